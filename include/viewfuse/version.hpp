@@ -1,3 +1,4 @@
+// The version of the library.
 #pragma once
 
 #define VF_VERSION_MAJOR 0
