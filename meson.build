@@ -8,7 +8,8 @@ project(
 
 fs = import('fs')
 
-boost = dependency('boost', version: '>=1.74', include_type: 'system')
+# Not dependency('boost'), which finds nothing unless a compiled Boost library is installed too.
+meson.get_compiler('cpp').has_header('boost/hana.hpp', required: true)
 openmp = dependency('openmp', language: 'cpp', required: get_option('openmp'))
 has_cuda = add_languages('cuda', native: false, required: get_option('cuda'))
 
@@ -37,7 +38,7 @@ endforeach
 viewfuse_host_dep = declare_dependency(
   include_directories: 'include',
   compile_args: include_args,
-  dependencies: [boost, openmp],
+  dependencies: openmp,
 )
 viewfuse_dep = declare_dependency(dependencies: viewfuse_host_dep, link_args: cudart_args)
 meson.override_dependency('viewfuse', viewfuse_dep)
