@@ -1,0 +1,315 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <complex>
+#include <csignal>
+#include <cstdint>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include <cuda/std/complex>
+#include <viewfuse/io/npy.hpp>
+#include <viewfuse/views/reversed.hpp>
+
+namespace {
+
+namespace fs = std::filesystem;
+namespace vf = viewfuse;
+using namespace std::string_literals;
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+auto refuses(const std::string& reason) { return testing::ThrowsMessage<vf::error>(HasSubstr(reason)); }
+
+template <class T, auto R>
+std::vector<T> elements(const vf::host_array<T, R>& array) {
+  return std::vector<T>(array.data(), array.data() + array.size());
+}
+
+vf::host_array<std::int16_t, 2> counting(vf::index_t rows, vf::index_t columns) {
+  vf::host_array<std::int16_t, 2> array({rows, columns});
+  std::iota(array.data(), array.data() + array.size(), 0);
+  return array;
+}
+
+std::string dictionary(const std::string& descr, const std::string& shape, const std::string& order = "False") {
+  return "{'descr': " + descr + ", 'fortran_order': " + order + ", 'shape': " + shape + ", }\n";
+}
+
+std::string npy_bytes(const std::string& header, const std::string& data, char version = 1) {
+  std::string length{static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
+  length.resize(version == 1 ? 2 : 4);
+  return "\x93NUMPY"s + version + '\0' + length + header + data;
+}
+
+/// Makes writes past `bytes` fail, as they do on a full disk.
+class file_size_limit {
+ public:
+  explicit file_size_limit(rlim_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
+    getrlimit(RLIMIT_FSIZE, &before_);
+    const rlimit limit{bytes, before_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &limit);
+  }
+  ~file_size_limit() {
+    setrlimit(RLIMIT_FSIZE, &before_);
+    std::signal(SIGXFSZ, handler_);
+  }
+
+ private:
+  void (*handler_)(int);
+  rlimit before_{};
+};
+
+class npy : public testing::Test {
+ protected:
+  npy() { fs::create_directory(directory); }
+  ~npy() override { fs::remove_all(directory); }
+
+  void write(const std::string& bytes) const { std::ofstream(path, std::ios::binary) << bytes; }
+
+  std::string contents() const {
+    std::ifstream file(path, std::ios::binary);
+    return {std::istreambuf_iterator<char>(file), {}};
+  }
+
+  auto files_in_directory() const { return std::distance(fs::directory_iterator(directory), {}); }
+
+  template <class T, std::size_t R>
+  vf::host_array<T, R> load(const std::string& header, const std::string& data, char version = 1) const {
+    write(npy_bytes(header, data, version));
+    return vf::load_npy<T, R>(path);
+  }
+
+  auto loading(const std::string& bytes) const {
+    return [this, bytes] {
+      write(bytes);
+      vf::load_npy<std::uint8_t, 1>(path);
+    };
+  }
+
+  template <class T>
+  void expect_round_trip(const std::string& descr) const {
+    SCOPED_TRACE(descr);
+    vf::host_array<T, 1> saved({2});
+    saved.data()[1] = T(1);
+    vf::save_npy(path, saved);
+    EXPECT_THAT(contents(), HasSubstr("{'descr': '" + descr + "', 'fortran_order': False, 'shape': (2,), }"));
+    EXPECT_TRUE(elements(vf::load_npy<T, 1>(path)) == elements(saved));
+  }
+
+  const fs::path directory = fs::path(testing::TempDir()) / ("viewfuse-npy-" + std::to_string(getpid()));
+  const fs::path path = directory / "array.npy";
+};
+
+TEST_F(npy, saves_the_documented_layout) {
+  vf::save_npy(path, counting(1, 2));
+  std::string header = "{'descr': '<i2', 'fortran_order': False, 'shape': (1, 2), }";
+  header.resize(117, ' ');
+  EXPECT_EQ(contents(), "\x93NUMPY\x01\x00\x76\x00"s + header + "\n\0\0\1\0"s);
+}
+
+TEST_F(npy, round_trips_every_dtype) {
+  expect_round_trip<bool>("|b1");
+  expect_round_trip<std::int8_t>("|i1");
+  expect_round_trip<std::int16_t>("<i2");
+  expect_round_trip<std::int32_t>("<i4");
+  expect_round_trip<long long>("<i8");
+  expect_round_trip<std::uint8_t>("|u1");
+  expect_round_trip<std::uint16_t>("<u2");
+  expect_round_trip<std::uint32_t>("<u4");
+  expect_round_trip<std::uint64_t>("<u8");
+  expect_round_trip<float>("<f4");
+  expect_round_trip<double>("<f8");
+  expect_round_trip<std::complex<float>>("<c8");
+  expect_round_trip<std::complex<double>>("<c16");
+  expect_round_trip<cuda::std::complex<float>>("<c8");
+#ifdef __FLT16_MAX__
+  expect_round_trip<_Float16>("<f2");
+#endif
+}
+
+TEST_F(npy, saves_a_lazy_view) {
+  vf::save_npy(path, vf::reversed(counting(2, 3), {1}));
+  EXPECT_THAT(elements(vf::load_npy<std::int16_t, 2>(path)), ElementsAre(2, 1, 0, 5, 4, 3));
+}
+
+TEST_F(npy, takes_any_kind_of_path) {
+  vf::save_npy(path.c_str(), counting(2, 3));
+  EXPECT_THAT(vf::inspect_npy(path.string()).shape, ElementsAre(2, 3));
+  EXPECT_EQ(vf::inspect_npy(std::string_view(path.native())).dtype.name(), "int16");
+}
+
+TEST_F(npy, moves_elements_bit_for_bit_under_another_dtype) {
+  write(npy_bytes(dictionary("'>f4'", "(1,)"), "\x3f\x80\0\0"s));
+  const auto words = vf::load_npy<std::uint32_t, 1>(path, vf::npy_dtype_of<float>);
+  EXPECT_THAT(elements(words), ElementsAre(0x3f800000));
+  vf::save_npy(path, words, vf::npy_dtype_of<float>);
+  EXPECT_THAT(elements(vf::load_npy<float, 1>(path)), ElementsAre(1.0F));
+
+  EXPECT_THAT([&] { vf::save_npy(path, words, vf::npy_dtype_of<double>); }, refuses("float64 cannot stand for"));
+  EXPECT_THAT(([&] { vf::load_npy<std::uint8_t, 1>(path, vf::npy_dtype_of<float>); }),
+              refuses("float32 cannot stand for"));
+}
+
+TEST_F(npy, reads_versions_1_to_3) {
+  for (const char version : {'\1', '\2', '\3'}) {
+    EXPECT_THAT(elements(load<std::uint8_t, 1>(dictionary("'|u1'", "(2,)"), "\7\6", version)), ElementsAre(7, 6));
+  }
+}
+
+TEST_F(npy, reads_headers_of_other_writers) {
+  for (const char* header : {
+           "{'shape': (2,), 'fortran_order': False, 'descr': '|u1'}",
+           "{'descr': '|u1', 'fortran_order': False, 'shape': (2L,), }",
+           R"({"fortran_order":True,"descr":"<u1","shape":(2,)})",
+           " { 'descr' : 'u1' ,\n\t'fortran_order' : False , 'shape' : ( 2 , ) , }   \r\n",
+       }) {
+    EXPECT_THAT(elements(load<std::uint8_t, 1>(header, "\7\6")), ElementsAre(7, 6)) << header;
+  }
+}
+
+TEST_F(npy, reads_column_major_files) {
+  const auto array = load<std::uint8_t, 3>(dictionary("'|u1'", "(2, 3, 2)", "True"), "\0\1\2\3\4\5\6\7\10\11\12\13"s);
+  EXPECT_EQ(array.shape(), (vf::index<3>{2, 3, 2}));
+  EXPECT_THAT(elements(array), ElementsAre(0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11));
+  EXPECT_EQ((load<std::int16_t, 2>(dictionary("'<i2'", "(0, 3)", "True"), "").shape()), (vf::index<2>{0, 3}));
+}
+
+TEST_F(npy, reads_big_endian_files) {
+  EXPECT_THAT(elements(load<std::int32_t, 1>(dictionary("'>i4'", "(2,)"), "\1\2\3\4\xff\xff\xff\xfe")),
+              ElementsAre(0x01020304, -2));
+  EXPECT_THAT(elements(load<std::complex<float>, 1>(dictionary("'>c8'", "(1,)"), "\x3f\x80\0\0\xc0\0\0\0"s)),
+              ElementsAre(std::complex<float>(1, -2)));
+}
+
+TEST_F(npy, makes_every_byte_a_valid_bool) {
+  const auto flags = load<bool, 1>(dictionary("'|b1'", "(3,)"), "\0\1\x80"s);
+  EXPECT_EQ(std::memcmp(flags.data(), "\0\1\1", 3), 0);
+}
+
+TEST_F(npy, round_trips_scalars_and_empty_arrays) {
+  vf::save_npy(path, load<std::uint8_t, 0>(dictionary("'|u1'", "()"), "\7"));
+  EXPECT_THAT(elements(vf::load_npy<std::uint8_t, 0>(path)), ElementsAre(7));
+  vf::save_npy(path, load<std::int16_t, 2>(dictionary("'<i2'", "(0, 3)"), ""));
+  EXPECT_EQ((vf::load_npy<std::int16_t, 2>(path).shape()), (vf::index<2>{0, 3}));
+}
+
+TEST_F(npy, reads_the_first_of_several_arrays_in_one_file) {
+  const std::string header = dictionary("'|u1'", "(1,)");
+  EXPECT_THAT(elements(load<std::uint8_t, 1>(header, "\1" + npy_bytes(header, "\2"))), ElementsAre(1));
+}
+
+TEST_F(npy, refuses_a_file_cut_at_any_length) {
+  const std::string whole = npy_bytes(dictionary("'|u1'", "(3,)"), "abc");
+  for (std::size_t length = 0; length < whole.size(); ++length) {
+    EXPECT_THAT(loading(whole.substr(0, length)), refuses(length < 6 ? "not a .npy file" : "truncated")) << length;
+  }
+}
+
+TEST_F(npy, refuses_sizes_before_allocating) {
+  const auto with_shape = [&](const char* shape) { return loading(npy_bytes(dictionary("'|u1'", shape), "abc")); };
+  EXPECT_THAT(with_shape("(1000000000000000,)"), refuses("needs 1000000000000000 bytes, but 3 are left"));
+  EXPECT_THAT(with_shape("(4294967296, 4294967296)"), refuses("overflows"));
+  EXPECT_THAT(with_shape("(0, 4294967296, 4294967296)"), refuses("overflows"));
+  EXPECT_THAT(with_shape("(9223372036854775808,)"), refuses("overflows"));
+  EXPECT_THAT(with_shape("(-1,)"), refuses("negative"));
+  EXPECT_THAT(loading("\x93NUMPY\2\0\xff\xff\xff\xff"s), refuses("4294967295 characters is over the limit"));
+}
+
+TEST_F(npy, caps_the_header_at_10000_characters) {
+  std::string header = dictionary("'|u1'", "(1,)");
+  header.resize(10'000, ' ');
+  EXPECT_THAT(elements(load<std::uint8_t, 1>(header, "\7")), ElementsAre(7));
+  EXPECT_THAT(loading(npy_bytes(header + ' ', "\7")), refuses("limit of 10000"));
+}
+
+TEST_F(npy, refuses_other_formats_by_name) {
+  const auto with_descr = [&](const char* descr) { return loading(npy_bytes(dictionary(descr, "(0,)"), "")); };
+  EXPECT_THAT(with_descr("'|O'"), refuses("object"));
+  EXPECT_THAT(with_descr("[('x', '<f4'), ('y', '<f4')]"), refuses("structured"));
+  EXPECT_THAT(with_descr("'|V8'"), refuses("void"));
+  EXPECT_THAT(with_descr("'<U5'"), refuses("string"));
+  EXPECT_THAT(with_descr("'|S5'"), refuses("string"));
+  EXPECT_THAT(with_descr("'<M8[ns]'"), refuses("'M8[ns]' is not supported"));
+  EXPECT_THAT(with_descr("'<f16'"), refuses("'f16' is not supported"));
+  EXPECT_THAT(with_descr("''"), refuses("'' is not supported"));
+  EXPECT_THAT(loading("PK\3\4 and the rest of an archive"), refuses(".npz"));
+  EXPECT_THAT(loading("P5 2 2 255 abcd"), refuses("not a .npy file"));
+  EXPECT_THAT(loading(npy_bytes(dictionary("'|u1'", "(0,)"), "", 4)), refuses("version 4.0"));
+}
+
+TEST_F(npy, refuses_malformed_headers) {
+  for (const auto& [header, reason] : std::vector<std::pair<std::string, std::string>>{
+           {"", "expected {"},
+           {"{'descr", "closing quote"},
+           {"{'descr': '|u1' 'shape': (0,)}", "expected }"},
+           {"{'descr': '|u1', 'shape': (0,)}", "lacks 'fortran_order'"},
+           {"{'descr': '|u1', 'fortran_order': False}", "lacks 'shape'"},
+           {"{'fortran_order': False, 'shape': (0,)}", "lacks 'descr'"},
+           {"{'shape': (0,), 'shape': (0,)}", "repeated key 'shape'"},
+           {"{'colour': 'red'}", "key 'colour'"},
+           {dictionary("'|u1'", "(0,)", "0"), "True or False"},
+           {dictionary("'|u1'", "(,)"), "an extent"},
+           {dictionary("'|u1'", "(1.5,)"), "expected )"},
+           {dictionary("'|u1'", "(0,)") + "x", "the end"},
+       }) {
+    EXPECT_THAT(loading(npy_bytes(header, "")), refuses(reason)) << header;
+  }
+}
+
+TEST_F(npy, names_both_sides_of_a_mismatch) {
+  vf::save_npy(path, counting(2, 3));
+  EXPECT_THAT(([&] { vf::load_npy<std::uint8_t, 3>(path); }),
+              testing::ThrowsMessage<vf::error>(AllOf(HasSubstr(path.string()), HasSubstr("holds int16 of rank 2"),
+                                                      HasSubstr("uint8 of rank 3 was asked for"))));
+  EXPECT_THAT(([&] { vf::load_npy<std::int16_t, 1>(path); }), refuses("int16 of rank 1 was asked for"));
+  EXPECT_THAT(([&] { vf::load_npy<std::uint16_t, 2>(path); }), refuses("uint16 of rank 2 was asked for"));
+}
+
+TEST_F(npy, refuses_paths_that_are_not_files) {
+  EXPECT_THAT([&] { vf::inspect_npy(path); }, refuses(path.string() + ": No such file"));
+  EXPECT_THAT([&] { vf::inspect_npy(directory); }, refuses("not a regular file"));
+  EXPECT_THAT([&] { vf::save_npy(directory / "absent/a.npy", counting(1, 1)); }, refuses("No such file"));
+  ASSERT_EQ(mkfifo(path.c_str(), 0600), 0);
+  EXPECT_THAT([&] { vf::save_npy(path, counting(1, 1)); }, refuses("not a regular file"));
+  EXPECT_TRUE(fs::is_fifo(path));
+}
+
+TEST_F(npy, a_full_disk_throws_and_leaves_the_old_file_whole) {
+  vf::save_npy(path, counting(2, 3));
+  const std::string before = contents();
+  // The small array fails only when it is flushed, the large one while it is written.
+  for (const vf::index_t rows : {1, 300}) {
+    const auto saving = [&] {
+      const file_size_limit limit(200);
+      vf::save_npy(path, counting(rows, 100));
+    };
+    EXPECT_THAT(saving, refuses("save_npy: " + path.string()));
+    EXPECT_EQ(contents(), before);
+    EXPECT_EQ(files_in_directory(), 1);
+  }
+}
+
+TEST_F(npy, replacing_keeps_links_and_permissions) {
+  const auto private_to_owner = fs::perms::owner_read | fs::perms::owner_write;
+  const fs::path link = directory / "link.npy";
+  write("old");
+  fs::permissions(path, private_to_owner);
+  fs::create_symlink(path.filename(), link);
+
+  vf::save_npy(link, counting(2, 3));
+  EXPECT_TRUE(fs::is_symlink(link));
+  EXPECT_THAT(vf::inspect_npy(path).shape, ElementsAre(2, 3));
+  EXPECT_EQ(fs::status(path).permissions(), private_to_owner);
+  EXPECT_EQ(files_in_directory(), 2);
+}
+
+}  // namespace
