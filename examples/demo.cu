@@ -52,7 +52,7 @@ double seconds_per_call(auto launch, auto wait) {
 
 auto collect_and_report(const auto& x, const char* processor, auto wait) {
   const auto view = chain(x);
-  const auto result = vf::collect(view);
+  auto result = vf::collect(view);
   std::fputs(vf::explain(view).c_str(), stdout);
 
   const double seconds = seconds_per_call([&] { vf::collect_into(result, view); }, wait);

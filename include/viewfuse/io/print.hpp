@@ -112,8 +112,8 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
   if (shown.size() == 0) return out << "[]";
 
   detail::element_formatter<Traits> format(out);
-  std::vector<std::string> cells;
-  for (index_t i = 0; i < shown.size(); ++i) cells.push_back(format(shown.data()[i]));
+  std::vector<std::string> cells(shown.size());
+  for (index_t i = 0; i < shown.size(); ++i) cells[i] = format(shown.data()[i]);
   return out << detail::bracket_layout(std::move(axes), std::move(cells)).text();
 }
 
