@@ -1,0 +1,95 @@
+// Arrays and views in kernels of the user's own.
+#pragma once
+
+#include <boost/hana/accessors.hpp>
+#include <boost/hana/concept/struct.hpp>
+#include <boost/hana/second.hpp>
+#include <viewfuse/memory/borrow.hpp>
+
+namespace viewfuse {
+namespace detail {
+
+template <class T>
+concept reflected = boost::hana::Struct<T>::value;
+
+/// Calls `f` on all the members of a Hana struct.
+template <reflected S, class F>
+auto with_members(const S& s, const F& f) {
+  return hana::unpack(hana::accessors<S>(), [&](const auto&... accessors) { return f(hana::second(accessors)(s)...); });
+}
+
+}  // namespace detail
+
+/// An object that holds arrays, less its ownership. Its members are reached through `->` or `*`.
+template <class T>
+class adapted {
+ public:
+  explicit adapted(const T& object) { std::memcpy(bytes_, static_cast<const void*>(&object), sizeof(T)); }
+  VF_INLINE const T& operator*() const { return *reinterpret_cast<const T*>(bytes_); }
+  VF_INLINE const T* operator->() const { return &**this; }
+
+ private:
+  alignas(T) unsigned char bytes_[sizeof(T)];  // NOLINT(modernize-avoid-c-arrays)
+};
+
+namespace detail {
+
+template <class T>
+struct stripped_type {
+  using type = T;
+};
+template <view T>
+struct stripped_type<T> {
+  using type = decltype(borrow<home_t<T>>(std::declval<const T&>()));
+};
+template <template <class...> class S, class... Ts>
+  requires reflected<S<Ts...>> && (!view<S<Ts...>>)
+struct stripped_type<S<Ts...>> {
+  using type = S<typename stripped_type<Ts>::type...>;
+};
+
+template <class T>
+auto strip(const T& object) {
+  using stripped = typename stripped_type<T>::type;
+  if constexpr (view<T>) {
+    return borrow<home_t<T>>(object);
+  } else if constexpr (std::is_trivially_copyable_v<T>) {
+    return object;
+  } else if constexpr (std::is_trivially_copyable_v<stripped>) {
+    return with_members(object, [](const auto&... members) { return stripped{strip(members)...}; });
+  } else {
+    return adapted<T>(object);
+  }
+}
+
+}  // namespace detail
+
+/// The trivially copyable, non-owning form of an array, a view, or a struct that holds them, to pass to a kernel.
+/// A Hana struct that is a template over its arrays becomes the same template over refs, and any other struct an
+/// `adapted<T>`. The original must outlive the launch; its memory is not reused until the kernel has ended.
+template <class T>
+auto adapt(const T& object) {
+  for (detail::block* held : detail::storage::held_by(object)) held->handed_out = true;
+  return detail::strip(object);
+}
+
+/// The type that `adapt` gives, for a kernel's parameter list.
+template <class T>
+using adapted_t = decltype(adapt(std::declval<const T&>()));
+
+#ifdef VF_HAS_CUDA_RUNTIME
+/// Calls `launch`, which queues the user's own work on `on`, after the library's earlier work on the arrays in
+/// `objects` and before its later work, on whichever streams that is. `launch` must not call the library on those
+/// arrays.
+template <std::invocable Launch, class... Objects>
+void in_stream_order(stream on, const Launch& launch, const Objects&... objects) {
+  const auto blocks = [&] {
+    std::vector<detail::block*> all;
+    for (const auto& held : {detail::storage::held_by(objects)...}) all.insert(all.end(), held.begin(), held.end());
+    return all;
+  };
+  detail::memory<device>::in_order(on, blocks, launch);
+}
+#endif
+
+}  // namespace viewfuse

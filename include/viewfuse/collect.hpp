@@ -1,0 +1,76 @@
+// Turns a view into data.
+#pragma once
+
+#include <viewfuse/cpu/execute.hpp>
+#include <viewfuse/cuda/execute.hpp>
+#include <viewfuse/plan/destination.hpp>
+#include <viewfuse/plan/overlap.hpp>
+#include <viewfuse/views/generated.hpp>
+
+namespace viewfuse {
+namespace detail {
+
+template <class Where, class Destination, class Source>
+auto make_job(const Destination& destination, const Source& source) {
+  using borrowed = job<Where, decltype(borrow<Where>(destination)), decltype(borrow<Where>(source))>;
+  return borrowed{borrow<Where>(destination), borrow<Where>(source)};
+}
+
+/// Runs a job in order with other work on the arrays of these views.
+template <class Job, class... Views>
+void run(const Job& j, bool in_place, stream on, const Views&... owners) {
+  memory<typename Job::where>::in_order(on, [&] { return blocks_of(owners...); }, [&] { execute(j, in_place, on); });
+}
+
+template <class Where, class V>
+auto collect_in(const V& v, stream on) {
+  array<element_t<V>, rank_v<V>, Where> result(shape_of(v), uninitialized, on);
+  if (result.size() > 0) run(make_job<Where>(result, v), false, on, result, v);
+  return result;
+}
+
+}  // namespace detail
+
+/// A new dense array of the elements of `v`, in its memory space: one allocation and one kernel.
+template <view V>
+auto collect(const V& v, stream on = {}) {
+  return detail::collect_in<detail::home_t<V>>(v, on);
+}
+
+/// Writes `source` (a view that broadcasts to it, or a scalar) to an array or a writable view: one kernel, and no wait.
+/// The result is as if the source were read first. Only an overlap that cannot be ruled out costs a temporary.
+template <view Destination, class Source>
+void collect_into(const Destination& destination, const Source& source, stream on = {}) {
+  using element = element_t<Destination>;
+  if constexpr (!view<Source>) {
+    static_assert(!detail::is_pipeable<Source>, "viewfuse: the source lacks its parent: write `x | step`");
+    collect_into(destination, detail::scalar(detail::as_element<element>(source)), on);
+  } else if constexpr (!std::same_as<element_t<Source>, element>) {
+    static_assert(
+        requires(element_t<Source> value) { element{value}; },
+        "viewfuse: the source's elements do not fit the destination's without loss: convert them with vf::cast<T>");
+    collect_into(destination, zip(detail::convert<element>{}, source), on);
+  } else {
+    using where = detail::common_space_t<detail::home_t<Destination>, space_t<Source>>;
+    constexpr bool writable = detail::writable<decltype(detail::borrow<where>(destination))>;
+    static_assert(
+        writable,
+        "viewfuse: the destination is not writable: it must be a one-to-one view (no broadcast, repeat, take or "
+        "mapped) of memory that is not const");
+    static_assert(rank_v<Source> <= rank_v<Destination>, "viewfuse: the source has more axes than the destination");
+    if constexpr (writable && rank_v<Source> <= rank_v<Destination>) {
+      const auto j = detail::make_job<where>(destination, source);
+      detail::check_destination(j);
+      if (detail::size_of(j.shape()) == 0) return;
+      const detail::overlap found = detail::find_overlap(j, source);
+      if (found != detail::overlap::unknown) {
+        detail::run(j, found == detail::overlap::in_place, on, destination, source);
+      } else {
+        const auto copy = detail::collect_in<where>(source, on);
+        detail::run(detail::make_job<where>(destination, copy), false, on, destination, copy);
+      }
+    }
+  }
+}
+
+}  // namespace viewfuse

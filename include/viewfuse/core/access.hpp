@@ -1,0 +1,89 @@
+// Element access, written once for every view.
+#pragma once
+
+#include <viewfuse/core/concepts.hpp>
+
+namespace viewfuse::detail {
+
+// Users' code is called through `call<Where>`. For the host it may be a plain lambda even in a .cu file; for the device
+// nvcc checks that it can run there.
+VF_NO_EXEC_CHECK
+template <std::same_as<host> Where, class F, class... Args>
+VF_INLINE decltype(auto) call(const F& f, Args&&... args) {
+  return f(static_cast<Args&&>(args)...);
+}
+template <class Where, class F, class... Args>
+  requires(!std::same_as<Where, host>)
+VF_INLINE decltype(auto) call(const F& functor_needs_VF_HOST_DEVICE, Args&&... args) {  // NOLINT(*-naming)
+  return functor_needs_VF_HOST_DEVICE(static_cast<Args&&>(args)...);  // mark rules and functors VF_HOST_DEVICE
+}
+
+/// The element of `v` at `i`, by reference where it lies in memory.
+template <class Where, class V>
+VF_INLINE decltype(auto) value_at(const V& v, const index<rank_v<V>>& i) {
+  if constexpr (builtin_view<V>) {
+    return v.template element<Where>(i);
+  } else {
+    return with_numbers<rank_v<V>>([&](auto... k) -> element_t<V> { return call<Where>(v, i[k]...); });
+  }
+}
+
+/// `shape_of` for code that may run in a kernel.
+template <class Where, builtin_view V>
+VF_INLINE const index<V::rank>& extents(const V& v) {
+  return v.shape();
+}
+VF_NO_EXEC_CHECK
+template <std::same_as<host> Where, user_wrapper V>
+VF_INLINE index<rank_v<V>> extents(const V& v) {
+  return shape_of(v);
+}
+template <std::same_as<device> Where, user_wrapper V>
+VF_INLINE index<rank_v<V>> extents(const V& v) {
+  return __builtin_bit_cast(index<rank_v<V>>, v.shape());
+}
+
+#ifdef __CUDA_ARCH__
+// Never defined, so a kernel that reaches it fails to build, with this name as the message.
+extern "C" __device__ void viewfuse_host_data_cannot_be_read_in_a_kernel_use_to_device();
+#endif
+
+/// Gives `View` its call operator and `size`. `View` supplies `shape()` and `element<Where>(index)`.
+template <class View, std::size_t R, class Space>
+class view_interface : public view_base {
+ public:
+  static constexpr std::size_t rank = R;
+  using space = Space;
+
+  [[nodiscard]] VF_INLINE index_t size() const { return size_of(self().shape()); }
+
+  /// One element. Indices are not checked.
+  template <class... Is>
+    requires(!std::same_as<Space, device>)
+  VF_INLINE decltype(auto) operator()(const Is&... i) const {
+#ifdef __CUDA_ARCH__
+    if constexpr (std::same_as<Space, host>) viewfuse_host_data_cannot_be_read_in_a_kernel_use_to_device();
+#endif
+    return self().template element<host>(position(i...));
+  }
+  template <class... Is>
+    requires std::same_as<Space, device>
+  VF_KERNEL_ONLY decltype(auto) operator()(const Is&... i) const {
+    return self().template element<device>(position(i...));
+  }
+
+ private:
+  view_interface() = default;
+  friend View;
+
+  [[nodiscard]] VF_INLINE const View& self() const { return static_cast<const View&>(*this); }
+
+  VF_INLINE static const index<R>& position(const index<R>& i) { return i; }
+  template <std::integral... Is>
+  VF_INLINE static index<R> position(Is... i) {
+    static_assert(sizeof...(Is) == R, "viewfuse: an element needs one index for each axis");
+    return {static_cast<index_t>(i)...};
+  }
+};
+
+}  // namespace viewfuse::detail

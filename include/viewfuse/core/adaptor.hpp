@@ -1,0 +1,97 @@
+// Gives a view its two spellings, `name(x, args...)` and `x | name(args...)`, and lets its lists be braces.
+#pragma once
+
+#include <viewfuse/core/concepts.hpp>
+
+namespace viewfuse::detail {
+
+/// A view that still lacks its parent.
+template <class Apply>
+struct pipeable {
+  Apply apply;
+
+  template <view V>
+  friend auto operator|(V&& parent, const pipeable& self) {
+    return self.apply(std::forward<V>(parent));
+  }
+  /// Steps compose into a reusable step.
+  template <class Next>
+  friend auto operator|(pipeable first, pipeable<Next> second) {
+    auto both = [first, second](auto&& parent) { return second.apply(first.apply(decltype(parent)(parent))); };
+    return pipeable<decltype(both)>{std::move(both)};
+  }
+};
+
+template <class T>
+inline constexpr bool is_pipeable = false;
+template <class Apply>
+inline constexpr bool is_pipeable<pipeable<Apply>> = true;
+
+template <class... Fs>
+struct overloaded : Fs... {
+  using Fs::operator()...;
+};
+
+/// `Makers` are stateless overloads that take the parent first.
+template <class... Makers>
+class adaptor {
+  using make = overloaded<Makers...>;
+
+ public:
+  constexpr explicit adaptor(Makers... /*makers*/) {}
+
+  template <class... Args>
+  auto operator()(Args&&... args) const {
+    if constexpr (std::invocable<make, Args...>) {
+      return make{}(std::forward<Args>(args)...);
+    } else {
+      return defer(keep(std::forward<Args>(args))...);
+    }
+  }
+
+  // Braces cannot be forwarded, so each place where they may stand is spelled out.
+  template <std::size_t N, class... Rest>
+  auto operator()(const braces<N>& list, Rest&&... rest) const {
+    return (*this)(per_axis<N>(list), std::forward<Rest>(rest)...);
+  }
+  template <std::size_t N, std::size_t M, class... Rest>
+  auto operator()(const braces<N>& first, const braces<M>& second, Rest&&... rest) const {
+    return (*this)(per_axis<N>(first), per_axis<M>(second), std::forward<Rest>(rest)...);
+  }
+  template <view V, std::size_t N, class... Rest>
+  auto operator()(V&& parent, const braces<N>& list, Rest&&... rest) const {
+    return (*this)(std::forward<V>(parent), per_axis<N>(list), std::forward<Rest>(rest)...);
+  }
+  template <view V, std::size_t N, std::size_t M, class... Rest>
+  auto operator()(V&& parent, const braces<N>& first, const braces<M>& second, Rest&&... rest) const {
+    return (*this)(std::forward<V>(parent), per_axis<N>(first), per_axis<M>(second), std::forward<Rest>(rest)...);
+  }
+
+  /// `x | vf::reversed` is `x | vf::reversed()`.
+  template <view V>
+  friend auto operator|(V&& parent, const adaptor& self) {
+    return std::forward<V>(parent) | self();
+  }
+
+ private:
+  template <class... Kept>
+  static auto defer(Kept... kept) {
+    auto apply = [kept...]<class V>(V&& parent) {
+      static_assert(std::invocable<make, V, const Kept&...>,
+                    "viewfuse: this view does not take these arguments: see docs/views.md");
+      return make{}(std::forward<V>(parent), kept...);
+    };
+    return pipeable<decltype(apply)>{std::move(apply)};
+  }
+
+  template <class Arg>
+  static auto keep(Arg&& arg) {
+    if constexpr (integer_list<Arg>) {
+      return per_axis<length_v<Arg>>(arg);
+    } else {
+      return std::forward<Arg>(arg);
+    }
+  }
+};
+
+}  // namespace viewfuse::detail

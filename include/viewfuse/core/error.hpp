@@ -1,0 +1,48 @@
+// What the library throws.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+namespace viewfuse {
+
+/// The base of everything the library throws. The message names the call and the value at fault.
+class error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+namespace detail {
+
+template <class Part>
+void append(std::string& out, const Part& part) {
+  if constexpr (std::is_same_v<Part, char> || requires { out.append(part); }) {
+    out += part;
+  } else if constexpr (std::is_integral_v<Part>) {
+    out += std::to_string(part);
+  } else {
+    out += '(';
+    for (const auto& item : part) {
+      if (out.back() != '(') out += ", ";
+      append(out, item);
+    }
+    out += ')';
+  }
+}
+
+/// Joins strings, integers and lists of them.
+template <class... Parts>
+std::string text(const Parts&... parts) {
+  std::string out;
+  (append(out, parts), ...);
+  return out;
+}
+
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
+  throw error(text(parts...));
+}
+
+}  // namespace detail
+}  // namespace viewfuse

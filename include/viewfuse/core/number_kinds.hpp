@@ -1,0 +1,30 @@
+// Recognises number types without including their headers, which are slow to compile.
+#pragma once
+
+#include <concepts>
+
+struct __half;         // NOLINT(bugprone-reserved-identifier, readability-identifier-naming): CUDA's, from cuda_fp16.h
+struct __nv_bfloat16;  // NOLINT(bugprone-reserved-identifier, readability-identifier-naming): likewise
+
+namespace viewfuse::detail {
+
+/// CUDA's 16-bit floats.
+template <class T>
+concept half_precision = std::same_as<T, __half> || std::same_as<T, __nv_bfloat16>;
+
+/// IEEE binary16.
+template <class T>
+concept half_number = std::same_as<T, __half>
+#ifdef __FLT16_MAX__
+                      || std::same_as<T, _Float16>
+#endif
+    ;
+
+/// `std::complex`, `cuda::std::complex`, `thrust::complex`, and whatever else is laid out as they are.
+template <class T>
+concept complex_number = requires(const T z) {
+  { z.real() } -> std::convertible_to<typename T::value_type>;
+  { z.imag() } -> std::convertible_to<typename T::value_type>;
+} && sizeof(T) == 2 * sizeof(typename T::value_type);
+
+}  // namespace viewfuse::detail

@@ -1,0 +1,105 @@
+// Runs a job on the GPU, as one kernel.
+#pragma once
+
+#include <viewfuse/plan/dispatch.hpp>
+#include <viewfuse/plan/gpu_plan.hpp>
+
+#ifndef __CUDACC__
+
+namespace viewfuse::detail {
+
+template <class Destination, class Source>
+[[gnu::unavailable("viewfuse: device views are collected by nvcc: move this call to a .cu file")]] void execute(
+    const job<device, Destination, Source>& j, bool in_place, stream on);
+
+}  // namespace viewfuse::detail
+
+#else
+
+#include <viewfuse/cuda/runs_kernel.hpp>
+#include <viewfuse/cuda/tile_kernel.hpp>
+
+namespace viewfuse::detail {
+
+/// Blocks that each multiprocessor must hold, which caps their registers. Only simple tasks can afford a tight cap.
+template <class Task, class Locator>
+inline constexpr int min_blocks = sizeof(typename Task::values) <= 8 && Task::channel_count == 2 ? 4 : 2;
+
+extern __shared__ __align__(16) std::byte shared_memory[];  // NOLINT
+
+template <class Task, class Locator>
+__global__ void __launch_bounds__(block_threads, min_blocks<Task, Locator>)
+    viewfuse_tiles(const __grid_constant__ Task task, const __grid_constant__ Locator locator,
+                   const __grid_constant__ tile_plan<Task::inputs> plan) {
+  run_tile(task, locator, plan, shared_memory);
+}
+
+template <class Task, class Locator>
+__global__ void __launch_bounds__(block_threads)
+    viewfuse_runs(const __grid_constant__ Task task, const __grid_constant__ Locator locator,
+                  const __grid_constant__ runs_plan plan) {
+  run_packets(task, locator, plan, shared_memory);
+}
+
+/// The fallback, which evaluates the whole tree once an element.
+template <class Job>
+__global__ void __launch_bounds__(block_threads)
+    viewfuse_elements(const __grid_constant__ Job j, const __grid_constant__ index<Job::rank, divider> extents,
+                      const index_t size) {
+  index_t flat = index_t{blockIdx.x} * block_threads + thread_number();
+  if (flat >= size) return;
+  index<Job::rank> i{};
+  VF_UNROLL
+  for (int k = int{Job::rank} - 1; k >= 0; --k) i[k] = k == 0 ? flat : extents[k].take_remainder(flat);
+  j.assign(i);
+}
+
+struct gpu_backend {
+  bool in_place;
+  stream on;
+  index_t min_planned_elements = min_gpu_planned_elements;
+
+  template <class Job>
+  void by_elements(const Job& j, const char* /*reason*/) const {
+    index<Job::rank, divider> extents;
+    for (const index_t k : axes<Job::rank>()) extents[k] = divider(j.shape()[k]);
+    const index_t size = size_of(j.shape());
+    launch(viewfuse_elements<Job>, ceil_div(size, block_threads), 0, j, extents, size);
+  }
+
+  template <class Task, class WithLocator>
+  void planned(const Task& task, layout<Task::channel_count>& l, const WithLocator& with_locator) const {
+    const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, in_place);
+    with_locator([&]<class Locator>(const Locator& locator) {
+      if (plan.tiles) {
+        launch(viewfuse_tiles<Task, Locator>, plan.tiles->tiles(), plan.tiles->shared_bytes, task, locator,
+               *plan.tiles);
+      } else {
+        launch(viewfuse_runs<Task, Locator>, plan.runs.blocks(facts_of<Task>.packet),
+               exchange_bytes<Task> * (block_threads / warp_threads), task, locator, plan.runs);
+      }
+    });
+  }
+
+  template <class... Parameters>
+  void launch(void (*kernel)(Parameters...), index_t blocks, int shared_bytes, const Parameters&... parameters) const {
+    static_assert(
+        (sizeof(Parameters) + ...) <= 32'764,
+        "viewfuse: this tree exceeds the 32,764 bytes of a kernel's parameters: collect a part of it first, or keep "
+        "large tables in device arrays");
+    if (blocks > INT32_MAX) fail("collect: ", blocks, " blocks of threads exceed the GPU's limit");
+    std::array<void*, sizeof...(Parameters)> pointers{const_cast<void*>(static_cast<const void*>(&parameters))...};
+    check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), dim3(static_cast<unsigned>(blocks)),
+                           dim3(block_threads), pointers.data(), shared_bytes, on.get()),
+          "launching a kernel");
+  }
+};
+
+template <class Destination, class Source>
+void execute(const job<device, Destination, Source>& j, bool in_place, stream on) {
+  dispatch(j, gpu_backend{in_place, on});
+}
+
+}  // namespace viewfuse::detail
+
+#endif

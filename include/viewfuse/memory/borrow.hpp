@@ -1,0 +1,124 @@
+// Strips a tree of its ownership, so that it can be passed to a kernel, and lists the memory that it owned.
+#pragma once
+
+#include <viewfuse/core/counter.hpp>
+#include <viewfuse/core/field.hpp>
+#include <viewfuse/core/remap.hpp>
+#include <viewfuse/core/tree.hpp>
+#include <viewfuse/memory/array.hpp>
+
+namespace viewfuse::detail {
+
+/// The bytes of a user's callable that holds arrays. They stay valid while the original lives.
+template <class F, class Where, class Space = typename functor_space<F>::type>
+class shallow_copy : public like_rule<F> {
+ public:
+  using space = Space;
+
+  explicit shallow_copy(const F& f) { std::memcpy(bytes_, static_cast<const void*>(&f), sizeof(F)); }
+  [[nodiscard]] const char* name() const { return name_of(get(), user_wrapper<F> ? "wrapper" : "callable"); }
+
+  template <class... Args>
+  VF_INLINE auto operator()(const Args&... args) const
+      -> std::remove_cvref_t<decltype(std::declval<const F&>()(args...))> {
+    return call<Where>(get(), args...);
+  }
+
+ private:
+  [[nodiscard]] VF_INLINE const F& get() const { return *reinterpret_cast<const F*>(bytes_); }
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays)
+  alignas(F) unsigned char bytes_[sizeof(F)];
+};
+
+template <class Where, class F>
+auto borrow_callable(const F& f) {
+  if constexpr (std::is_trivially_copyable_v<F>) {
+    return f;
+  } else if constexpr (has_fill<F>) {
+    return filling<shallow_copy<decltype(f.rule), Where>, decltype(f.fill)>{
+        {}, shallow_copy<decltype(f.rule), Where>(f.rule), f.fill};
+  } else {
+    return shallow_copy<F, Where>(f);
+  }
+}
+
+// A field of memory is itself strided memory. Moving it down to the leaf means that a kernel touches that field alone.
+template <class S, class M, class V>
+auto project(const member<S, M>& field, const V& v) {
+  return zip<member<S, M>, V>(field, v);
+}
+template <class S, class M, class T, std::size_t R, class Space>
+auto project(const member<S, M>& field, const ref<T, R, Space>& v) {
+  using part = std::conditional_t<std::is_const_v<T>, const M, M>;
+  return ref<part, R, Space>(unchecked, v.size() == 0 ? nullptr : &field(*v.data()), v.shape(), v.byte_strides());
+}
+template <class S, class M, std::size_t R, class Rule, class Parent>
+  requires std::same_as<element_t<Parent>, S>
+auto project(const member<S, M>& field, const remap<R, Rule, Parent>& v) {
+  if constexpr (has_fill<Rule>) {
+    using rule = filling<decltype(v.rule().rule), std::remove_const_t<M>>;
+    return remap(v.shape(), rule{{}, v.rule().rule, field(v.rule().fill)}, project(field, v.parent()));
+  } else {
+    return remap(v.shape(), v.rule(), project(field, v.parent()));
+  }
+}
+
+template <class Where>
+struct borrow_node {
+  template <class V, class... Parents>
+  auto operator()(const V& v, const Parents&... parents) const {
+    if constexpr (is_array<V>) {
+      return v.borrow();
+    } else if constexpr (user_wrapper<V>) {
+      return tabulated(shape_of(v), shallow_copy<V, Where, space_t<V>>(v));
+    } else if constexpr (requires { v.rule(); }) {
+      return remap(v.shape(), borrow_callable<Where>(v.rule()), parents...);
+    } else if constexpr (requires { requires projection<std::remove_cvref_t<decltype(v.functor())>>; }) {
+      return project(v.functor(), parents...);
+    } else if constexpr (requires { v.functor(); }) {
+      return zip<decltype(borrow_callable<Where>(v.functor())), Parents...>(borrow_callable<Where>(v.functor()),
+                                                                            parents...);
+    } else {
+      return v;
+    }
+  }
+};
+
+/// The trivially copyable form of `v`, made of refs, counters, remaps and zips only, to be evaluated in `Where`.
+template <class Where, view V>
+auto borrow(const V& v) {
+  return walk(v, borrow_node<Where>{});
+}
+
+/// Calls `visit` on the blocks of the arrays that `node` holds other than as its parents.
+template <class V, class Visit>
+void for_each_hidden_block(const V& node, const Visit& visit) {
+  const auto search = [&](const auto& object) {
+    for (block* held : storage::held_by(object)) visit(held);
+  };
+  if constexpr (user_wrapper<V>) {
+    search(node);
+  } else if constexpr (requires { node.rule(); }) {
+    search(node.rule());
+  } else if constexpr (requires { node.functor(); }) {
+    search(node.functor());
+  }
+}
+
+/// The blocks that these views keep alive, with repeats.
+template <view... Vs>
+std::vector<block*> blocks_of(const Vs&... views) {
+  std::vector<block*> blocks;
+  blocks.reserve(8);
+  const auto add = [&](block* b) {
+    if (b != nullptr) blocks.push_back(b);
+  };
+  const auto visit = [&]<class V>(const V& node) {
+    if constexpr (is_array<V>) add(node.block());
+    for_each_hidden_block(node, add);
+  };
+  (for_each_view(views, visit), ...);
+  return blocks;
+}
+
+}  // namespace viewfuse::detail

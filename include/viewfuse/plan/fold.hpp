@@ -1,0 +1,194 @@
+// Folds a tree into affine pieces, axis by axis, and rearranges them.
+#pragma once
+
+#include <numeric>
+#include <span>
+#include <viewfuse/plan/locator.hpp>
+#include <viewfuse/plan/task.hpp>
+
+namespace viewfuse::detail {
+
+/// A stable sort for a handful of items, which compiles in a fraction of the time of std::stable_sort.
+template <class T, class Key>
+void sort_few(T* items, int count, const Key& key) {
+  for (int k = 1; k < count; ++k) {
+    for (int j = k; j > 0 && key(items[j]) < key(items[j - 1]); --j) std::swap(items[j], items[j - 1]);
+  }
+}
+
+template <std::size_t C>
+class fold {
+ public:
+  static constexpr int capacity = folded_locator<C>::capacity;
+
+  /// Whether every job of this type has an exact fold.
+  template <class Job>
+  static constexpr bool always_exact = Job::bends + 2 * index_t{max_planned_rank} <= capacity;
+
+  folded_locator<C> locator;
+  /// Those longer than 1 (or the last, if none is), starting with the last.
+  axis_group axes;
+  tie_matrix ties = 0;
+  /// If not, the pieces are only a sample to plan by, and kernels trace the tree.
+  bool exact;
+
+  /// Traces at most `capacity` lines an axis, whatever the extents. The job must not be empty.
+  template <class Job>
+  explicit fold(const Job& job) : exact(!Job::looks_up) {
+    index<Job::rank, line> origin{};
+    for (const index_t k : detail::axes<Job::rank>()) origin[k].depends = axis_set{job.shape()[k] > 1} << k;
+    const auto along = [&](int k, index_t i) {
+      auto moved = origin;
+      moved[k] = line{i, 1, job.shape()[k] - i, origin[k].depends, 0};
+      return trace<planner>(job, moved, origin[k].depends);
+    };
+    // Ties follow from the rules' structure, not from where they are traced.
+    const auto start = trace<planner>(job, origin, 0);
+    locator.start = start.offset;
+    locator.always_filled = start.filled;
+    ties = start.ties;
+    for (int k = int{Job::rank} - 1; k >= 0; --k) {
+      if (job.shape()[k] == 1 && (k > 0 || axes.count > 0)) continue;
+      axis a{divider(job.shape()[k]), static_cast<std::uint8_t>(k), static_cast<std::uint8_t>(used_)};
+      index_t i = 0;
+      for (int traced = 0; i < job.shape()[k] && traced < capacity && used_ < capacity - 2 * k; ++traced) {
+        i = append(a, i, along(k, i));
+      }
+      exact = exact && i == job.shape()[k] && (tied_to(a) & ~(axis_set{1} << k)) == 0;
+      axes.add(a);
+    }
+  }
+
+  [[nodiscard]] axis_set tied_to(const axis& a) const { return ties >> 8 * a.id & 0xff; }
+
+  /// Calls `visit(piece, begin)` along an axis.
+  template <class Visit>
+  void for_each_piece(const axis& a, const Visit& visit) const {
+    index_t begin = 0;
+    for (const piece<C>& p : std::span(locator.pieces.data() + a.first_piece, a.pieces)) {
+      visit(p, begin);
+      begin = p.end;
+    }
+  }
+
+  /// The slope of a channel on the longest piece where it moves at all.
+  [[nodiscard]] index_t slope(const axis& a, std::size_t channel) const {
+    index_t longest = 0;
+    index_t found = 0;
+    for_each_piece(a, [&](const piece<C>& p, index_t begin) {
+      if (p.slope[channel] == 0 || p.end - begin <= longest) return;
+      longest = p.end - begin;
+      found = p.slope[channel];
+    });
+    return found;
+  }
+
+  [[nodiscard]] index_t mean_run(const axis& a) const {
+    return locator.pieces[a.first_piece + a.pieces - 1].end / a.pieces;
+  }
+
+  /// Whether a channel advances by `step` from each position of an axis to the next.
+  [[nodiscard]] bool advances_by(const axis& a, std::size_t channel, index_t step) const {
+    const index_t first = locator.pieces[a.first_piece].offset[channel];
+    bool steady = true;
+    for_each_piece(a, [&](const piece<C>& p, index_t begin) {
+      for (const index_t i : {begin, p.end - 1}) steady &= p.offset[channel] + p.slope[channel] * i == first + step * i;
+    });
+    return steady;
+  }
+
+  /// Each offset of a channel differs from `locator.start` by a multiple of this, as these axes vary.
+  [[nodiscard]] index_t granularity(const axis_group& group, std::size_t channel) const {
+    index_t common = 0;
+    for (const axis& a : group) {
+      for_each_piece(a, [&](const piece<C>& p, index_t begin) {
+        common = std::gcd(common, p.offset[channel] + p.slope[channel] * begin);
+        if (p.end - begin > 1) common = std::gcd(common, p.slope[channel]);
+      });
+    }
+    return common;
+  }
+
+  /// Renumbers the positions of an axis so that a channel only rises, and drops those hidden by the fills in `drop`.
+  /// Positions may be visited in any order, so this moves reversals and wraps to the side where they cost nothing.
+  void straighten(axis& a, std::size_t channel, fill_mask drop = 0) {
+    piece<C>* const pieces = locator.pieces.data() + a.first_piece;
+    int kept = 0;
+    index_t begin = 0;
+    for (piece<C> p : std::span(pieces, a.pieces)) {  // make each start at 0, with its length as its end
+      const bool falls = p.slope[channel] < 0;
+      for (std::size_t c = 0; c < C; ++c) {
+        p.offset[c] += p.slope[c] * (falls ? p.end - 1 : begin);
+        if (falls) p.slope[c] = -p.slope[c];
+      }
+      p.end -= std::exchange(begin, p.end);
+      if ((p.filled & drop) == 0) pieces[kept++] = p;
+    }
+    sort_few(pieces, kept, [&](const piece<C>& p) { return 2 * p.offset[channel] + (p.slope[channel] != 0); });
+    begin = 0;
+    for (piece<C>& p : std::span(pieces, kept)) {
+      for (std::size_t c = 0; c < C; ++c) p.offset[c] -= p.slope[c] * begin;
+      begin = p.end += begin;
+    }
+    a.pieces = kept;
+    if (begin != a.extent.divisor()) a.extent = divider(begin);
+  }
+
+  /// Joins neighbouring axes wherever every channel steps across the seam as it does inside.
+  [[nodiscard]] axis_group merged(const axis_group& group, const index<C, operand>& operands) {
+    axis_group joined;
+    axis inner = group.axes[0];
+    for (axis outer : std::span(group.begin() + 1, group.end())) {
+      if (!absorb(outer, inner, operands)) joined.add(inner);
+      inner = outer;
+    }
+    joined.add(inner);
+    return joined;
+  }
+
+ private:
+  /// Adds the run that starts at `begin`, and returns its end.
+  index_t append(axis& a, index_t begin, const place<C>& at) {
+    piece<C> next{begin + lesser(at.run, a.extent.divisor() - begin), at.filled, {}, at.slope};
+    for (std::size_t c = 0; c < C; ++c) next.offset[c] = at.offset[c] - locator.start[c] - at.slope[c] * begin;
+    if (a.pieces > 0) {
+      piece<C>& last = locator.pieces[used_ - 1];
+      bool continues = last.filled == next.filled;
+      for (std::size_t c = 0; c < C; ++c)
+        continues &= last.offset[c] == next.offset[c] && last.slope[c] == next.slope[c];
+      if (continues) return last.end = next.end;
+    }
+    ++a.pieces;
+    locator.pieces[used_++] = next;
+    return next.end;
+  }
+
+  bool absorb(axis& outer, const axis& inner, const index<C, operand>& operands) {
+    if (inner.pieces != 1) return false;
+    const piece<C>& row = locator.pieces[inner.first_piece];
+    const auto hidden = [&](const piece<C>& p, std::size_t c) { return (p.filled & operands[c].guards) != 0; };
+    bool seamless = true;
+    for_each_piece(outer, [&](const piece<C>& p, index_t begin) {
+      for (std::size_t c = 0; c < C; ++c) {
+        seamless &= p.end - begin == 1 || hidden(p, c) || p.slope[c] == row.slope[c] * row.end;
+      }
+    });
+    if (!seamless) return false;
+    index_t begin = 0;
+    for (piece<C>& p : std::span(locator.pieces.data() + outer.first_piece, outer.pieces)) {
+      for (std::size_t c = 0; c < C; ++c) {
+        const index_t first = p.offset[c] + p.slope[c] * begin + row.offset[c];
+        p.slope[c] = hidden(p, c) ? 0 : row.slope[c];
+        p.offset[c] = first - p.slope[c] * begin * row.end;
+      }
+      begin = std::exchange(p.end, p.end * row.end);
+      p.filled |= row.filled;
+    }
+    outer.extent = divider(outer.extent.divisor() * row.end);
+    return true;
+  }
+
+  int used_ = 0;
+};
+
+}  // namespace viewfuse::detail

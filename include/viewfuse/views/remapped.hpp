@@ -1,0 +1,82 @@
+// A view from a rule of the user's own.
+#pragma once
+
+#include <viewfuse/core/adaptor.hpp>
+#include <viewfuse/core/fault.hpp>
+#include <viewfuse/core/remap.hpp>
+#include <viewfuse/memory/spaces.hpp>
+#include <viewfuse/views/values.hpp>
+
+namespace viewfuse {
+namespace detail {
+
+/// A user's rule that has no fill, and so must land inside its parent.
+template <class Rule, std::size_t ParentRank, class Where>
+struct guarded_rule : like_rule<Rule> {
+  Rule rule;
+  index<ParentRank> parent_shape;
+  range_guard guard;
+  static constexpr bool opaque = is_device_lambda<Rule>;
+  [[nodiscard]] const char* name() const { return name_of(rule, "remapped"); }
+
+  template <std::size_t R, coordinate C>
+    requires std::invocable<const Rule&, const index<R, C>&>
+  VF_INLINE index<ParentRank, C> operator()(const index<R, C>& i) const {
+    index<ParentRank, C> source = call<Where>(rule, i);
+    VF_UNROLL
+    for (const index_t k : axes<ParentRank>()) source[k] = guard(source[k], parent_shape[k]);
+    return source;
+  }
+};
+
+template <class Rule, std::size_t R, std::size_t ParentRank>
+constexpr void check_rule() {
+  static_assert(
+      is_device_lambda<Rule> ||
+          requires(const Rule& rule, const index<R>& i) {
+            { rule(i) } -> std::convertible_to<index<ParentRank>>;
+          },
+      "viewfuse: a rule takes the output's vf::index (or auto), is const, and returns one of the parent's rank: see "
+      "vf::coordinates");
+}
+
+template <view P, std::size_t R, class Rule, class Fill>
+auto remap_with_fill(P x, const index<R>& shape, Rule rule, const Fill& fill) {
+  check_rule<Rule, R, rank_v<P>>();
+  checked_size("remapped", shape, sizeof(element_t<P>));
+  const auto value = as_fill<element_t<P>>(fill);
+  return remap(shape, filling<Rule, std::remove_const_t<decltype(value)>>{{}, std::move(rule), value}, std::move(x));
+}
+
+}  // namespace detail
+
+/// `remapped(x, {n...}, rule[, fill])` has `out[i] = x[rule(i)]`. Landing outside `x` gives the fill (which may also be
+/// the rule's member `fill`); without one it is an error.
+inline constexpr detail::adaptor remapped{
+    [](view auto x, const integer_list auto& shape, auto rule, const auto& fill) {
+      return detail::remap_with_fill(std::move(x), detail::to_index(shape), std::move(rule), fill);
+    },
+    []<view P, integer_list Shape, class Rule>(P x, const Shape& extents, Rule rule) {
+      const auto shape = detail::to_index(extents);
+      if constexpr (requires { rule.fill; }) {
+        return detail::remap_with_fill(std::move(x), shape, rule, rule.fill);
+      } else {
+        detail::check_rule<Rule, detail::length_v<Shape>, rank_v<P>>();
+        const auto from = detail::shape_of(x);
+        if (detail::checked_size("remapped", shape, sizeof(element_t<P>)) > 0 && detail::size_of(from) == 0) {
+          detail::fail("remapped: the parent's shape ", from, " is empty, so the rule cannot land in it");
+        }
+        const detail::range_guard guard{"remapped", detail::memory<space_t<P>>::fault_flag()};
+        using guarded = detail::guarded_rule<Rule, rank_v<P>, detail::home_t<P>>;
+        return remap(shape, guarded{{}, std::move(rule), from, guard}, std::move(x));
+      }
+    }};
+
+/// Makes a function that takes the parent first into a view of both spellings, whose lists may be braces:
+/// `inline constexpr vf::view_adaptor sheared{[](vf::view auto x, int by) { ... }};`.
+template <class... Makers>
+struct view_adaptor : detail::adaptor<Makers...> {
+  constexpr explicit view_adaptor(Makers... makers) : detail::adaptor<Makers...>(makers...) {}
+};
+
+}  // namespace viewfuse

@@ -1,0 +1,143 @@
+// Conversions between element types, and missing values.
+#pragma once
+
+#include <cuda/std/optional>
+#include <cuda/std/variant>
+#include <viewfuse/core/concepts.hpp>
+#include <viewfuse/core/number_kinds.hpp>
+
+namespace viewfuse {
+
+/// As a fill, makes the elements optional, or picks a variant's `monostate`.
+inline constexpr struct missing_t {
+} missing;
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_optional = false;
+template <class T>
+inline constexpr bool is_optional<cuda::std::optional<T>> = true;
+
+template <class T>
+struct present {
+  using type = T;
+};
+template <class T>
+struct present<cuda::std::optional<T>> {
+  using type = T;
+};
+/// T without its optional.
+template <class T>
+using present_t = typename present<T>::type;
+/// Optionals never nest.
+template <class T>
+using optional_of = cuda::std::optional<present_t<T>>;
+
+/// A number whose type mentions `Half`, so that a call on it finds CUDA's conversions without their header here.
+template <class Half, class Number>
+struct findable {
+  Number number;
+  VF_INLINE operator Number() const { return number; }  // NOLINT(google-explicit-constructor)
+};
+
+/// `static_cast`, and also where half precision's own conversions are disabled, as in PyTorch extensions.
+template <class To, class From>
+VF_INLINE To converted(const From& from) {
+  using wide = std::conditional_t<std::same_as<From, float> || sizeof(From) < 4, float, double>;
+  if constexpr (std::same_as<To, From>) {
+    return from;
+  } else if constexpr (std::same_as<From, __half>) {
+    return converted<To>(__half2float(from));
+  } else if constexpr (std::same_as<From, __nv_bfloat16>) {
+    return converted<To>(__bfloat162float(from));
+  } else if constexpr (std::same_as<To, __half> && std::same_as<wide, float>) {
+    return __float2half(findable<To, wide>{static_cast<wide>(from)});
+  } else if constexpr (std::same_as<To, __half>) {
+    return __double2half(findable<To, wide>{static_cast<wide>(from)});
+  } else if constexpr (std::same_as<To, __nv_bfloat16> && std::same_as<wide, float>) {
+    return __float2bfloat16(findable<To, wide>{static_cast<wide>(from)});
+  } else if constexpr (std::same_as<To, __nv_bfloat16>) {
+    return __double2bfloat16(findable<To, wide>{static_cast<wide>(from)});
+  } else if constexpr (std::is_arithmetic_v<From> && complex_number<To>) {
+    return To(converted<typename To::value_type>(from));
+  } else {
+    return static_cast<To>(from);
+  }
+}
+
+template <class T>
+struct convert {
+  [[nodiscard]] static const char* name() { return "cast"; }
+  template <class From>
+  VF_INLINE T operator()(const From& from) const {
+    return converted<T>(from);
+  }
+};
+
+/// A user's scalar as an element of type T.
+template <class T, class Value>
+T as_element(const Value& value) {
+  if constexpr (std::same_as<Value, missing_t> && is_optional<T>) {
+    return T{};
+  } else if constexpr (std::same_as<Value, missing_t>) {
+    return T(cuda::std::monostate{});
+  } else if constexpr (std::is_arithmetic_v<Value> && half_precision<present_t<T>>) {
+    return T(converted<present_t<T>>(value));
+  } else {
+    static_assert(std::is_constructible_v<T, const Value&>,
+                  "viewfuse: this fill or scalar cannot be made into the element type");
+    return static_cast<T>(value);
+  }
+}
+
+/// The fill of a view over elements of type T. Its type is the view's element type.
+template <class T, class Value>
+auto as_fill(const Value& value) {
+  if constexpr (std::same_as<Value, missing_t> || std::same_as<Value, cuda::std::nullopt_t>) {
+    constexpr bool has_empty_alternative = requires(T variant) {
+      variant.valueless_by_exception();
+      variant = cuda::std::monostate{};
+    };
+    return as_element<std::conditional_t<has_empty_alternative, T, optional_of<T>>>(missing);
+  } else {
+    return as_element<T>(value);
+  }
+}
+
+/// `F`, but missing if any argument is.
+template <class F>
+struct lifted : F {
+  template <class... Args>
+    requires std::invocable<const F&, const present_t<Args>&...>
+  VF_INLINE auto operator()(const Args&... args) const {
+    const F& f = *this;
+    if constexpr ((is_optional<Args> || ...)) {
+      using result = optional_of<decltype(f(payload(args)...))>;
+      return (is_present(args) && ...) ? result(f(payload(args)...)) : result();
+    } else {
+      return f(args...);
+    }
+  }
+
+ private:
+  template <class T>
+  VF_INLINE static bool is_present([[maybe_unused]] const T& value) {
+    if constexpr (is_optional<T>) {
+      return value.has_value();
+    } else {
+      return true;
+    }
+  }
+  template <class T>
+  VF_INLINE static const present_t<T>& payload(const T& value) {
+    if constexpr (is_optional<T>) {
+      return *value;
+    } else {
+      return value;
+    }
+  }
+};
+
+}  // namespace detail
+}  // namespace viewfuse

@@ -1,0 +1,188 @@
+// Runs the GPU's kernels on the CPU, each thread of a block as a fibre, so that machines without a GPU check their
+// logic and sanitizers see their addresses. Include it from a .cpp file only.
+#pragma once
+
+#include <ucontext.h>
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+#include <viewfuse/viewfuse.hpp>
+
+namespace emulator {
+
+inline constexpr int threads = viewfuse::detail::block_threads;
+inline constexpr int lanes = viewfuse::detail::warp_threads;
+
+struct dimension {
+  unsigned x = 0;
+};
+inline dimension thread_index;
+inline dimension block_index;
+
+class block {
+ public:
+  static block& current() {
+    static block only;
+    return only;
+  }
+
+  /// Threads take turns forwards or backwards, so that a missing barrier shows in one order or the other.
+  void run(const std::function<void()>& body, bool backwards) {
+    body_ = &body;
+    for (fibre& f : fibres_) {
+      getcontext(&f.context);
+      f.context.uc_stack = {f.stack.data(), 0, f.stack.size()};
+      f.context.uc_link = &scheduler_;
+      makecontext(&f.context, enter, 0);
+      f.waits_at = nullptr;
+      f.done = false;
+    }
+    for (int left = threads; left > 0;) {
+      bool moved = false;
+      for (int k = 0; k < threads; ++k) {
+        thread_index.x = backwards ? threads - 1 - k : k;
+        fibre& f = fibres_[thread_index.x];
+        if (f.done || (f.waits_at != nullptr && f.waits_at->generation == f.generation)) continue;
+        swapcontext(&scheduler_, &f.context);
+        moved = true;
+        left -= f.done ? 1 : 0;
+      }
+      if (!moved) throw std::logic_error("threads wait at a barrier that others never reach");
+    }
+  }
+
+  void synchronize() { wait(all_, threads); }
+  void synchronize_warp() { wait(warps_[thread_index.x / lanes], lanes); }
+
+  /// Every lane's value.
+  std::array<std::int64_t, lanes> exchange(std::int64_t value) {
+    auto& values = exchanged_[thread_index.x / lanes];
+    values[thread_index.x % lanes] = value;
+    synchronize_warp();
+    const auto all = values;
+    synchronize_warp();
+    return all;
+  }
+
+ private:
+  struct barrier {
+    int arrived = 0;
+    unsigned generation = 0;
+  };
+  struct fibre {
+    ucontext_t context{};
+    std::vector<char> stack = std::vector<char>(128 << 10);
+    const barrier* waits_at = nullptr;
+    unsigned generation = 0;
+    bool done = false;
+  };
+
+  static void enter() {
+    (*current().body_)();
+    current().fibres_[thread_index.x].done = true;
+  }
+
+  void wait(barrier& b, int members) {
+    fibre& f = fibres_[thread_index.x];
+    f.waits_at = &b;
+    f.generation = b.generation;
+    if (++b.arrived == members) b = {0, b.generation + 1};
+    swapcontext(&f.context, &scheduler_);
+  }
+
+  const std::function<void()>* body_ = nullptr;
+  ucontext_t scheduler_{};
+  std::array<fibre, threads> fibres_;
+  barrier all_;
+  std::array<barrier, threads / lanes> warps_;
+  std::array<std::array<std::int64_t, lanes>, threads / lanes> exchanged_{};
+};
+
+}  // namespace emulator
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): these are CUDA's names
+#undef __device__
+#undef __forceinline__
+#define __device__
+#define __forceinline__ inline
+inline const emulator::dimension& threadIdx = emulator::thread_index;
+inline const emulator::dimension& blockIdx = emulator::block_index;
+
+inline void __syncthreads() { emulator::block::current().synchronize(); }
+inline void __syncwarp() { emulator::block::current().synchronize_warp(); }
+inline std::int64_t __shfl_sync(unsigned /*all*/, std::int64_t value, int lane) {
+  return emulator::block::current().exchange(value)[lane];
+}
+inline unsigned __ballot_sync(unsigned /*all*/, bool vote) {
+  unsigned votes = 0;
+  for (const std::int64_t cast : emulator::block::current().exchange(vote ? 1 : 0)) votes = votes >> 1 | cast << 31;
+  return votes;
+}
+inline bool __all_sync(unsigned all, bool vote) { return __ballot_sync(all, vote) == all; }
+inline int __clz(int x) { return std::countl_zero(static_cast<unsigned>(x)); }
+inline int __ffs(int x) { return __builtin_ffs(x); }
+inline int __popc(unsigned x) { return std::popcount(x); }
+inline unsigned __fns(unsigned bits, unsigned /*from_zero*/, int nth) {
+  while (--nth > 0) bits &= bits - 1;
+  return std::countr_zero(bits);
+}
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
+  return (std::uint64_t{high} << 32 | low) >> shift % 32;
+}
+inline int atomicAdd(int* to, int value) { return std::exchange(*to, *to + value); }
+inline int atomicMin(int* to, int value) { return std::exchange(*to, std::min(*to, value)); }
+inline int atomicMax(int* to, int value) { return std::exchange(*to, std::max(*to, value)); }
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+#include <viewfuse/cuda/runs_kernel.hpp>
+#include <viewfuse/cuda/tile_kernel.hpp>
+
+namespace emulator {
+
+/// Plans as the GPU does, however small the job.
+struct backend {
+  bool in_place;
+  viewfuse::index_t min_planned_elements = 1;
+
+  template <class Job>
+  void by_elements(const Job& job, const char* reason) const {
+    viewfuse::detail::cpu_backend{}.by_elements(job, reason);
+  }
+
+  template <class Task, class Layout, class WithLocator>
+  void planned(const Task& task, Layout& layout, const WithLocator& with_locator) const {
+    using namespace viewfuse::detail;
+    const gpu_plan<Task::channel_count, Task::inputs> plan(layout, facts_of<Task>, in_place);
+    with_locator([&](const auto& locator) {
+      if (plan.tiles) {
+        launch(plan.tiles->tiles(), plan.tiles->shared_bytes,
+               [&](std::byte* shared) { run_tile(task, locator, *plan.tiles, shared); });
+      } else {
+        launch(plan.runs.blocks(facts_of<Task>.packet), exchange_bytes<Task> * threads / lanes,
+               [&](std::byte* shared) { run_packets(task, locator, plan.runs, shared); });
+      }
+    });
+  }
+
+  static void launch(viewfuse::index_t blocks, int shared_bytes, const std::function<void(std::byte*)>& kernel) {
+    for (block_index.x = 0; block_index.x < blocks; ++block_index.x) {
+      std::vector<std::byte> shared(shared_bytes, std::byte{0xcd});
+      static bool backwards = false;
+      block::current().run([&] { kernel(shared.data()); }, backwards = !backwards);
+    }
+  }
+};
+
+/// `vf::collect_into` on host memory, through the GPU's plan and kernels. The two must not overlap, unless in place.
+template <viewfuse::view Destination, viewfuse::view Source>
+void collect_into(const Destination& destination, const Source& source, bool in_place = false) {
+  const auto job = viewfuse::detail::make_job<viewfuse::host>(destination, source);
+  if (viewfuse::detail::size_of(job.shape()) > 0) viewfuse::detail::dispatch(job, backend{in_place});
+}
+
+}  // namespace emulator
