@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25.2)
+cmake_minimum_required(VERSION 3.25)
 project(consumer CXX)
 
 find_package(viewfuse 0.1 REQUIRED)
