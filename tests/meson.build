@@ -1,8 +1,8 @@
 # NAME_test.cpp uses host arrays only, and is linked without the CUDA runtime to prove it.
-host_tests = ['npy', 'print']
+host_tests = ['differential', 'npy', 'print']
 
 # NAME_test.cu covers both memory spaces. It is built by nvcc, or else as plain C++ for the host cases alone.
-host_and_device_tests = []
+host_and_device_tests = ['differential_gpu']
 
 gtest = [dependency('gtest', main: true, include_type: 'system'), dependency('gmock', include_type: 'system')]
 

@@ -1,0 +1,61 @@
+// Counts the paths that jobs take, so that a test can fail if one of them was never tried.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+#include <viewfuse/viewfuse.hpp>
+
+namespace differential {
+
+using tally = std::map<std::string, std::int64_t>;
+
+inline const std::vector<std::string> common_paths{"by elements", "folded locator", "traced locator", "no overlap",
+                                                   "in place",    "temporary",      "public call"};
+inline const std::vector<std::string> gpu_paths{
+    "runs",          "runs, traced",   "tiles", "tiles, traced", "lanes on rows", "lanes on columns",
+    "staged",        "not staged",     "halo",  "no halo",       "dense writes",  "element-wise writes",
+    "several tiles", "tiles, in place"};
+
+/// Notes what the GPU's planner makes of a layout.
+struct gpu_observer {
+  template <class Task>
+  static void note(tally& paths, viewfuse::detail::layout<Task::channel_count> l, bool in_place) {
+    using namespace viewfuse::detail;
+    const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, in_place);
+    const std::string kernel = plan.tiles ? "tiles" : "runs";
+    ++paths[l.folded.exact ? kernel : kernel + ", traced"];
+    if (!plan.tiles) return;
+    const auto& tiles = *plan.tiles;
+    ++paths[tiles.lanes_on_rows ? "lanes on rows" : "lanes on columns"];
+    ++paths[tiles.columns > tiles.owned ? "halo" : "no halo"];
+    ++paths[tiles.dense_rows ? "dense writes" : "element-wise writes"];
+    for (const staging& input : tiles.stages) ++paths[input.capacity > 0 ? "staged" : "not staged"];
+    if (tiles.column_tiles > 1 && tiles.row_tiles > 1) ++paths["several tiles"];
+    if (in_place) ++paths["tiles, in place"];
+  }
+};
+
+/// A backend that plans every job, however small, and notes its path before handing it on.
+template <class Observer, class Backend>
+struct observed {
+  Backend backend;
+  tally& paths;
+  bool in_place;
+  viewfuse::index_t min_planned_elements = 1;
+
+  template <class Job>
+  void by_elements(const Job& job, const char* reason) const {
+    ++paths["by elements"];
+    backend.by_elements(job, reason);
+  }
+
+  template <class Task, class Layout, class WithLocator>
+  void planned(const Task& task, Layout& layout, const WithLocator& with_locator) const {
+    ++paths[layout.folded.exact ? "folded locator" : "traced locator"];
+    Observer::template note<Task>(paths, layout, in_place);
+    backend.planned(task, layout, with_locator);
+  }
+};
+
+}  // namespace differential

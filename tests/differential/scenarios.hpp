@@ -1,0 +1,209 @@
+// The kinds of random case, and the loop that runs them on a machine.
+//
+// VIEWFUSE_CASES sets the number of cases and VIEWFUSE_SEED the first; a failure names the seed that repeats it.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "../support/environment.hpp"
+#include "paths.hpp"
+#include "steps.hpp"
+
+namespace differential {
+
+template <std::size_t Bytes, std::size_t Alignment>
+struct blob {
+  alignas(Alignment) std::array<std::uint8_t, Bytes> bytes;
+};
+
+struct record {
+  std::uint32_t first;
+  std::uint32_t second;
+  std::uint32_t third;
+};
+
+/// `Machine` has a `space`, `copy(to, from, bytes)`, and `dispatch(job, in_place, paths)`.
+template <class Machine>
+class scenarios {
+  using space = typename Machine::space;
+  using u8 = std::uint8_t;
+  using u16 = std::uint16_t;
+  using u32 = std::uint32_t;
+
+ public:
+  explicit scenarios(Machine machine) : machine_(machine) {}
+
+  /// Runs `cases` cases, of which some have `large` elements, and fails unless they took each of `required_paths`.
+  void run(int64_t cases, int64_t large, std::vector<std::string> required_paths) {
+    const vf::array<std::byte, 1, space> arena({trial::arena_bytes}, vf::uninitialized);
+    const int64_t first = setting("VIEWFUSE_SEED", 0);
+    int failures = 0;
+    for (int64_t seed = first; seed < first + cases && failures < 5; ++seed) {
+      dice d(~seed);
+      const int64_t size = d.one_in(60) ? large : d.between(1, d.one_of({20, 300, 3000, 10'000}));
+      trial t(seed, size, arena.data());
+      const auto& [name, scenario] = all[seed % std::ssize(all)];
+      try {
+        (this->*scenario)(t);
+      } catch (const std::exception& e) {
+        ADD_FAILURE() << name << ", VIEWFUSE_SEED=" << seed << ": " << e.what() << t.log;
+        ++failures;
+      }
+    }
+    for (const auto& [path, count] : paths_) std::cout << "  " << path << ": " << count << '\n';
+    required_paths.insert(required_paths.end(), common_paths.begin(), common_paths.end());
+    for (const std::string& path : required_paths) EXPECT_GT(paths_[path], 0) << "no case took the path: " << path;
+  }
+
+ private:
+  /// The public call plans only large jobs, so most cases enter just below it.
+  template <class Destination, class Source>
+  void execute(trial& t, const Destination& destination, const Source& source) {
+    using vf::detail::overlap;
+    const auto job = vf::detail::make_job<space>(destination, source);
+    const bool empty = destination.size() == 0;
+    const overlap found = empty ? overlap::none : vf::detail::find_overlap(job, source);
+    ++paths_[found == overlap::none ? "no overlap" : found == overlap::in_place ? "in place" : "temporary"];
+    if (empty || found == overlap::unknown || t.one_in(destination.size() > 100'000 ? 2 : 8)) {
+      ++paths_["public call"];
+      t.verify(Machine::copy, [&] { vf::collect_into(destination, source); });
+    } else {
+      t.verify(Machine::copy, [&] { machine_.dispatch(job, found == overlap::in_place, paths_); });
+    }
+  }
+
+  template <class Destination, class Source>
+  void assign(const twin<Destination>& destination, const twin<Source>& source) {
+    source.t.expect(destination.model, source.model, sizeof(vf::element_t<Source>));
+    execute(source.t, destination.view, source.view);
+  }
+
+  template <class V>
+  void collect(const twin<V>& source) {
+    assign(leaf<vf::element_t<V>, V::rank, space>(source.t, source.model.shape), source);
+  }
+
+  template <class T, std::size_t R>
+  void plain_chain(trial& t) {
+    collect(leaf<T, R, space>(t) | shift<> | roll | stride | permute | slice | pad<> | flip);
+  }
+
+  void pad_modes(trial& t) {
+    collect(leaf<u8, 2, space>(t) | pad<border::reflect> | shift<border::edge> | permute | pad<border::wrap> |
+            shift<border::symmetric> | crop_or_pad);
+  }
+
+  void reshapes(trial& t) { collect(leaf<u32, 2, space>(t) | reshape<4> | permute | shift<> | reshape<3> | pad<>); }
+
+  void repeats(trial& t) { collect(leaf<u16, 2, space>(t) | tile | slide | diagonal | repeat | spread | squeeze); }
+
+  void gathers(trial& t) { collect(leaf<u32, 3, space>(t) | take<false> | permute | take<true> | shift<>); }
+
+  void varying_shifts(trial& t) {
+    collect(leaf<u16, 2, space>(t) | shift_by_array<border::fill> | permute | shift_by_array<border::wrap>);
+  }
+
+  void user_rules(trial& t) { collect(leaf<u32, 3, space>(t) | roll | apply_rule<shear> | permute | shift<>); }
+
+  void opaque_rules(trial& t) { collect(leaf<u32, 3, space>(t) | apply_rule<opaque_shear<3>> | permute | pad<>); }
+
+  void joins(trial& t) { collect(leaf<u16, 3, space>(t) | permute | join | roll | shift<>); }
+
+  /// Leaves of several widths and ranks, with fills below and above the functor.
+  void trees(trial& t) {
+    const auto a = leaf<u8, 3, space>(t) | permute | shift<>;
+    const integers& shape = a.model.shape;
+    const auto b = leaf<u32, 2, space>(t, broadcastable(t, {shape[1], shape[2]})) | roll;
+    collect(mixed<u16>(a, b, counting(t, shape[2])) | permute | pad<>);
+  }
+
+  void destination_views(trial& t) {
+    const auto to = leaf<u32, 3, space>(t) | roll | slice | permute | stride | flip;
+    const integers shape = t.one_in(4) ? broadcastable(t, to.model.shape) : to.model.shape;
+    assign(to, leaf<u32, 3, space>(t, shape) | shift<> | shift<>);
+  }
+
+  void filling_destinations(trial& t) {
+    const auto to = leaf<u8, 3, space>(t) | shift<> | permute | crop_or_pad | roll;
+    assign(to, leaf<u8, 3, space>(t, to.model.shape) | roll);
+  }
+
+  void reshaped_destinations(trial& t) {
+    const auto to = leaf<u32, 2, space>(t) | permute | reshape<3> | permute;
+    assign(to, leaf<u32, 3, space>(t, to.model.shape));
+  }
+
+  void zipped_destinations(trial& t) {
+    const auto first = leaf<u32, 2, space>(t) | permute;
+    const auto second = leaf<u16, 2, space>(t, first.model.shape) | shift<>;
+    const auto a = leaf<u32, 2, space>(t, first.model.shape) | roll;
+    const auto b = leaf<u16, 2, space>(t, first.model.shape);
+    t.expect(first.model, a.model, sizeof(u32));
+    t.expect(second.model, b.model, sizeof(u16));
+    execute(t, vf::zipped(first.view, second.view), vf::zipped(a.view, b.view));
+  }
+
+  /// Two views of one buffer, or two buffers that share memory.
+  void overlaps(trial& t) {
+    const placement one = t.place(t.shape(3, t.size), sizeof(u32), alignof(u32));
+    const placement other = t.one_in(2) ? one : t.place(one.shape, sizeof(u32), alignof(u32), &one);
+    assign(leaf_at<u32, 3, space>(t, one) | roll | flip, leaf_at<u32, 3, space>(t, other) | shift<> | flip | shift<>);
+  }
+
+  void updates_in_place(trial& t) {
+    const auto u = leaf<u16, 3, space>(t) | permute | slice;
+    assign(u, mixed<u16>(u, leaf<u16, 3, space>(t, u.model.shape) | roll));
+  }
+
+  void fields(trial& t) {
+    const auto whole = leaf<record, 2, space>(t) | permute;
+    const auto field = [&] {
+      const int64_t k = t.below(3);
+      reference::array model = whole.model;
+      for (cell& c : model.cells) c += k * int64_t{sizeof(u32)};
+      const std::array members{&record::first, &record::second, &record::third};
+      return whole.then(text("field ", k), vf::field(whole.view, members[k]), model);
+    };
+    const auto to = field();
+    assign(to, field() | roll);
+  }
+
+  using entry = std::pair<const char*, void (scenarios::*)(trial&)>;
+  static inline const std::vector<entry> all{
+      {"rank 0", &scenarios::plain_chain<u32, 0>},
+      {"rank 1", &scenarios::plain_chain<u32, 1>},
+      {"rank 2", &scenarios::plain_chain<u32, 2>},
+      {"rank 3", &scenarios::plain_chain<u8, 3>},
+      {"rank 4", &scenarios::plain_chain<u16, 4>},
+      {"rank 5", &scenarios::plain_chain<u32, 5>},
+      {"rank 6", &scenarios::plain_chain<u8, 6>},
+      {"rank 7", &scenarios::plain_chain<std::uint64_t, 7>},
+      {"rank 8", &scenarios::plain_chain<u32, 8>},
+      {"3 bytes", &scenarios::plain_chain<blob<3, 1>, 3>},
+      {"12 bytes", &scenarios::plain_chain<blob<12, 4>, 3>},
+      {"16 bytes", &scenarios::plain_chain<blob<16, 8>, 3>},
+      {"40 bytes", &scenarios::plain_chain<blob<40, 8>, 2>},
+      {"64 bytes", &scenarios::plain_chain<blob<64, 16>, 2>},
+      {"pad modes", &scenarios::pad_modes},
+      {"reshapes", &scenarios::reshapes},
+      {"repeats", &scenarios::repeats},
+      {"gathers", &scenarios::gathers},
+      {"varying shifts", &scenarios::varying_shifts},
+      {"user rules", &scenarios::user_rules},
+      {"opaque rules", &scenarios::opaque_rules},
+      {"joins", &scenarios::joins},
+      {"trees", &scenarios::trees},
+      {"destination views", &scenarios::destination_views},
+      {"filling destinations", &scenarios::filling_destinations},
+      {"reshaped destinations", &scenarios::reshaped_destinations},
+      {"zipped destinations", &scenarios::zipped_destinations},
+      {"overlaps", &scenarios::overlaps},
+      {"updates in place", &scenarios::updates_in_place},
+      {"fields", &scenarios::fields},
+  };
+
+  Machine machine_;
+  tally paths_;
+};
+
+}  // namespace differential

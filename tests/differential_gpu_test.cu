@@ -1,0 +1,31 @@
+// Random views against an eager model, on the GPU.
+#include <gtest/gtest.h>
+
+#ifdef __CUDACC__
+#include "differential/scenarios.hpp"
+
+namespace differential {
+
+struct gpu_machine {
+  using space = vf::device;
+
+  static void copy(void* to, const void* from, std::size_t bytes) {
+    vf::detail::check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), "copying the arena");
+    vf::synchronize();
+  }
+
+  template <class Job>
+  void dispatch(const Job& job, bool in_place, tally& paths) const {
+    vf::detail::dispatch(job, observed<gpu_observer, vf::detail::gpu_backend>{{in_place, {}}, paths, in_place});
+  }
+};
+
+TEST(differential, gpu_matches_the_model) {
+  if (!vf::gpu_available()) GTEST_SKIP() << "there is no GPU";
+  scenarios(gpu_machine{}).run(setting("VIEWFUSE_CASES", 6000), 400'000, gpu_paths);
+}
+
+}  // namespace differential
+#else
+TEST(differential, gpu_matches_the_model) { GTEST_SKIP() << "this build has no nvcc"; }
+#endif
