@@ -59,6 +59,16 @@ class block {
   void synchronize() { wait(all_, threads); }
   void synchronize_warp() { wait(warps_[thread_index.x / lanes], lanes); }
 
+  bool any(bool vote) {
+    any_ |= vote;
+    synchronize();
+    const bool result = any_;
+    synchronize();
+    any_ = false;
+    synchronize();
+    return result;
+  }
+
   /// Every lane's value.
   std::array<std::int64_t, lanes> exchange(std::int64_t value) {
     auto& values = exchanged_[thread_index.x / lanes];
@@ -98,6 +108,7 @@ class block {
   const std::function<void()>* body_ = nullptr;
   ucontext_t scheduler_{};
   std::array<fibre, threads> fibres_;
+  bool any_ = false;
   barrier all_;
   std::array<barrier, threads / lanes> warps_;
   std::array<std::array<std::int64_t, lanes>, threads / lanes> exchanged_{};
@@ -114,6 +125,7 @@ inline const emulator::dimension& threadIdx = emulator::thread_index;
 inline const emulator::dimension& blockIdx = emulator::block_index;
 
 inline void __syncthreads() { emulator::block::current().synchronize(); }
+inline int __syncthreads_or(bool vote) { return emulator::block::current().any(vote) ? 1 : 0; }
 inline void __syncwarp() { emulator::block::current().synchronize_warp(); }
 inline std::int64_t __shfl_sync(unsigned /*all*/, std::int64_t value, int lane) {
   return emulator::block::current().exchange(value)[lane];
@@ -127,10 +139,7 @@ inline bool __all_sync(unsigned all, bool vote) { return __ballot_sync(all, vote
 inline int __clz(int x) { return std::countl_zero(static_cast<unsigned>(x)); }
 inline int __ffs(int x) { return __builtin_ffs(x); }
 inline int __popc(unsigned x) { return std::popcount(x); }
-inline unsigned __fns(unsigned bits, unsigned /*from_zero*/, int nth) {
-  while (--nth > 0) bits &= bits - 1;
-  return std::countr_zero(bits);
-}
+inline float __frcp_rn(float x) { return 1 / x; }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
   return (std::uint64_t{high} << 32 | low) >> shift % 32;
 }

@@ -21,9 +21,12 @@ template <class Destination, class Source>
 
 namespace viewfuse::detail {
 
+#ifndef VF_MINB
+#define VF_MINB 6
+#endif
 /// Blocks that each multiprocessor must hold, which caps their registers. Only simple tasks can afford a tight cap.
 template <class Task, class Locator>
-inline constexpr int min_blocks = sizeof(typename Task::values) <= 8 && Task::channel_count == 2 ? 4 : 2;
+inline constexpr int min_blocks = sizeof(typename Task::values) <= 8 && Task::channel_count == 2 ? VF_MINB : 2;
 
 extern __shared__ __align__(16) std::byte shared_memory[];  // NOLINT
 

@@ -14,16 +14,26 @@ inline constexpr int exchange_bytes = []<std::size_t... Ks>(std::index_sequence<
   return needed ? warp_threads * width * int{Task::widest} : 0;
 }(std::make_index_sequence<Task::outputs>{});
 
+template <class Locator>
+__device__ __forceinline__ auto locate_element(const Locator& locator, const axis_group& axes, index_t flat) {
+  if constexpr (requires { locator.pieces; }) {  // a fold is small enough to compile twice
+    if (axes.size <= INT32_MAX) return locator.template locate<true>(axes, static_cast<int>(flat));
+  }
+  return locator.template locate<true>(axes, flat);
+}
+
 /// The warp shares out the elements of the packets that a bend cuts, which `broken` marks by lane.
 template <int Width, class Task, class Locator>
 __device__ __forceinline__ void finish_broken_packets(const Task& task, const Locator& locator, const axis_group& axes,
                                                       index_t warp_first, std::uint32_t broken) {
   const int lane = thread_number() % warp_threads;
   VF_UNROLL_BY(1)
-  for (int rank = lane / Width; rank < __popc(broken); rank += warp_threads / Width) {
-    const index_t flat = warp_first + static_cast<int>(__fns(broken, 0, rank + 1)) * Width + lane % Width;
-    if (flat < 0 || flat >= axes.size) continue;
-    const auto found = locator.template locate<true>(axes, flat);
+  for (int skip = lane / Width; broken != 0; skip = warp_threads / Width) {
+    VF_UNROLL_BY(1)
+    for (; skip > 0 && broken != 0; --skip) broken &= broken - 1;
+    const index_t flat = warp_first + (__ffs(static_cast<int>(broken)) - 1) * Width + lane % Width;
+    if (broken == 0 || flat < 0 || flat >= axes.size) continue;
+    const auto found = locate_element(locator, axes, flat);
     task.assign(found.offset, found.filled);
   }
 }
@@ -34,7 +44,7 @@ __device__ __forceinline__ void run_packets(const Task& task, const Locator& loc
   constexpr int width = facts_of<Task>.packet;
   const index_t first = (index_t{blockIdx.x} * block_threads + thread_number()) * width - plan.lead_in;
   const bool inside = first >= 0 && first < plan.axes.size;
-  const auto found = locator.template locate<true>(plan.axes, inside ? first : 0);
+  const auto found = locate_element(locator, plan.axes, inside ? first : 0);
   const bool whole = inside && found.run >= width;
 
   const auto packets = with_numbers<Task::inputs>([&](auto... k) {

@@ -11,24 +11,20 @@ __device__ __forceinline__ int thread_number() { return static_cast<int>(threadI
 struct tile {
   const tile_shape& shape;
   std::byte* shared;
-  index_t first_column;
-  index_t first_row;
+  int first_column;
+  int first_row;
   int columns;  ///< those that exist: the last tiles reach past the array
   int rows;
   bool ends_rows;
 
   __device__ __forceinline__ tile(const tile_shape& planned, std::byte* memory) : shape(planned), shared(memory) {
-    index_t band = blockIdx.x;
-    index_t row_tile = shape.band_tiles.take_remainder(band);
-    index_t column_tile = band * shape.band.divisor();
-    const auto width = static_cast<unsigned>(lesser(shape.band.divisor(), shape.column_tiles - column_tile));
-    column_tile += static_cast<unsigned>(row_tile) % width;
-    row_tile = static_cast<unsigned>(row_tile) / width;
+    auto row_tile = static_cast<int>(blockIdx.x);
+    const int column_tile = shape.column_tiles.take_remainder(row_tile);
     first_column = column_tile * shape.owned;
     first_row = row_tile * shape.rows;
-    columns = static_cast<int>(lesser<index_t>(shape.columns, shape.axes.a.size - first_column));
-    rows = static_cast<int>(lesser<index_t>(shape.rows, shape.axes.b.size - first_row));
-    ends_rows = column_tile + 1 == shape.column_tiles;
+    columns = lesser(shape.columns, static_cast<int>(shape.axes.a.size) - first_column);
+    rows = lesser(shape.rows, static_cast<int>(shape.axes.b.size) - first_row);
+    ends_rows = column_tile + 1 == static_cast<int>(shape.column_tiles.divisor());
   }
 
   template <class T>
@@ -46,23 +42,29 @@ struct tile {
     return at_byte<int>(shape.staged_tables) + input * table_pitch();
   }
   [[nodiscard]] __device__ __forceinline__ fill_mask* masks() const { return at_byte<fill_mask>(shape.masks); }
+  /// Where a row's results start in shared memory.
+  [[nodiscard]] __device__ __forceinline__ int result_row(int row) const {
+    return shape.results + row * shape.result_pitch;
+  }
 
-  /// Entries past the array repeat its last, so that every sum is a valid address.
+  /// Entries past the array repeat its last, so that every sum is a valid address. Returns whether this thread met a
+  /// fill.
   template <class Task, class Locator>
-  __device__ __forceinline__ void fill_tables(const Task& task, const Locator& locator) const {
+  __device__ __forceinline__ bool fill_tables(const Task& task, const Locator& locator) const {
+    fill_mask met = 0;
     VF_UNROLL_BY(1)
     for (int e = thread_number(); e < shape.entries(); e += block_threads) {
       const bool is_row = e >= shape.columns;
-      const index_t flat =
-          is_row ? first_row + lesser(e - shape.columns, rows - 1) : first_column + lesser(e, columns - 1);
+      const int flat = is_row ? first_row + lesser(e - shape.columns, rows - 1) : first_column + lesser(e, columns - 1);
       const auto found = locator.locate(is_row ? shape.axes.b : shape.axes.a, flat);
       const auto origin = locator.origin();
       VF_UNROLL
       for (int c = 0; c < int{Task::channel_count}; ++c) {
         addresses(c)[e] = found.offset[c] + (is_row ? task.operands[c].address : -origin[c]);
       }
-      masks()[e] = found.filled;
+      met |= masks()[e] = found.filled;
     }
+    return met != 0;
   }
 };
 

@@ -1,4 +1,4 @@
-// Evaluates rows of a tile into shared memory, with a warp's lanes along whichever side suits the inputs.
+// Evaluates a tile into shared memory, with a warp's lanes along whichever side suits the inputs.
 #pragma once
 
 #include <viewfuse/cuda/tile.hpp>
@@ -7,19 +7,18 @@ namespace viewfuse::detail {
 
 /// A thread evaluates a word at a time: enough consecutive columns to fill 4 bytes, or one.
 /// `AllStaged` promises that every input lies in shared memory, which 32-bit offsets reach.
+/// A task that only moves elements ignores its fills here, and `paint_fills` covers them afterwards.
 template <class Task, bool AllStaged>
 class tile_evaluator {
   using result = typename Task::result;
   using offset = std::conditional_t<AllStaged, int, index_t>;
-  static constexpr int width = elements_a_word(sizeof(result));
-  /// Words whose loads are issued before any is used, to cover the latency of global memory.
-  static constexpr int batch =
-      AllStaged ? 1 : greater<int>(lesser<int>(8, 64 / sizeof(typename Task::values)) / width, 1);
+  static constexpr int width = facts_of<Task>.word;
+  static constexpr int batch = facts_of<Task>.batch;
 
   template <int N>
   struct entries {
     index<Task::inputs, index<N, offset>> offsets;
-    index<N, fill_mask> filled;
+    index<N, fill_mask> filled{};
   };
 
   struct loaded_word {
@@ -28,46 +27,40 @@ class tile_evaluator {
   };
 
  public:
-  __device__ __forceinline__ tile_evaluator(const Task& task, const tile& t, int first_row)
-      : task_(task), tile_(t), first_row_(first_row) {}
+  __device__ __forceinline__ tile_evaluator(const Task& task, const tile& t) : task_(task), tile_(t) {}
 
   __device__ __forceinline__ void run() const {
-    const int rows = lesser(tile_.shape.pass_rows, tile_.rows - first_row_);
     const int words = (tile_.columns + width - 1) / width;
     if (tile_.shape.lanes_on_rows) {
-      sweep<true>(tile_.shape.pass_rows, rows, words);
+      sweep<true>(tile_.shape.rows, tile_.rows, words);
     } else {
-      sweep<false>(tile_.shape.columns / width, words, rows);
+      sweep<false>(tile_.shape.columns / width, words, tile_.rows);
     }
   }
 
  private:
-  /// Each thread keeps one of `lanes` (a power of two) rows or words in registers, and walks along the other side.
+  /// Each thread keeps one of `lanes` rows or words in registers, and walks along the other side a batch at a time.
+  /// The planner makes that side a whole number of batches, so a batch may run past `length`.
   template <bool OnRows>
   __device__ __forceinline__ void sweep(int lanes, int lanes_used, int length) const {
     const int lane = thread_number() & (lanes - 1);
-    const int log_lanes = __ffs(lanes) - 1;
-    const int stride = block_threads >> log_lanes;
+    const int log_lanes = 31 - __clz(lanes);
     if (lane >= lanes_used) return;
     const auto kept = fetch<OnRows>(lane);
-    VF_UNROLL_BY(AllStaged ? 2 : 1)
-    for (int first = thread_number() >> log_lanes; first < length; first += batch * stride) {
+    const int stride = (block_threads >> log_lanes) * batch;
+    VF_UNROLL_BY(1)
+    for (int first = (thread_number() >> log_lanes) * batch; first < length; first += stride) {
       index<batch, loaded_word> words;
       VF_UNROLL
       for (int k = 0; k < batch; ++k) {
-        if (first + k * stride >= length) continue;
-        const auto walked = fetch<!OnRows>(first + k * stride);
         if constexpr (OnRows) {
-          load(words[k], walked, kept);
+          load(words[k], fetch<false>(first + k), kept);
         } else {
-          load(words[k], kept, walked);
+          load(words[k], kept, fetch<true>(first + k));
         }
       }
       VF_UNROLL
-      for (int k = 0; k < batch; ++k) {
-        const int step = first + k * stride;
-        if (step < length) store(words[k], OnRows ? step : lane, OnRows ? lane : step);
-      }
+      for (int k = 0; k < batch; ++k) store(words[k], OnRows ? first + k : lane, OnRows ? lane : first + k);
     }
   }
 
@@ -75,12 +68,12 @@ class tile_evaluator {
   template <bool IsRow>
   [[nodiscard]] __device__ __forceinline__ auto fetch(int number) const {
     constexpr int n = IsRow ? 1 : width;
-    const int entry = IsRow ? tile_.shape.columns + first_row_ + number : number * width;
     const auto read = [&]<class T>(const T* table) {
-      return pun<index<n, T>>(*reinterpret_cast<const bytes<n * sizeof(T)>*>(table + entry));
+      const auto* const side = reinterpret_cast<const bytes<n * sizeof(T)>*>(table + (IsRow ? tile_.shape.columns : 0));
+      return pun<index<n, T>>(side[number]);
     };
     entries<n> found;
-    found.filled = read(tile_.masks());
+    if constexpr (!Task::only_moves) found.filled = read(tile_.masks());
     for_numbers<Task::inputs>([&](auto k) {
       if constexpr (AllStaged) {
         found.offsets[k] = read(tile_.staged(k));
@@ -100,7 +93,7 @@ class tile_evaluator {
         auto& value = at<k>(word.values[v]);
         if constexpr (AllStaged) {
           value = *tile_.at_byte<std::remove_reference_t<decltype(value)>>(where);
-        } else if (Task::inputs == 1 || !task_.hidden(Task::outputs + k, word.filled[v])) {
+        } else if (!task_.hidden(Task::outputs + k, word.filled[v])) {
           value = Task::template load<k>(where);
         }
       });
@@ -108,23 +101,41 @@ class tile_evaluator {
   }
 
   __device__ __forceinline__ void store(const loaded_word& word, int column_word, int row) const {
-    fill_mask any_filled = 0;
-    for (const fill_mask filled : word.filled) any_filled |= filled;
     index<width, bytes_of<result>> results;
-    const auto evaluate = [&](bool with_fills) {
-      VF_UNROLL
-      for (int v = 0; v < width; ++v) {
-        results[v] = pun<bytes_of<result>>(task_.evaluate(word.values[v], with_fills ? word.filled[v] : 0));
-      }
-    };
-    width > 1 && any_filled == 0 ? evaluate(false) : evaluate(true);
+    VF_UNROLL
+    for (int v = 0; v < width; ++v) results[v] = pun<bytes_of<result>>(task_.evaluate(word.values[v], word.filled[v]));
     using stored = bytes<sizeof(results)>;
-    tile_.at_byte<stored>(tile_.shape.results + row * tile_.shape.result_pitch)[column_word] = pun<stored>(results);
+    tile_.at_byte<stored>(tile_.result_row(row))[column_word] = pun<stored>(results);
   }
 
   const Task& task_;
   const tile& tile_;
-  int first_row_;
 };
+
+/// Overwrites the filled rows and columns of a task that only moves elements, at a cost in proportion to their number.
+template <class Task>
+__device__ __forceinline__ void paint_fills(const Task& task, const tile& t) {
+  using element = bytes_of<typename Task::result>;
+  constexpr int warps = block_threads / warp_threads;
+  const int lane = thread_number() % warp_threads;
+  const int warp = thread_number() / warp_threads;
+  const fill_mask* const columns = t.masks();
+  const fill_mask* const rows = t.masks() + t.shape.columns;
+  const auto paint = [&](int column, int row) {
+    t.at_byte<element>(t.result_row(row))[column] = pun<element>(task.evaluate({}, columns[column] | rows[row]));
+  };
+  // The warps deal the entries out in turn, as filled ones come in clusters.
+  const auto for_each_filled = [&](const fill_mask* masks, int count, int across, const auto& visit) {
+    const int entry = lane * warps + warp;
+    for (auto left = __ballot_sync(~0U, entry < count && masks[entry] != 0); left != 0; left &= left - 1) {
+      VF_UNROLL_BY(1)
+      for (int k = lane; k < across; k += warp_threads) visit((__ffs(static_cast<int>(left)) - 1) * warps + warp, k);
+    }
+  };
+  for_each_filled(rows, t.rows, t.columns, [&](int row, int column) { paint(column, row); });
+  for_each_filled(columns, t.columns, t.rows, [&](int column, int row) {
+    if (rows[row] == 0) paint(column, row);
+  });
+}
 
 }  // namespace viewfuse::detail

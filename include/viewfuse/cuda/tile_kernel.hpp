@@ -10,33 +10,33 @@ template <class Task, class Locator>
 __device__ __forceinline__ void run_tile(const Task& task, const Locator& locator, const tile_plan<Task::inputs>& plan,
                                          std::byte* shared) {
   const tile t(plan, shared);
-  t.fill_tables(task, locator);
-  __syncthreads();
+  const bool has_fills = __syncthreads_or(t.fill_tables(task, locator)) != 0;
 
-  bool all_staged = true;
+  int staged = 0;
   VF_UNROLL_BY(1)
   for (int k = 0; k < int{Task::inputs}; ++k) {
+    if (plan.stages[k].capacity == 0) continue;
     const int channel = int{Task::outputs} + k;
-    const bool wanted = plan.stages[k].capacity > 0;
-    all_staged &= wanted && stage(t, plan.stages[k], task.operands[channel], channel, k);
-    if (k + 1 == Task::inputs) finish_copies();
-    if (wanted || k + 1 == Task::inputs) __syncthreads();
+    staged += stage(t, plan.stages[k], task.operands[channel], channel, k) ? 1 : 0;
+    finish_copies();
+    __syncthreads();
   }
 
-  VF_UNROLL_BY(1)
-  for (int first_row = 0; first_row < t.rows; first_row += plan.pass_rows) {
-    if (first_row > 0) __syncthreads();
-    if (Task::has_narrow_input && all_staged) {
-      tile_evaluator<Task, Task::has_narrow_input>(task, t, first_row).run();
-    } else {
-      tile_evaluator<Task, false>(task, t, first_row).run();
-    }
+  if (Task::has_narrow_input && staged == Task::inputs) {
+    tile_evaluator<Task, Task::has_narrow_input>(task, t).run();
+  } else {
+    tile_evaluator<Task, false>(task, t).run();
+  }
+  __syncthreads();
+  if (Task::only_moves && has_fills) {
+    paint_fills(task, t);
     __syncthreads();
-    if (Task::outputs == 1 && plan.dense_rows) {
-      write_dense_rows(t, first_row, sizeof(typename Task::result));
-    } else {
-      write_elements(task, t, first_row);
-    }
+  }
+
+  if (Task::outputs == 1 && plan.dense_rows) {
+    write_dense_rows<bytes_of<typename Task::result>>(t);
+  } else {
+    write_elements(task, t);
   }
 }
 

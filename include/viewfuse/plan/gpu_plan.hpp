@@ -15,11 +15,6 @@ struct runs_plan {
   }
 };
 
-template <class Task>
-inline constexpr task_facts facts_of{
-    sizeof(typename Task::result), Task::widest,
-    natural_alignment(Task::widest) == Task::widest ? chunk_bytes / Task::widest : elements_a_word(Task::widest)};
-
 /// Below this a job ends within the time of a launch however it is done, so planning would only delay it.
 inline constexpr index_t min_gpu_planned_elements = 1 << 17;
 

@@ -50,20 +50,21 @@ struct folded_locator {
   [[nodiscard]] VF_INLINE index<C> origin() const { return start; }
 
   /// Position `flat` of a group, with the other axes at 0. Slopes and run are along the group's first axis.
-  template <bool WholeIndex = false>
-  [[nodiscard]] VF_INLINE place<C> locate(const axis_group& group, index_t flat) const {
+  template <bool WholeIndex = false, std::signed_integral Flat>
+  [[nodiscard]] VF_INLINE place<C> locate(const axis_group& group, Flat flat) const {
     place<C> found{start, {}, always_filled};
     const auto add = [&](int k) {
       const axis& a = group.axes[k];
-      const index_t i = k + 1 == group.count ? flat : a.extent.take_remainder(flat);
+      const Flat i = k + 1 == group.count ? flat : a.extent.take_remainder(flat);
       int p = a.first_piece;
-      while (i >= pieces[p].end) ++p;
+      while (i >= static_cast<Flat>(pieces[p].end)) ++p;
       VF_UNROLL
-      for (std::size_t c = 0; c < C; ++c) found.offset[c] += pieces[p].offset[c] + pieces[p].slope[c] * i;
+      for (std::size_t c = 0; c < C; ++c)
+        found.offset[c] += pieces[p].offset[c] + pieces[p].slope[c] * std::make_unsigned_t<Flat>(i);
       found.filled |= pieces[p].filled;
       if (k == 0) {
         found.slope = pieces[p].slope;
-        found.run = pieces[p].end - i;
+        found.run = static_cast<Flat>(pieces[p].end) - i;
       }
     };
     add(0);
@@ -82,15 +83,15 @@ struct traced_locator {
   [[nodiscard]] VF_INLINE index<channel_count> origin() const { return trace<typename Job::where>(job, {}, 0).offset; }
 
   /// `WholeIndex` promises that the group holds every axis, which spares tracking what depends on which.
-  template <bool WholeIndex = false>
-  [[nodiscard]] VF_INLINE place<channel_count> locate(const axis_group& group, index_t flat) const {
+  template <bool WholeIndex = false, std::signed_integral Flat>
+  [[nodiscard]] VF_INLINE place<channel_count> locate(const axis_group& group, Flat flat) const {
     index<Job::rank> position{};
     index_t run = 0;
     VF_UNROLL
     for (int k = 0; k < int{Job::rank}; ++k) {
       if (k >= group.count) break;
       const axis& a = group.axes[k];
-      const index_t i = k + 1 == group.count ? flat : a.extent.take_remainder(flat);
+      const Flat i = k + 1 == group.count ? flat : a.extent.take_remainder(flat);
       if (k == 0) run = a.extent.divisor() - i;
       VF_UNROLL
       for (int id = 0; id < int{Job::rank}; ++id) position[id] = id == a.id ? i : position[id];

@@ -62,6 +62,14 @@ auto add_fill(const T& fill, const filled_with<T, Bit + 1, N, Inner>& inner) {
   return joined;
 }
 
+/// Whether a program applies no function, and only passes on its one input or a fill.
+template <class Program>
+inline constexpr bool is_move = false;
+template <std::size_t K, class T>
+inline constexpr bool is_move<input<K, T>> = true;
+template <class T, std::size_t Bit, std::size_t N, std::size_t K>
+inline constexpr bool is_move<filled_with<T, Bit, N, input<K, T>>> = true;
+
 /// The memory behind a channel.
 struct operand {
   index_t address = 0;   ///< of element 0
@@ -134,6 +142,7 @@ struct task<Where, Result, type_list<Outputs...>, type_list<Inputs...>, Program>
     ((size = greater(size, std::same_as<Inputs, position> ? 1 : sizeof(Inputs))), ...);
     return size;
   }();
+  static constexpr bool only_moves = is_move<Program> && outputs == 1;
   static constexpr bool has_narrow_input = ((alignof(Inputs) < 4) || ...);
 
   index<channel_count, operand> operands;

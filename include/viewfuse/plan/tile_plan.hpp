@@ -1,6 +1,7 @@
-// What the GPU's tile kernel is told: the shape and order of its tiles, and the layout of its shared memory.
+// What the GPU's tile kernel is told: the shape of its tiles, and the layout of its shared memory.
 #pragma once
 
+#include <bit>
 #include <viewfuse/plan/layout.hpp>
 
 namespace viewfuse::detail {
@@ -10,33 +11,47 @@ inline constexpr int warp_threads = 32;
 inline constexpr int sector_bytes = 32;  ///< the unit of GPU memory traffic
 inline constexpr int chunk_bytes = 16;   ///< the widest load or store
 
-/// How many elements of this size fill whole 4-byte words.
-VF_INLINE constexpr int elements_a_word(std::size_t size) { return size % 4 == 0 ? 1 : size % 2 == 0 ? 2 : 4; }
+/// What planning and the kernels agree on for a task's types.
+struct task_facts {
+  int result_bytes;
+  int widest;
+  int word;    ///< elements that a thread of the tile kernel evaluates together, to fill whole 4-byte words
+  int batch;   ///< words whose loads it issues before using any, to cover the latency of memory
+  int packet;  ///< elements that a thread of the runs kernel does
+};
 
-/// How an input's bytes are brought to shared memory. The entries of one table, `lines`, each start a line of the
-/// buffer; those of the other select segments within it. Entries at most a gap apart share a line or a segment.
+template <class Task>
+inline constexpr task_facts facts_of = [] {
+  constexpr int result = sizeof(typename Task::result);
+  constexpr int word = 4 / std::gcd(4, result);
+  constexpr std::size_t loads = lesser<std::size_t>(8, 64 / sizeof(typename Task::values));
+  constexpr int batch = std::bit_floor(greater<std::size_t>(loads / word, 1));
+  constexpr int packet = std::bit_floor(greater<std::size_t>((2 * chunk_bytes - 1) / Task::widest, 1));
+  return task_facts{result, Task::widest, word, batch, packet};
+}();
+
+/// How an input's bytes are brought to shared memory. The entries of one table each start a line of the buffer; those
+/// of the other select segments within it. Entries at most a gap apart share a line or a segment.
 struct staging {
   int buffer = 0;    ///< its offset in shared memory
   int capacity = 0;  ///< 0 to load the input straight from global memory
   bool lines_are_columns = false;
-  int line_gap = 0;
+  int line_gap = 0;  ///< 0 gives each entry a line
   int segment_gap = 0;
 };
 
 struct tile_shape {
   split axes;
-  int columns = 0;  ///< evaluated by a tile
-  int owned = 0;    ///< of those, how many lie between the starts of two tiles; the rest are a halo
+  int columns = 0;  ///< a power of two, as `rows` is
+  int owned = 0;    ///< the columns between the starts of two tiles; the rest are a halo
   int rows = 0;
-  int pass_rows = 0;             ///< evaluated and written at a time
   bool lanes_on_rows = false;    ///< a warp's lanes load from consecutive rows rather than columns
   bool dense_rows = false;       ///< each row of the destination is one range of bytes
   bool rows_on_sectors = false;  ///< and each starts on a sector
+  divider row_chunks;            ///< threads that write a dense row
 
-  index_t column_tiles = 0;
+  divider column_tiles;
   index_t row_tiles = 0;
-  divider band;  ///< blocks sweep the rows in bands so many tiles wide, so that neighbours meet in L2
-  divider band_tiles;
 
   // Offsets in shared memory, which starts with the tables of addresses.
   int masks = 0;
@@ -46,7 +61,7 @@ struct tile_shape {
   int shared_bytes = 0;
 
   [[nodiscard]] VF_INLINE int entries() const { return columns + rows; }
-  [[nodiscard]] index_t tiles() const { return column_tiles * row_tiles; }
+  [[nodiscard]] index_t tiles() const { return column_tiles.divisor() * row_tiles; }
 };
 
 template <std::size_t Inputs>

@@ -12,18 +12,11 @@ struct tuning_t {
 };
 inline tuning_t tuning;
 
-/// What planning needs to know of a task's types.
-struct task_facts {
-  int result_bytes;
-  int widest;
-  int packet;  ///< elements a thread of the runs kernel
-};
-
 template <std::size_t C, std::size_t Inputs>
 class tiler {
  public:
   tiler(layout<C>& l, const task_facts& facts, bool in_place)
-      : layout_(l), facts_(facts), word_(elements_a_word(facts.result_bytes)), lead_(l.lead()), in_place_(in_place) {}
+      : layout_(l), facts_(facts), lead_(l.lead()), in_place_(in_place) {}
 
   /// Nothing if the axes cannot be split.
   std::optional<tile_plan<Inputs>> choose() {
@@ -43,11 +36,7 @@ class tiler {
         least = estimate;
       }
     }
-    if (best) {
-      if (best->lanes_on_rows) layout_.straighten_rows(best->axes, lead_);
-      best->band = divider(lesser<index_t>(best->column_tiles, tuning.band));
-      best->band_tiles = divider(best->band.divisor() * best->row_tiles);
-    }
+    if (best && best->lanes_on_rows) layout_.straighten_rows(best->axes, lead_);
     return best;
   }
 
@@ -71,12 +60,13 @@ class tiler {
       if (magnitude(slope - travel) > gap) {
         total.pieces += steps - (&a + 1 == group.end() ? 0 : steps / extent);
       } else {
-        total.bytes += steps * greater<index_t>(magnitude(slope) - magnitude(travel), 0) + magnitude(travel);
+        total.bytes += steps * greater<index_t>(magnitude(slope) - magnitude(travel), 0) +
+                       (slope * travel < 0 ? 2 * magnitude(travel) : 0);
         if (!monotone && magnitude(slope) * extent > gap) total.pieces += ceil_div(steps * (a.pieces - 1), extent);
       }
       travel += slope * (extent - 1);
       covered *= extent;
-      if (covered >= 4 * index_t{entries}) break;  // few tiles cross the slower axes, and those may load directly
+      if (covered >= 16 * index_t{entries}) break;  // few tiles cross the slower axes, and those may load directly
     }
     total.pieces = lesser<index_t>(total.pieces, entries);
     return total;
@@ -138,23 +128,24 @@ class tiler {
     if (columns > warp_threads && columns / 2 >= axes.a.size) return {};
     if (columns * facts_.result_bytes > (block_threads - 4) * chunk_bytes) return {};
 
-    // A sector that two tiles write in part costs a read of memory, so tiles own whole sectors, and need a halo.
-    const int halo = tuning.halo && t.dense_rows && axes.a.size > columns && !in_place_ && !t.rows_on_sectors
-                         ? sector_bytes / std::gcd(sector_bytes, facts_.result_bytes)
-                         : 0;
-    t.columns =
-        t.lanes_on_rows ? static_cast<int>(lesser<index_t>(columns + halo, round_up(axes.a.size, word_))) : columns;
-    t.columns = lesser(t.columns, block_threads);
-    t.owned = t.columns >= axes.a.size ? t.columns : t.columns - halo;
-    if (t.owned <= 0) return {};
-    t.column_tiles = greater<index_t>(ceil_div(greater<index_t>(axes.a.size - (t.columns - t.owned), 0), t.owned), 1);
+    if (greater(axes.a.size, axes.b.size) > INT32_MAX - block_threads) return {};
 
+    // A sector that two tiles write in part costs a read of memory, so tiles own whole sectors, and need a halo.
+    const bool skewed = tuning.halo && t.dense_rows && !t.rows_on_sectors && axes.a.size > columns && !in_place_;
+    const int halo = skewed ? sector_bytes / std::gcd(sector_bytes, facts_.result_bytes) : 0;
+    if (2 * halo > columns) return {};
+    t.columns = columns;
+    t.owned = columns - halo;
+    t.column_tiles = divider(ceil_div(axes.a.size - halo, t.owned));
+    const index_t sectors = ceil_div(lesser<index_t>(columns, axes.a.size) * facts_.result_bytes, sector_bytes) +
+                            !(skewed || t.rows_on_sectors);
+    t.row_chunks = divider(sectors * (sector_bytes / chunk_bytes));
+
+    const int fewest_rows = facts_.batch;
     t.rows = block_threads;
-    while (t.rows > 1 && (t.rows / 2 >= axes.b.size ||
-                          index_t{t.rows} * lesser(columns, t.columns) * facts_.widest > tuning.tile_bytes))
+    while (t.rows > fewest_rows && (t.rows / 2 >= axes.b.size || t.rows * columns * facts_.widest > tuning.tile_bytes))
       t.rows /= 2;
-    if (tuning.rows) t.rows = tuning.rows;
-    for (; t.rows > 0; t.rows /= 2) {
+    for (; t.rows >= fewest_rows; t.rows /= 2) {
       t.row_tiles = ceil_div(axes.b.size, t.rows);
       lay_out_shared_memory(t);
       if (t.shared_bytes <= tuning.shared) return t.tiles() <= INT32_MAX ? std::optional(t) : std::nullopt;
@@ -179,11 +170,9 @@ class tiler {
     t.staged_tables = reserve(staged ? entries * index_t{Inputs * sizeof(int)} : 0);
 
     // An odd pitch keeps lanes on different rows in different banks.
-    const auto unit = static_cast<int>(natural_alignment(word_ * facts_.result_bytes));
+    const auto unit = static_cast<int>(natural_alignment(facts_.word * facts_.result_bytes));
     t.result_pitch = (t.columns * facts_.result_bytes / unit | 1) * unit;
-    t.pass_rows = staged && tuning.pass ? lesser(t.rows, tuning.pass) : t.rows;
-    t.results =
-        reserve(greater<index_t>(t.pass_rows * t.result_pitch + chunk_bytes, staged ? sizeof(staging_scratch) : 0));
+    t.results = reserve(greater<index_t>(t.rows * t.result_pitch + chunk_bytes, staged ? sizeof(staging_scratch) : 0));
     t.shared_bytes = used;
   }
 
@@ -239,7 +228,6 @@ class tiler {
 
   layout<C>& layout_;
   task_facts facts_;
-  int word_;
   std::size_t lead_;
   bool in_place_;
 };
