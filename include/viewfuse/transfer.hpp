@@ -40,9 +40,11 @@ auto transfer(const V& v, stream on) {
       }
     }
     if constexpr (in_memory<V>) {
+      using device_memory = memory<std::conditional_t<sizeof(V) != 0, device, V>>;
+      device_memory::start_transfer(on);
       array<element_t<V>, rank_v<V>, To> result(v.shape(), uninitialized, on);
       copy_dense(result, v, on);
-      memory<std::conditional_t<sizeof(V) != 0, device, V>>::finish_transfer(To{}, on);
+      device_memory::finish_transfer(To{}, on);
       return result;
     }
   }
@@ -60,6 +62,13 @@ auto to_host(const V& v, stream on = {}) {
 template <view V>
 auto to_device(const V& v, stream on = {}) {
   return detail::transfer<device>(v, on);
+}
+
+/// `to_host` or `to_device`, for code that is generic over the memory space.
+template <class Space, view V>
+  requires std::same_as<Space, host> || std::same_as<Space, device>
+auto to(const V& v, stream on = {}) {
+  return detail::transfer<Space>(v, on);
 }
 
 /// Queues a copy between existing dense arrays or refs of one shape, one on the host and one on the device. With pinned
