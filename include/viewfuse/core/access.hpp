@@ -15,7 +15,7 @@ VF_INLINE decltype(auto) call(const F& f, Args&&... args) {
 template <class Where, class F, class... Args>
   requires(!std::same_as<Where, host>)
 VF_INLINE decltype(auto) call(const F& functor_needs_VF_HOST_DEVICE, Args&&... args) {  // NOLINT(*-naming)
-  return functor_needs_VF_HOST_DEVICE(static_cast<Args&&>(args)...);  // mark rules and functors VF_HOST_DEVICE
+  return const_cast<callable<F>>(functor_needs_VF_HOST_DEVICE)(static_cast<Args&&>(args)...);
 }
 
 /// The element of `v` at `i`, by reference where it lies in memory.

@@ -13,6 +13,9 @@ struct host {};
 struct device {};
 struct anywhere {};
 
+template <class Space>
+concept memory_space = std::same_as<Space, host> || std::same_as<Space, device>;
+
 /// The base of the library's own views.
 struct view_base {};
 
@@ -121,12 +124,27 @@ inline constexpr bool is_device_lambda = __nv_is_extended_device_lambda_closure_
 template <class F>
 inline constexpr bool hides_return_type =
     is_device_lambda<F> && !__nv_is_extended_device_lambda_with_preserved_return_type(F);
+template <class F>
+inline constexpr bool is_extended_lambda = is_device_lambda<F> || __nv_is_extended_host_device_lambda_closure_type(F);
 #else
 template <class F>
 inline constexpr bool is_device_lambda = false;
 template <class F>
 inline constexpr bool hides_return_type = false;
+template <class F>
+inline constexpr bool is_extended_lambda = false;
 #endif
+
+/// How users' code is called. The host compiler sees a stand-in for a `__device__` lambda, whose operator is not const.
+template <class F>
+using callable = std::conditional_t<is_device_lambda<F>, F&, const F&>;
+
+/// A stand-in need not be trivially copyable where its lambda is, so no kernel's type may depend on whether this is.
+template <class F>
+inline constexpr bool holds_lambda = is_extended_lambda<F> || requires { requires F::wraps_lambda; };
+template <template <class...> class F, class... Parts>
+  requires(!is_extended_lambda<F<Parts...>>)
+inline constexpr bool holds_lambda<F<Parts...>> = (holds_lambda<Parts> || ...);
 
 /// A short name for `explain`: the type's own, if it has one.
 template <class T>

@@ -23,6 +23,8 @@ concept one_to_one_rule = Rule::one_to_one;
 template <class Rule>
 struct like_rule {
   static constexpr bool one_to_one = one_to_one_rule<Rule>;
+  static constexpr bool opaque = is_device_lambda<Rule> || requires { requires Rule::opaque; };
+  static constexpr bool wraps_lambda = holds_lambda<Rule>;
 };
 
 /// Makes landing outside the parent mean `fill`.

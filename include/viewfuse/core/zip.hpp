@@ -17,7 +17,7 @@ inline constexpr std::size_t widest_rank = [] {
 /// A functor that reads memory itself says where, as `space`.
 template <class F>
 struct functor_space {
-  using type = anywhere;
+  using type = std::conditional_t<is_device_lambda<F>, device, anywhere>;
 };
 template <class F>
   requires std::same_as<typename F::space, host> || std::same_as<typename F::space, device>
@@ -43,7 +43,7 @@ class zip : public detail::view_interface<
 
  public:
   using value_type = typename detail::checked_element<
-      std::remove_cvref_t<decltype(std::declval<const F&>()(std::declval<const element_t<Parents>&>()...))>>::type;
+      std::remove_cvref_t<std::invoke_result_t<detail::callable<F>, const element_t<Parents>&...>>>::type;
 
   explicit zip(F f, Parents... parents)
       : shape_(detail::broadcast_shape<joint_rank>(detail::name_of(f, "mapped"), detail::shape_of(parents)...)),

@@ -9,7 +9,7 @@
 
 namespace viewfuse::detail {
 
-/// The bytes of a user's callable that holds arrays. They stay valid while the original lives.
+/// The bytes of a user's callable that holds arrays or an extended lambda. They stay valid while the original lives.
 template <class F, class Where, class Space = typename functor_space<F>::type>
 class shallow_copy : public like_rule<F> {
  public:
@@ -20,7 +20,7 @@ class shallow_copy : public like_rule<F> {
 
   template <class... Args>
   VF_INLINE auto operator()(const Args&... args) const
-      -> std::remove_cvref_t<decltype(std::declval<const F&>()(args...))> {
+      -> std::remove_cvref_t<decltype(std::declval<callable<F>>()(args...))> {
     return call<Where>(get(), args...);
   }
 
@@ -32,7 +32,7 @@ class shallow_copy : public like_rule<F> {
 
 template <class Where, class F>
 auto borrow_callable(const F& f) {
-  if constexpr (std::is_trivially_copyable_v<F>) {
+  if constexpr (std::is_trivially_copyable_v<F> && !holds_lambda<F>) {
     return f;
   } else if constexpr (has_fill<F>) {
     return filling<shallow_copy<decltype(f.rule), Where>, decltype(f.fill)>{
@@ -67,7 +67,7 @@ template <class Where>
 struct borrow_node {
   template <class V, class... Parents>
   auto operator()(const V& v, const Parents&... parents) const {
-    if constexpr (is_array<V>) {
+    if constexpr (owning<V>) {
       return v.borrow();
     } else if constexpr (user_wrapper<V>) {
       return tabulated(shape_of(v), shallow_copy<V, Where, space_t<V>>(v));
@@ -114,7 +114,7 @@ std::vector<block*> blocks_of(const Vs&... views) {
     if (b != nullptr) blocks.push_back(b);
   };
   const auto visit = [&]<class V>(const V& node) {
-    if constexpr (is_array<V>) add(node.block());
+    if constexpr (owning<V>) add(node.block());
     for_each_hidden_block(node, add);
   };
   (for_each_view(views, visit), ...);

@@ -30,7 +30,7 @@ constexpr bool takes_lines() {
   if constexpr (has_fill<Rule>) {
     return takes_lines<decltype(Rule::rule), R, Operands...>();
   } else {
-    if constexpr (is_device_lambda<Rule> || requires { requires Rule::opaque; }) {
+    if constexpr (like_rule<Rule>::opaque) {
       return false;
     } else {
       return std::invocable<const Rule&, const index<R, line>&, lookup<planner, Operands>...>;

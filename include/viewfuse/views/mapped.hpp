@@ -10,7 +10,7 @@ namespace detail {
 
 template <class F, class... Parents>
 auto map_over(F f, Parents... parents) {
-  static_assert(std::invocable<const F&, const element_t<Parents>&...>,
+  static_assert(std::invocable<callable<F>, const element_t<Parents>&...>,
                 "viewfuse: the functor cannot be called on these elements: it takes one of each view, and is const");
   return zip<F, Parents...>(std::move(f), std::move(parents)...);
 }

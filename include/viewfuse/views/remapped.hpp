@@ -16,11 +16,10 @@ struct guarded_rule : like_rule<Rule> {
   Rule rule;
   index<ParentRank> parent_shape;
   range_guard guard;
-  static constexpr bool opaque = is_device_lambda<Rule>;
   [[nodiscard]] const char* name() const { return name_of(rule, "remapped"); }
 
   template <std::size_t R, coordinate C>
-    requires std::invocable<const Rule&, const index<R, C>&>
+    requires std::invocable<callable<Rule>, const index<R, C>&>
   VF_INLINE index<ParentRank, C> operator()(const index<R, C>& i) const {
     index<ParentRank, C> source = call<Where>(rule, i);
     VF_UNROLL
@@ -29,20 +28,23 @@ struct guarded_rule : like_rule<Rule> {
   }
 };
 
-template <class Rule, std::size_t R, std::size_t ParentRank>
+template <class Rule, std::size_t R, class Parent>
 constexpr void check_rule() {
+  static_assert(!is_device_lambda<Rule> || std::same_as<space_t<Parent>, device>,
+                "viewfuse: a __device__ lambda is a rule for device data only: mark it VF_HOST_DEVICE instead");
+  static_assert(!hides_return_type<Rule>,
+                "viewfuse: a __device__ lambda needs a trailing return type, as in `-> vf::index<2>`");
   static_assert(
-      is_device_lambda<Rule> ||
-          requires(const Rule& rule, const index<R>& i) {
-            { rule(i) } -> std::convertible_to<index<ParentRank>>;
-          },
+      requires(callable<Rule> rule, const index<R>& i) {
+        { rule(i) } -> std::convertible_to<index<rank_v<Parent>>>;
+      },
       "viewfuse: a rule takes the output's vf::index (or auto), is const, and returns one of the parent's rank: see "
       "vf::coordinates");
 }
 
 template <view P, std::size_t R, class Rule, class Fill>
 auto remap_with_fill(P x, const index<R>& shape, Rule rule, const Fill& fill) {
-  check_rule<Rule, R, rank_v<P>>();
+  check_rule<Rule, R, P>();
   checked_size("remapped", shape, sizeof(element_t<P>));
   const auto value = as_fill<element_t<P>>(fill);
   return remap(shape, filling<Rule, std::remove_const_t<decltype(value)>>{{}, std::move(rule), value}, std::move(x));
@@ -61,7 +63,7 @@ inline constexpr detail::adaptor remapped{
       if constexpr (requires { rule.fill; }) {
         return detail::remap_with_fill(std::move(x), shape, rule, rule.fill);
       } else {
-        detail::check_rule<Rule, detail::length_v<Shape>, rank_v<P>>();
+        detail::check_rule<Rule, detail::length_v<Shape>, P>();
         const auto from = detail::shape_of(x);
         if (detail::checked_size("remapped", shape, sizeof(element_t<P>)) > 0 && detail::size_of(from) == 0) {
           detail::fail("remapped: the parent's shape ", from, " is empty, so the rule cannot land in it");
