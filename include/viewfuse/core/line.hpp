@@ -104,6 +104,10 @@ struct line {
                   "viewfuse: a rule on `auto` coordinates cannot branch: use vf::if_less, or take vf::index<R>");
     return 0;
   }
+  template <class T>
+  VF_HOST_DEVICE friend constexpr bool operator==(const line& a, const T& b) {
+    return (a <=> b) == 0;
+  }
   template <std::floating_point F>
   line(F) = delete;
   template <std::floating_point F>

@@ -1,6 +1,7 @@
 // Joins views along an axis.
 #pragma once
 
+#include <algorithm>
 #include <viewfuse/core/zip.hpp>
 #include <viewfuse/views/border.hpp>
 #include <viewfuse/views/expanded.hpp>
@@ -69,6 +70,9 @@ auto concatenated(integer axis, const First& first, const Rest&... rest) {
 template <view First, view... Rest>
 auto stacked(integer axis, const First& first, const Rest&... rest) {
   const index_t added = detail::checked_axis("stacked", axis, rank_v<First> + 1);
+  if (!(std::ranges::equal(detail::shape_of(rest), detail::shape_of(first)) && ...)) {
+    detail::fail("stacked: shapes ", detail::shape_of(first), detail::text(" ", detail::shape_of(rest))..., " differ");
+  }
   return detail::concatenate("stacked", added, expanded(first, added), expanded(rest, added)...);
 }
 

@@ -44,6 +44,7 @@ auto iota(integer count) {
 /// `full({n...}, value)` is `numpy.full`.
 template <integer_list Shape, class T>
 auto full(const Shape& shape, const T& value) {
+  detail::checked_size("full", detail::to_index(shape), sizeof(T));
   return broadcast(detail::scalar(value), shape);
 }
 template <std::size_t R, class T>

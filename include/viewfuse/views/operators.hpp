@@ -26,10 +26,16 @@ struct rebound<Complex<Old>, Real> {
   using type = Complex<Real>;
 };
 
+/// What stands left of the operator in `x | step - y`. Operators accept it only to say what is wrong.
+template <class T>
+inline constexpr bool lacks_parent = is_pipeable<T>;
+template <class... Makers>
+inline constexpr bool lacks_parent<adaptor<Makers...>> = true;
+
 /// An operand as a view. A number beside floating-point or complex `Peer` elements takes their precision.
 template <class Peer, class Operand>
 auto as_operand(const Operand& operand) {
-  static_assert(!is_pipeable<Operand>, "viewfuse: `|` binds more loosely than arithmetic: write `(x | step) - y`");
+  static_assert(!lacks_parent<Operand>, "viewfuse: `|` binds more loosely than arithmetic: write `(x | step) - y`");
   using precision = typename real_part<present_t<Peer>>::type;
   if constexpr (view<Operand>) {
     return operand;
@@ -52,7 +58,11 @@ struct operand_element<Operand> {
 };
 template <class Operand, class Peer>
 auto beside(const Operand& operand, const Peer& /*peer*/) {
-  return as_operand<typename operand_element<Peer>::type>(operand);
+  if constexpr (std::same_as<Operand, missing_t> || std::same_as<Operand, cuda::std::nullopt_t>) {
+    return scalar(optional_of<std::conditional_t<view<Peer>, typename operand_element<Peer>::type, Peer>>{});
+  } else {
+    return as_operand<typename operand_element<Peer>::type>(operand);
+  }
 }
 
 template <class Op, class A, class B>
@@ -61,9 +71,9 @@ auto binary(const A& a, const B& b) {
 }
 
 template <class A, class B>
-concept operands =
-    (builtin_view<A> || builtin_view<B>) && (view<A> || is_pipeable<A> || std::is_trivially_copyable_v<A>) &&
-    (view<B> || is_pipeable<B> || std::is_trivially_copyable_v<B>);
+concept operands = lacks_parent<A> || lacks_parent<B> ||
+                   ((builtin_view<A> || builtin_view<B>) && (view<A> || std::is_trivially_copyable_v<A>) &&
+                    (view<B> || std::is_trivially_copyable_v<B>));
 
 struct choose {
   [[nodiscard]] static const char* name() { return "where"; }
@@ -97,6 +107,9 @@ struct choose {
     requires detail::operands<A, B>                                                   \
   auto operator symbol(const A& a, const B& b) {                                      \
     return detail::binary<detail::functor>(a, b);                                     \
+  }                                                                                   \
+  namespace detail {                                                                  \
+  using viewfuse::operator symbol; /* where a step finds it */                        \
   }
 
 #define VF_UNARY_OPERATOR(symbol, functor)                              \
@@ -137,7 +150,7 @@ VF_UNARY_OPERATOR(~, invert)
 #undef VF_BINARY_OPERATOR
 #undef VF_UNARY_OPERATOR
 
-/// `numpy.where`. Either choice may be a scalar, and a missing condition gives a missing element.
+/// `numpy.where`. Either choice may be a scalar or `vf::missing`, and a missing condition gives a missing element.
 template <view Condition, class A, class B>
 auto where(const Condition& condition, const A& a, const B& b) {
   return zip(detail::choose{}, condition, detail::beside(a, b), detail::beside(b, a));

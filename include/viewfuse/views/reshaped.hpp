@@ -79,15 +79,18 @@ auto make_reshape_rule(const P& x, const index<R>& shape) {
 inline constexpr detail::adaptor reshaped{[]<view P>(P x, const integer_list auto& extents) {
   auto shape = detail::to_index(extents);
   const index_t size = detail::size_of(detail::shape_of(x));
-  for (index_t& extent : shape) {
-    if (extent != -1) continue;
-    extent = 1;
-    const index_t known = detail::checked_size("reshaped", shape, 1);
-    extent = known == 0 ? -1 : size / known;
-  }
-  if (detail::checked_size("reshaped", shape, sizeof(element_t<P>)) != size) {
+  const auto refuse = [&] {
     detail::fail("reshaped: shape ", detail::shape_of(x), " cannot be reshaped to ", detail::to_index(extents));
+  };
+  index_t* inferred = nullptr;
+  for (index_t& extent : shape) {
+    if (extent >= 0) continue;
+    if (extent != -1 || inferred != nullptr) refuse();
+    inferred = &(extent = 1);
   }
+  const index_t known = detail::checked_size("reshaped", shape, sizeof(element_t<P>));
+  if (inferred != nullptr ? known == 0 || size % known != 0 : known != size) refuse();
+  if (inferred != nullptr) *inferred = size / known;
   const auto rule = detail::make_reshape_rule(x, shape);
   return remap(shape, rule, std::move(x));
 }};
