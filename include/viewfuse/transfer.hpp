@@ -8,7 +8,7 @@ namespace detail {
 
 template <class V>
 auto as_ref(const V& v) {
-  if constexpr (is_array<V>) {
+  if constexpr (owning<V>) {
     return v.borrow();
   } else {
     return v;
@@ -16,7 +16,7 @@ auto as_ref(const V& v) {
 }
 
 template <class V>
-concept in_memory = is_array<V> || is_ref<V>;
+concept in_memory = owning<V> || is_ref<V>;
 
 template <class To, class From>
 void copy_dense(const To& to, const From& from, stream on) {
@@ -33,8 +33,8 @@ auto transfer(const V& v, stream on) {
     return collect_in<To>(v, on);
   } else {
     if constexpr (!is_array<V>) {
-      if constexpr (is_ref<V>) {
-        if (!v.is_dense()) return transfer<To>(collect(v, on), on);
+      if constexpr (in_memory<V>) {
+        if (!as_ref(v).is_dense()) return transfer<To>(collect(v, on), on);
       } else {
         return transfer<To>(collect(v, on), on);
       }
@@ -65,8 +65,7 @@ auto to_device(const V& v, stream on = {}) {
 }
 
 /// `to_host` or `to_device`, for code that is generic over the memory space.
-template <class Space, view V>
-  requires std::same_as<Space, host> || std::same_as<Space, device>
+template <memory_space Space, view V>
 auto to(const V& v, stream on = {}) {
   return detail::transfer<Space>(v, on);
 }

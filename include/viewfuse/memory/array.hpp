@@ -30,8 +30,10 @@ class array : public detail::view_interface<array<T, R, Space>, R, Space> {
   explicit array(const Shape& shape, stream on = {}) : array(shape, uninitialized, on) {
     detail::memory<Space>::zero(*storage_.get(), on);
   }
-  template <std::size_t N, class... Rest>
-  explicit array(const braces<N>& shape, const Rest&... rest) : array(detail::to_index(shape), rest...) {}
+  template <std::size_t N>
+  array(const braces<N>& shape, uninitialized_t tag, stream on = {}) : array(detail::to_index(shape), tag, on) {}
+  template <std::size_t N>
+  explicit array(const braces<N>& shape, stream on = {}) : array(detail::to_index(shape), on) {}
 
   array(const array&) = default;
   array& operator=(const array&) = default;
@@ -41,9 +43,9 @@ class array : public detail::view_interface<array<T, R, Space>, R, Space> {
         shape_(std::exchange(other.shape_, {})),
         storage_(std::move(other.storage_)) {}
   array& operator=(array&& other) noexcept {
-    std::swap(data_, other.data_);
-    std::swap(shape_, other.shape_);
-    std::swap(storage_, other.storage_);
+    data_ = std::exchange(other.data_, nullptr);
+    shape_ = std::exchange(other.shape_, {});
+    storage_ = std::exchange(other.storage_, {});
     return *this;
   }
   ~array() = default;
@@ -66,6 +68,9 @@ class array : public detail::view_interface<array<T, R, Space>, R, Space> {
   }
 
   // For the library, which orders its own uses.
+  array(detail::unchecked_t /*tag*/, const index<R>& shape, detail::storage memory)
+      : data_(static_cast<T*>(memory.get()->data)), shape_(shape), storage_(std::move(memory)) {}
+  [[nodiscard]] const detail::storage& owner() const { return storage_; }
   [[nodiscard]] detail::block* block() const { return storage_.get(); }
   [[nodiscard]] ref<T, R, Space> borrow() const {
     return {detail::unchecked, data_, shape_, detail::dense_strides(shape_, sizeof(T))};
@@ -88,6 +93,10 @@ template <class V>
 inline constexpr bool is_array = false;
 template <class T, std::size_t R, class Space>
 inline constexpr bool is_array<array<T, R, Space>> = true;
+
+/// A leaf that keeps its memory alive: an array or a `shared_ref`.
+template <class V>
+concept owning = builtin_view<V> && requires(const V& v) { v.owner(); };
 
 }  // namespace detail
 }  // namespace viewfuse

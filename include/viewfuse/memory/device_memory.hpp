@@ -33,6 +33,10 @@ struct memory<device> {
     if (bytes > 0)
       check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, on.get()), "copying between host and device");
   }
+  /// A transfer ends in a wait, which would ruin a capture.
+  static void start_transfer(stream on) {
+    if (is_capturing(on)) fail("cannot wait for a transfer while the stream is capturing: use copy_async");
+  }
   static void finish_transfer(host /*to*/, stream on) { synchronize(on); }
   static void finish_transfer(device /*to*/, stream on) {
     check(cudaStreamSynchronize(on.get()), "copying to the device");
