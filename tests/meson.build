@@ -1,8 +1,17 @@
 # NAME_test.cpp uses host arrays only, and is linked without the CUDA runtime to prove it.
-host_tests = ['differential', 'npy', 'print']
+host_tests = ['arguments', 'bounds', 'differential', 'line', 'npy', 'print', 'tree']
 
 # NAME_test.cu covers both memory spaces. It is built by nvcc, or else as plain C++ for the host cases alone.
-host_and_device_tests = ['differential_gpu']
+host_and_device_tests = [
+  'arithmetic',
+  'collect',
+  'differential_gpu',
+  'half_precision',
+  'huge',
+  'streams',
+  'user_types',
+  'views',
+]
 
 gtest = [dependency('gtest', main: true, include_type: 'system'), dependency('gmock', include_type: 'system')]
 
@@ -20,6 +29,39 @@ foreach name, program : programs
   tests = executable(name + '_test', program[0], dependencies: [program[1], gtest], override_options: ['optimization=1'])
   test(name, tests, timeout: 300)
 endforeach
+
+numpy_subject = executable(
+  'numpy_subject',
+  'numpy_subject.cpp',
+  dependencies: viewfuse_host_dep,
+  override_options: ['optimization=0'],
+)
+test('numpy_comparison', find_program('numpy_comparison.py'), args: numpy_subject, timeout: 300)
+
+misuse = find_program('misuse.py')
+headers = '-I' + meson.project_source_root() / 'include'
+test('misuse', misuse, args: ['host', meson.get_compiler('cpp').cmd_array(), headers, include_args], timeout: 300)
+
+if has_cuda
+  test('misuse_cuda', misuse, args: ['cuda', nvcc.cmd_array(), headers], timeout: 300)
+
+  # Without optimisation nothing is inlined, so the linker chooses between the two compilers' copies of each function.
+  parts = {}
+  foreach name, source : {'cpp': 'plain_part.cpp', 'cuda': 'cuda_part.cu'}
+    part = static_library(
+      name + '_part',
+      'mixed_link' / source,
+      dependencies: [viewfuse_dep, gtest],
+      override_options: ['optimization=plain'],
+    )
+    parts += {name: part.extract_all_objects(recursive: false)}
+  endforeach
+  foreach order : [['cpp', 'cuda'], ['cuda', 'cpp']]
+    name = 'mixed_link_' + order[0] + '_first'
+    linked = executable(name, objects: [parts[order[0]], parts[order[1]]], dependencies: [viewfuse_dep, gtest])
+    test(name, linked)
+  endforeach
+endif
 
 # These need more than the build does, so only `scripts/test --full` runs them.
 test('real_data', find_program('real_data.py'), args: ['all', examples['demo']], suite: 'full', timeout: 300)

@@ -31,7 +31,7 @@ struct gpu_observer {
     ++paths[tiles.columns > tiles.owned ? "halo" : "no halo"];
     ++paths[tiles.dense_rows ? "dense writes" : "element-wise writes"];
     for (const staging& input : tiles.stages) ++paths[input.capacity > 0 ? "staged" : "not staged"];
-    if (tiles.column_tiles > 1 && tiles.row_tiles > 1) ++paths["several tiles"];
+    if (tiles.axes.a.size > tiles.columns && tiles.axes.b.size > tiles.rows) ++paths["several tiles"];
     if (in_place) ++paths["tiles, in place"];
   }
 };

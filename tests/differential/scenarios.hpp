@@ -42,7 +42,7 @@ class scenarios {
       dice d(~seed);
       const int64_t size = d.one_in(60) ? large : d.between(1, d.one_of({20, 300, 3000, 10'000}));
       trial t(seed, size, arena.data());
-      const auto& [name, scenario] = all[seed % std::ssize(all)];
+      const auto& [name, scenario] = all_[seed % std::ssize(all_)];
       try {
         (this->*scenario)(t);
       } catch (const std::exception& e) {
@@ -169,7 +169,7 @@ class scenarios {
   }
 
   using entry = std::pair<const char*, void (scenarios::*)(trial&)>;
-  static inline const std::vector<entry> all{
+  const std::vector<entry> all_{
       {"rank 0", &scenarios::plain_chain<u32, 0>},
       {"rank 1", &scenarios::plain_chain<u32, 1>},
       {"rank 2", &scenarios::plain_chain<u32, 2>},

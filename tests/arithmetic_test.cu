@@ -1,0 +1,152 @@
+// Operators, promotion, missing values and the usual functions.
+#include <cmath>
+#include <cuda/std/complex>
+#include "support/spaces.hpp"
+
+namespace {
+
+using cuda::std::nullopt;
+using cuda::std::optional;
+using complex = cuda::std::complex<float>;
+
+template <class T>
+vf::host_array<T, 1> of();
+template <class Expected, class V>
+inline constexpr bool holds = std::same_as<vf::element_t<V>, Expected>;
+
+// Elements follow C++, but a scalar never widens floating-point or complex ones.
+static_assert(holds<int, decltype(of<std::uint8_t>() + of<std::uint8_t>())>);
+static_assert(holds<double, decltype(of<float>() + of<double>())>);
+static_assert(holds<double, decltype(of<int>() * 0.5)>);
+static_assert(holds<float, decltype(of<float>() * 0.5)>);
+static_assert(holds<float, decltype(2L / of<float>())>);
+static_assert(holds<complex, decltype(of<complex>() * 0.5)>);
+static_assert(holds<complex, decltype(of<float>() * cuda::std::complex<double>())>);
+static_assert(holds<float, decltype(vf::where(of<bool>(), of<float>(), 0.5))>);
+static_assert(holds<float, decltype(vf::pow(of<float>(), 2.0))>);
+static_assert(holds<double, decltype(vf::sqrt(of<int>()))>);
+static_assert(holds<float, decltype(vf::abs(of<complex>()))>);
+static_assert(holds<bool, decltype(of<float>() < 1)>);
+// Optionals never nest.
+static_assert(holds<optional<float>, decltype(of<optional<float>>() * 0.5)>);
+static_assert(holds<optional<bool>, decltype(of<optional<int>>() == of<optional<int>>())>);
+static_assert(holds<optional<int>, decltype(of<int>() | vf::lag | vf::lead)>);
+
+SUITE_IN_BOTH_SPACES(arithmetic);
+
+TYPED_TEST(arithmetic, operators_follow_the_language) {
+  const auto a = row_of<TypeParam>({7, -7, 6});
+  const auto b = row_of<TypeParam>({2, 2, -3});
+  EXPECT_ELEMENTS(collected(a + b * 2 - 1), 10, -4, -1);
+  EXPECT_ELEMENTS(elements(a / b), 3, -3, -2);
+  EXPECT_ELEMENTS(elements(a % b), 1, -1, 0);
+  EXPECT_ELEMENTS(elements(10 - -a), 17, 3, 16);
+  EXPECT_ELEMENTS(elements((a & 3) ^ ~b), -2, -4, 0);
+}
+
+TYPED_TEST(arithmetic, comparisons_give_bools) {
+  const auto a = counting<TypeParam>({3});
+  EXPECT_ELEMENTS(elements(a < 1), true, false, false);
+  EXPECT_ELEMENTS(elements(a <= 1), true, true, false);
+  EXPECT_ELEMENTS(elements(1 > a || a == 2), true, false, true);
+  EXPECT_ELEMENTS(elements(a >= 1 && !(a != 2)), false, false, true);
+}
+
+struct digits {
+  VF_HOST_DEVICE int operator()(int a, int b, int c) const { return 100 * a + 10 * b + c; }
+};
+
+TYPED_TEST(arithmetic, operands_broadcast) {
+  const auto column = counting<TypeParam>({2, 1});
+  const auto row = counting<TypeParam>({3});
+  EXPECT_ELEMENTS(elements(vf::mapped(column, row, row, digits{})), 0, 11, 22, 100, 111, 122);
+  EXPECT_ELEMENTS(elements(vf::where(row > column, row, -1)), -1, 1, 2, -1, -1, 2);
+  EXPECT_ELEMENTS(extents_of(counting<TypeParam>({0}) + column), 2, 0);
+}
+
+TYPED_TEST(arithmetic, inner_fills_pass_through_functors_and_outer_ones_hide_them) {
+  const auto divisors = row_of<TypeParam>({1, 2, 3, 0});
+  EXPECT_ELEMENTS(collected(12 / vf::shifted(divisors, {1}, 6) | vf::shifted({1}, -1)), -1, 2, 12, 6);
+  EXPECT_ELEMENTS(collected(12 / vf::shifted(divisors, {0}) | vf::shifted({1}, -1)), -1, 12, 6, 4);
+}
+
+TYPED_TEST(arithmetic, cast_is_static_cast) {
+  EXPECT_ELEMENTS(elements(vf::cast<int>(row_of<TypeParam>({1.9F, -1.9F}))), 1, -1);
+  EXPECT_ELEMENTS(elements(row_of<TypeParam>({257, -1}) | vf::cast<std::uint8_t>), 1, 255);
+  EXPECT_ELEMENTS(elements(vf::cast<complex>(row_of<TypeParam>({2}))), complex(2, 0));
+}
+
+TYPED_TEST(arithmetic, lag_and_lead_leave_missing_values) {
+  const auto x = row_of<TypeParam>({1, 4, 9});
+  EXPECT_ELEMENTS(elements(vf::lag(x)), nullopt, 1, 4);
+  EXPECT_ELEMENTS(elements(vf::lead(x, 2)), 9, nullopt, nullopt);
+  EXPECT_ELEMENTS(elements(vf::lead(x, INT64_MIN)), nullopt, nullopt, nullopt);
+  EXPECT_ELEMENTS(elements(x | vf::lag | vf::lead), 1, 4, nullopt);
+  EXPECT_ELEMENTS(elements(x | vf::lag | vf::value_or(-1)), -1, 1, 4);
+  EXPECT_ELEMENTS(elements(vf::lag(counting<TypeParam>({2, 2}), 1, vf::along{1})), nullopt, 0, nullopt, 2);
+}
+
+TYPED_TEST(arithmetic, missing_values_propagate) {
+  const auto x = row_of<TypeParam>({100.F, 400.F, 900.F});
+  const auto before = vf::shifted(x, {1}, vf::missing);
+  EXPECT_ELEMENTS(collected(before < 320.F), nullopt, true, false);
+  EXPECT_ELEMENTS(elements(vf::lead(x) - before), nullopt, 800.F, nullopt);
+  EXPECT_ELEMENTS(elements(-vf::sqrt(before)), nullopt, -10.F, -20.F);
+  EXPECT_ELEMENTS(elements(vf::cast<int>(before)), nullopt, 100, 400);
+  EXPECT_ELEMENTS(elements(vf::where(before > 320, x, 0)), nullopt, 0.F, 900.F);
+  EXPECT_ELEMENTS(elements(vf::where(x < 500, before, 0)), nullopt, 100.F, 0.F);
+  EXPECT_ELEMENTS(elements(vf::where(x < 500, x, vf::missing)), 100.F, 400.F, nullopt);
+  EXPECT_ELEMENTS(elements(vf::concatenated(0, before, before)), nullopt, 100.F, 400.F, nullopt, 100.F, 400.F);
+}
+
+TYPED_TEST(arithmetic, real_functions_match_the_standard_library) {
+  const std::vector<float> inputs{0.25F, 0.5F, 0.875F};
+  const auto x = array_of<TypeParam>({3}, inputs);
+  const auto expect = [&](const char* name, const std::vector<float>& actual, double (*function)(double)) {
+    for (std::size_t k = 0; k < inputs.size(); ++k) EXPECT_NEAR(actual.at(k), function(inputs[k]), 1e-6) << name;
+  };
+#define EXPECT_FUNCTION(f) expect(#f, elements(vf::f(x)), [](double v) { return std::f(v); })
+  EXPECT_FUNCTION(sqrt);
+  EXPECT_FUNCTION(exp);
+  EXPECT_FUNCTION(log);
+  EXPECT_FUNCTION(log2);
+  EXPECT_FUNCTION(log10);
+  EXPECT_FUNCTION(log1p);
+  EXPECT_FUNCTION(sin);
+  EXPECT_FUNCTION(cos);
+  EXPECT_FUNCTION(tan);
+  EXPECT_FUNCTION(asin);
+  EXPECT_FUNCTION(acos);
+  EXPECT_FUNCTION(atan);
+  EXPECT_FUNCTION(sinh);
+  EXPECT_FUNCTION(cosh);
+  EXPECT_FUNCTION(tanh);
+  EXPECT_FUNCTION(floor);
+  EXPECT_FUNCTION(ceil);
+  EXPECT_FUNCTION(rint);
+#undef EXPECT_FUNCTION
+  expect("pow", elements(vf::pow(2, x)), [](double v) { return std::pow(2, v); });
+  expect("atan2", elements(vf::atan2(x, -1)), [](double v) { return std::atan2(v, -1); });
+  expect("hypot", elements(vf::hypot(x, 2)), [](double v) { return std::hypot(v, 2); });
+}
+
+TYPED_TEST(arithmetic, extremes_keep_nans) {
+  const auto x = row_of<TypeParam>({-2.F, NAN, INFINITY});
+  EXPECT_ELEMENTS(elements(vf::isnan(vf::maximum(x, 0))), false, true, false);
+  EXPECT_ELEMENTS(elements(vf::isnan(vf::minimum(0, x))), false, true, false);
+  EXPECT_ELEMENTS(elements(vf::isfinite(x)), true, false, false);
+  EXPECT_ELEMENTS(elements(row_of<TypeParam>({-5, 2, 9}) | vf::abs | vf::clip(3, 6)), 5, 3, 6);
+}
+
+TYPED_TEST(arithmetic, complex_functions) {
+  const auto z = row_of<TypeParam>({complex(3, 4), complex(0, -2)});
+  const auto near = [](std::vector<float> values) { return testing::Pointwise(testing::FloatNear(1e-5F), values); };
+  EXPECT_ELEMENTS(elements(vf::conj(z) * 0.5), complex(1.5, -2), complex(0, 1));
+  EXPECT_ELEMENTS(elements(vf::real(z) - vf::imag(z)), -1, 2);
+  EXPECT_ELEMENTS(elements(vf::norm(z)), 25, 4);
+  EXPECT_THAT(elements(vf::abs(z)), near({5, 2}));
+  EXPECT_THAT(elements(vf::arg(z)), near({0.927295F, -1.570796F}));
+  EXPECT_THAT(elements(vf::real(vf::exp(z))), near({-13.128783F, -0.416147F}));
+}
+
+}  // namespace

@@ -1,0 +1,115 @@
+#!/usr/bin/env python3
+"""Compiles the usual mistakes. Each must fail, with a first error that names the cause.
+
+misuse.py host COMPILER FLAG...    with the host's compiler
+misuse.py cuda NVCC FLAG...        those that only nvcc can see
+"""
+
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+PRELUDE = """
+#include <string>
+#include <viewfuse/viewfuse.hpp>
+namespace vf = viewfuse;
+extern vf::host_array<float, 2> x;
+extern vf::ref<float, 2, vf::device> d;
+struct with_string { std::string name; };
+struct with_virtual { virtual void f(); };
+struct unmarked { float operator()(float v) const { return v; } };
+struct with_table { float table[9000]; VF_HOST_DEVICE float operator()(float v) const { return table[int(v)]; } };
+"""
+
+# A name, the body of a function, and what the first error must say. None stands for code that must compile.
+HOST_CASES = [
+    ("correct code", "vf::collect_into(x, (x | vf::shifted({1, 0})) - x);", None),
+    ("a string in an element", "vf::host_array<with_string, 1> a;", "must be trivially copyable"),
+    ("a virtual function in an element", "with_virtual v; vf::host_ref(&v, {1});", "must be trivially copyable"),
+    ("a functor that gives strings", "vf::mapped(x, [](float) { return std::string(); });", "trivially copyable"),
+    ("a host read of device data", "float v = d(0, 0);", "device data is read in kernels only"),
+    ("a host read of a device view", "float v = vf::reversed(d)(0, 0);", "device data is read in kernels only"),
+    ("mixed spaces in an operator", "x + d;", "host and device operands are mixed"),
+    ("mixed spaces in collect_into", "vf::collect_into(x, d);", "host and device operands are mixed"),
+    ("a list that is too long", "vf::shifted(x, {1, 2, 3});", "its length is not the rank"),
+    ("a piped list that is too short", "x | vf::permuted({0});", "its length is not the rank"),
+    ("a shape of another rank", "vf::host_array<int, 2> a({3});", "its length is not the rank"),
+    ("too few indices", "x(0);", "one index for each axis"),
+    ("too many slices", "vf::sliced(x, 0, 0, 0);", "more indices and ranges than the view has axes"),
+    ("a device collect outside nvcc", "vf::collect(d);", "collected by nvcc|needs the CUDA Toolkit"),
+    ("a write through a repeat", "vf::collect_into(vf::tiled(x, {2, 1}), 0);", "must be a one-to-one view"),
+    ("a write through a functor", "vf::collect_into(x + 1, x);", "must be a one-to-one view"),
+    ("a write to const", "const float f = 0; vf::collect_into(vf::host_ref(&f, {1}), 0);", "not const"),
+    ("a write that loses precision", "vf::collect_into(x, vf::cast<double>(x));", "vf::cast"),
+    ("a pipe before a minus", "x | vf::shifted({1, 0}) - x;", "binds more loosely than arithmetic"),
+    ("a pipe before a scalar", "x | vf::shifted({1, 0}) * 2;", "binds more loosely than arithmetic"),
+    ("a bare step before a plus", "x | vf::reversed + x;", "binds more loosely than arithmetic"),
+    ("a fill of another type", "vf::shifted(x, {1, 0}, with_string{});", "cannot be made into the element type"),
+    ("a functor of other elements", "vf::mapped(x, [](with_string) { return 0; });", "cannot be called on these"),
+    ("a rule of another rank", "vf::remapped(x, {3}, [](auto i) { return i; });", "one of the parent's rank"),
+    (
+        "a branch in a generic rule",
+        "vf::collect(vf::remapped(x, {3, 3}, [](auto i) { if (i[0] < 1) i[1] = 0; return i; }));",
+        "use vf::if_less",
+    ),
+    (
+        "an equality in a generic rule",
+        "vf::collect(vf::remapped(x, {3, 3}, [](auto i) { if (i[0] == 1) i[1] = 0; return i; }));",
+        "use vf::if_less",
+    ),
+    ("the parent of an array", "vf::parent(x);", "arrays and refs wrap nothing"),
+]
+
+CUDA_CASES = [
+    ("a host read of device data", "float v = d(0, 0);", "calling a __device__ function.*from a __host__ function"),
+    ("a functor without VF_HOST_DEVICE", "vf::collect(vf::mapped(d, unmarked{}));", "needs_VF_HOST_DEVICE"),
+    ("a device lambda with no return type", "vf::mapped(d, [] __device__(float v) { return v; });", "trailing return"),
+    (
+        "a device lambda on host data",
+        "vf::mapped(x, [] __device__(float v) -> float { return v; });",
+        "host and device operands are mixed",
+    ),
+    ("a tree past the parameter limit", "vf::collect(vf::mapped(d, with_table{}));", "32,764 bytes"),
+]
+
+
+def first_error(command, source):
+    """The message, and the line of code that it quotes."""
+    run = subprocess.run([*command, source], capture_output=True, text=True)
+    if run.returncode == 0:
+        return None
+    return re.search(r"\berror\b.*\n?.*", run.stderr)[0]
+
+
+def main():
+    kind, *compiler = sys.argv[1:]
+    failures = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        prelude = Path(scratch, "prelude.hpp")
+        prelude.write_text(PRELUDE)
+        compiler.append("-std=c++20")
+        if kind == "host":
+            subprocess.run([*compiler, "-x", "c++-header", prelude], check=True)  # precompiled, for speed
+            cases, source, options = HOST_CASES, Path(scratch, "case.cpp"), ["-fsyntax-only", "-include", prelude]
+        else:
+            options = ["--extended-lambda", "-c", "-o", Path(scratch, "case.o"), "-include", prelude]
+            cases, source = CUDA_CASES, Path(scratch, "case.cu")
+        for name, body, expected in cases:
+            start = time.monotonic()
+            source.write_text(f"void misuse() {{ {body} }}\n")
+            error = first_error(compiler + options, source)
+            right = error is None if expected is None else error is not None and re.search(expected, error)
+            if not right:
+                print(f"{body}\n  expected: {expected}\n  first error: {error}")
+                failures += 1
+            # GoogleTest's format, so that each case is counted.
+            print(f"[ {'OK' if right else 'FAILED':>8} ] {name} ({1e3 * (time.monotonic() - start):.0f} ms)")
+    if failures:
+        sys.exit(f"{failures} mistakes were not explained")
+
+
+if __name__ == "__main__":
+    main()

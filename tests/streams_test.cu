@@ -1,0 +1,353 @@
+// Device memory, streams, graphs and faults.
+//
+// VIEWFUSE_SOAK_SECONDS sets how long threads share and drop arrays.
+#include <gtest/gtest.h>
+
+#ifdef __CUDACC__
+#include <chrono>
+#include <cuda/stream_ref>
+#include <thread>
+#include "support/environment.hpp"
+#include "support/spaces.hpp"
+
+namespace {
+
+using gpu = in_space<vf::device>;
+using numbers = vf::device_array<int, 1>;
+
+#define EXPECT_CUDA(call) EXPECT_EQ(call, cudaSuccess)
+
+/// Does not wait for the legacy stream, so only the library can order it.
+class own_stream {
+ public:
+  own_stream() { EXPECT_CUDA(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking)); }
+  own_stream(const own_stream&) = delete;
+  own_stream& operator=(const own_stream&) = delete;
+  ~own_stream() { EXPECT_CUDA(cudaStreamDestroy(handle_)); }
+  [[nodiscard]] cudaStream_t get() const { return handle_; }
+
+ private:
+  cudaStream_t handle_ = nullptr;
+};
+
+class graph {
+ public:
+  graph(const own_stream& on, const std::function<void()>& work) : stream_(on.get()) {
+    EXPECT_CUDA(cudaDeviceSynchronize());  // replays are outside the library's ordering
+    EXPECT_CUDA(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeGlobal));
+    EXPECT_NO_THROW(work());
+    EXPECT_CUDA(cudaStreamEndCapture(stream_, &graph_));
+    EXPECT_CUDA(cudaGraphInstantiate(&executable_, graph_));
+  }
+  graph(const graph&) = delete;
+  graph& operator=(const graph&) = delete;
+  ~graph() {
+    EXPECT_CUDA(cudaGraphExecDestroy(executable_));
+    EXPECT_CUDA(cudaGraphDestroy(graph_));
+  }
+
+  void replay() const { EXPECT_CUDA(cudaGraphLaunch(executable_, stream_)); }
+
+  [[nodiscard]] std::vector<cudaGraphNodeType> nodes() const {
+    std::size_t count = 0;
+    EXPECT_CUDA(cudaGraphGetNodes(graph_, nullptr, &count));
+    std::vector<cudaGraphNode_t> all(count);
+    if (count > 0) EXPECT_CUDA(cudaGraphGetNodes(graph_, all.data(), &count));
+    std::vector<cudaGraphNodeType> types(count);
+    for (std::size_t k = 0; k < count; ++k) EXPECT_CUDA(cudaGraphNodeGetType(all[k], &types[k]));
+    return types;
+  }
+
+ private:
+  cudaStream_t stream_;
+  cudaGraph_t graph_ = nullptr;
+  cudaGraphExec_t executable_ = nullptr;
+};
+
+__global__ void spin(long long cycles) {
+  for (const long long start = clock64(); clock64() - start < cycles;) {
+  }
+}
+
+/// Holds a stream back, so that work which ought to wait for it would otherwise overtake it.
+void stall(vf::stream on) { spin<<<1, 1, 0, on.get()>>>(50'000'000); }
+
+__global__ void copy_first(vf::ref<int, 1, vf::device> to, vf::ref<int, 1, vf::device> from) { to(0) = from(0); }
+
+/// Loading a kernel waits for the whole GPU, which would hide a missing wait. So each scene is played twice.
+void twice(const std::function<void()>& scene) {
+  scene();
+  scene();
+}
+
+std::vector<int> download(const numbers& x, vf::stream on) {
+  const auto copy = vf::to_host(x, on);
+  return {copy.data(), copy.data() + copy.size()};
+}
+
+/// Unlike `row_of`, it never takes the array's pointer, which would make the pool cautious.
+numbers upload(std::initializer_list<int> values, vf::stream on = {}) {
+  return vf::to_device(vf::host_ref(values.begin(), {values.size()}), on);
+}
+
+auto twelve_deep(const auto& x) {
+  return x | vf::shifted({1, -2}, 7) | vf::reversed({0}) | vf::permuted | vf::circshifted({5, 9}) |
+         vf::strided({1, -2}) | vf::sliced(vf::range{1, -1}) | vf::fftshifted | vf::padded({1, 0}, {2, 3}, 8) |
+         vf::permuted | vf::reversed | vf::strided({-1, 1}) | vf::ifftshifted({1});
+}
+
+TEST_F(gpu, a_chain_twelve_deep_is_one_allocation_and_one_kernel) {
+  const auto x = counting<vf::device>({1000, 700});
+  const std::size_t before = vf::pool_usage().allocations;
+  const auto v = twelve_deep(x);
+  EXPECT_EQ(vf::pool_usage().allocations, before);
+  const vf::device_array<int, 2> result = vf::collect(v);
+  EXPECT_EQ(vf::pool_usage().allocations, before + 1);
+
+  // A capture fails if anything in it waits.
+  const own_stream s;
+  EXPECT_ELEMENTS(graph(s, [&] { vf::collect_into(result, v, s); }).nodes(), cudaGraphNodeTypeKernel);
+  EXPECT_EQ(vf::pool_usage().allocations, before + 1);
+  EXPECT_TRUE(contents(result) == elements(twelve_deep(counting<vf::host>({1000, 700}))));
+}
+
+TEST_F(gpu, an_empty_view_launches_nothing) {
+  const numbers none({0});
+  const own_stream s;
+  EXPECT_ELEMENTS(graph(s, [&] { vf::collect_into(none, vf::circshifted(none, {3}), s); }).nodes());
+  EXPECT_EQ(vf::to_host(none).size(), 0);
+}
+
+TEST_F(gpu, a_graph_replays_on_new_data_after_its_view_is_gone) {
+  constexpr int n = 300'000;
+  const numbers x({n});
+  const numbers y({n});
+  const own_stream s;
+  const graph g(s, [&] { vf::collect_into(y, vf::circshifted(x, {1}), s); });
+  for (int round = 1; round <= 2; ++round) {
+    copy_bytes<vf::device>(x.data(), &round, sizeof(int));
+    g.replay();
+    EXPECT_EQ(contents(y).at(1), round);
+  }
+}
+
+TEST_F(gpu, a_capture_refuses_allocation_and_survives_a_dropped_array) {
+  const auto x = upload({1, 2, 3});
+  const numbers y({3});
+  std::optional dropped = upload({4});
+  const own_stream s;
+  const graph g(s, [&] {
+    EXPECT_ERROR(vf::collect(x, s), "capturing");
+    EXPECT_ERROR(vf::collect_into(x, vf::circshifted(x, {1}), s), "capturing");
+    EXPECT_ERROR(vf::to_host(x, s), "capturing");
+    dropped.reset();
+    vf::collect_into(y, x, s);
+  });
+  g.replay();
+  EXPECT_ELEMENTS(contents(y), 1, 2, 3);
+}
+
+TEST_F(gpu, reads_and_writes_keep_their_order_across_any_two_streams) {
+  const own_stream a;
+  const own_stream b;
+  const std::array<vf::stream, 5> streams{vf::stream{}, a, cuda::stream_ref(b.get()), cudaStreamPerThread, nullptr};
+  for (const vf::stream first : streams) {
+    for (const vf::stream second : streams) {
+      const auto x = upload({1, 2});
+      const auto next = upload({3, 4});
+      stall(first);
+      const auto old = vf::collect(x, first);
+      vf::collect_into(x, next, second);
+      EXPECT_ELEMENTS(download(old, second), 1, 2);
+      EXPECT_ELEMENTS(download(x, first), 3, 4);
+    }
+  }
+}
+
+TEST_F(gpu, the_default_streams_of_two_threads_are_ordered) {
+  twice([] {
+    const auto x = upload({1, 2}, cudaStreamPerThread);
+    const auto next = upload({3, 4});
+    std::thread([&] {
+      stall(cudaStreamPerThread);
+      vf::collect_into(x, next, cudaStreamPerThread);
+    }).join();
+    EXPECT_ELEMENTS(download(x, cudaStreamPerThread), 3, 4);
+  });
+}
+
+TEST_F(gpu, an_array_outlives_its_stream) {
+  twice([] {
+    const auto x = upload({1, 2});
+    numbers y;
+    {
+      const own_stream brief;
+      stall(brief);
+      y = vf::collect(vf::circshifted(x, {1}), brief);
+    }
+    const own_stream perhaps_the_same_handle;
+    EXPECT_ELEMENTS(download(y, perhaps_the_same_handle), 2, 1);
+  });
+}
+
+TEST_F(gpu, dropped_memory_is_not_reused_under_queued_work) {
+  twice([] {
+    const own_stream slow;
+    const numbers by_library({1});
+    const numbers by_user({1});
+    {
+      const auto x = upload({5});
+      const auto y = upload({6});
+      stall(slow);
+      vf::collect_into(by_library, x, slow);
+      copy_first<<<1, 1, 0, slow.get()>>>(vf::adapt(by_user), vf::adapt(y));
+    }
+    const std::array recyclers{numbers({1}), numbers({1}), numbers({1})};
+    EXPECT_ELEMENTS(contents(by_library), 5);
+    EXPECT_ELEMENTS(contents(by_user), 6);
+  });
+}
+
+TEST_F(gpu, a_guard_orders_a_kernel_of_the_user) {
+  twice([] {
+    const own_stream earlier;
+    const own_stream own;
+    const numbers x({1});
+    const numbers y({1});
+    const auto five = upload({5});
+    stall(earlier);
+    vf::collect_into(x, five, earlier);
+    const auto launch = [&] {
+      stall(own);
+      copy_first<<<1, 1, 0, own.get()>>>(vf::adapt(y), vf::adapt(x));
+    };
+    vf::in_stream_order(own, launch, x, y);
+    EXPECT_ELEMENTS(download(y, {}), 5);
+  });
+}
+
+TEST_F(gpu, to_device_has_read_even_pinned_memory_when_it_returns) {
+  int* pinned = nullptr;
+  ASSERT_EQ(cudaMallocHost(&pinned, sizeof(int)), cudaSuccess);
+  *pinned = 1;
+  const own_stream s;
+  stall(s);
+  const auto x = vf::to_device(vf::host_ref(pinned, {1}), s);
+  *pinned = 2;
+  EXPECT_ELEMENTS(download(x, s), 1);
+  vf::copy_async(x, vf::host_ref(pinned, {1}), s);
+  EXPECT_ELEMENTS(download(x, {}), 2);
+  EXPECT_ELEMENTS(elements(vf::device_ref(pinned, {1})), 2);
+  EXPECT_CUDA(cudaFreeHost(pinned));
+}
+
+TEST_F(gpu, threads_share_and_drop_arrays_in_flat_memory) {
+  constexpr int n = 200'000;
+  constexpr std::size_t threads = 8;
+  struct rotated {
+    numbers array;
+    int by;
+  };
+  vf::trim();
+  const std::size_t reserved = vf::pool_usage().reserved_bytes;
+  std::mutex mutex;
+  rotated latest{counting<vf::device>({n}), 0};
+  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(setting("VIEWFUSE_SOAK_SECONDS", 1));
+  const auto work = [&] {
+    const own_stream s;
+    // Enough rounds that a leak would outgrow the bound below, however slow the machine.
+    for (int round = 0; round < 200 || std::chrono::steady_clock::now() < end; ++round) {
+      std::unique_lock lock(mutex);
+      const rotated seen = latest;
+      lock.unlock();
+      const rotated made{vf::collect(vf::circshifted(seen.array, {1}), s), (seen.by + 1) % n};
+      lock.lock();
+      latest = made;
+      lock.unlock();
+      if (round % 4 != 0) continue;
+      const std::vector<int> values = download(made.array, s);
+      for (int k = 0; k < n; k += 997) ASSERT_EQ(values[(k + made.by) % n], k);
+    }
+  };
+  {
+    std::vector<std::jthread> all;
+    while (all.size() < threads) all.emplace_back(work);
+  }
+  EXPECT_LE(vf::pool_usage().reserved_bytes, reserved + (512 << 20));
+}
+
+TEST_F(gpu, the_pool_keeps_memory_until_it_is_trimmed) {
+  constexpr std::size_t bytes = 256 << 20;
+  vf::trim();
+  const std::size_t before = vf::pool_usage().reserved_bytes;
+  for (int round = 0; round < 8; ++round) static_cast<void>(numbers({bytes / sizeof(int)}).data());
+  vf::synchronize();
+  EXPECT_GE(vf::pool_usage().reserved_bytes, bytes);
+  EXPECT_LE(vf::pool_usage().reserved_bytes, before + 3 * bytes);
+  vf::trim();
+  EXPECT_LE(vf::pool_usage().reserved_bytes, before);
+}
+
+TEST_F(gpu, running_out_of_memory_leaves_the_library_usable) {
+  const auto x = upload({1, 2});
+  EXPECT_ERROR(numbers({index_t{1} << 40}), "out of device memory", "4398046511104 bytes");
+  EXPECT_CUDA(cudaGetLastError());
+  EXPECT_ELEMENTS(download(vf::collect(vf::circshifted(x, {1})), {}), 2, 1);
+}
+
+TEST_F(gpu, an_error_of_the_user_is_neither_cleared_nor_thrown) {
+  const auto x = upload({1, 2});
+  ASSERT_EQ(cudaSetDevice(-1), cudaErrorInvalidDevice);
+  EXPECT_ELEMENTS(download(vf::collect(vf::circshifted(x, {1})), {}), 2, 1);
+  EXPECT_EQ(cudaGetLastError(), cudaErrorInvalidDevice);
+}
+
+TEST_F(gpu, device_ref_refuses_plain_host_memory) {
+  std::vector<int> plain(4);
+  EXPECT_ERROR(vf::device_ref(plain.data(), {4}), "device_ref", "host memory");
+}
+
+TEST_F(gpu, operands_must_be_on_the_current_gpu) {
+  int gpus = 0;
+  EXPECT_CUDA(cudaGetDeviceCount(&gpus));
+  if (gpus < 2) GTEST_SKIP() << "there is only one GPU";
+  const numbers first({2});
+  EXPECT_CUDA(cudaSetDevice(1));
+  EXPECT_ERROR(vf::collect_into(numbers({2}), first), "GPU 0", "current GPU is 1");
+  EXPECT_ERROR(vf::device_ref(first.data(), {2}), "GPU 0", "current GPU is 1");
+  EXPECT_CUDA(cudaSetDevice(0));
+}
+
+// These run in a fresh process, as CUDA does not survive a fork.
+
+[[noreturn]] void exit_with_arrays_alive() {
+  static numbers older_than_the_runtime;
+  older_than_the_runtime = upload({1, 2});
+  static const auto in_use = vf::collect(older_than_the_runtime, cudaStreamPerThread);
+  std::exit(0);
+}
+
+TEST_F(gpu, arrays_may_be_alive_at_exit) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(exit_with_arrays_alive(), testing::ExitedWithCode(0), "");
+}
+
+[[noreturn]] void ask_for_a_hidden_gpu() {
+  setenv("CUDA_VISIBLE_DEVICES", "", 1);
+  try {
+    upload({1});
+  } catch (const vf::error& e) {
+    std::cerr << e.what();
+  }
+  std::exit(vf::gpu_available() ? 1 : 0);
+}
+
+TEST(no_gpu, is_one_clear_error) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(ask_for_a_hidden_gpu(), testing::ExitedWithCode(0), "no usable GPU");
+}
+
+}  // namespace
+#else
+TEST(gpu, streams_and_memory) { GTEST_SKIP() << "this build has no nvcc"; }
+#endif

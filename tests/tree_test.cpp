@@ -1,0 +1,76 @@
+// What a view knows of its parents, and what it owns.
+#include <boost/hana/at.hpp>
+#include <boost/hana/length.hpp>
+#include "support/spaces.hpp"
+
+namespace {
+
+namespace hana = boost::hana;
+using matrix = vf::host_array<int, 2>;
+
+struct wrapper {
+  matrix inner;
+  [[nodiscard]] const matrix& parent() const { return inner; }
+  [[nodiscard]] auto shape() const { return inner.shape(); }
+  int operator()(index_t i, index_t j) const { return -inner(i, j); }
+};
+
+static_assert(!vf::has_parent_v<matrix> && !vf::has_parent_v<vf::ref<int, 2, vf::device>> && !vf::has_parent_v<int>);
+static_assert(vf::has_parent_v<const vf::reversed_view<matrix>&> && vf::has_parent<wrapper>::value);
+static_assert(vf::has_parent_v<decltype(matrix() + 1)>);
+static_assert(std::same_as<decltype(matrix() | vf::shifted({1, 1})), vf::shifted_view<matrix>>);
+static_assert(std::same_as<decltype(matrix() | vf::fftshifted), vf::circshifted_view<matrix>>);
+static_assert(
+    std::same_as<decltype(matrix() | vf::strided({1, 1}) | vf::permuted), vf::permuted_view<vf::strided_view<matrix>>>);
+
+TEST(tree, parent_is_one_step_down_and_root_is_the_last) {
+  const auto x = counting<vf::host>({2, 3});
+  const auto v = wrapper{x} | vf::permuted | vf::strided({2, 1});
+  EXPECT_ELEMENTS(elements(vf::parent(v)), 0, -3, -1, -4, -2, -5);
+  EXPECT_EQ(vf::parent(vf::parent(v)).inner.data(), x.data());
+  EXPECT_EQ(vf::root(v).data(), x.data());
+  EXPECT_EQ(vf::root(x).data(), x.data());
+}
+
+TEST(tree, parents_and_leaves_run_from_left_to_right) {
+  const matrix a({2, 2});
+  const vf::host_array<float, 1> b({2});
+  const vf::host_array<short, 1> order({2});
+  const auto v = vf::reversed(a) * vf::take(b, order, 0);
+  static_assert(decltype(hana::length(vf::parents(a)))::value == 0);
+  static_assert(decltype(hana::length(vf::parents(v)))::value == 2);
+  EXPECT_EQ(vf::root(hana::at_c<1>(vf::parents(v))).data(), b.data());
+  const auto leaves = vf::leaves(v);
+  static_assert(decltype(hana::length(leaves))::value == 3);
+  EXPECT_EQ(hana::at_c<0>(leaves).data(), a.data());
+  EXPECT_EQ(hana::at_c<1>(leaves).data(), b.data());
+  EXPECT_EQ(hana::at_c<2>(leaves).data(), order.data());
+}
+
+TEST(tree, views_are_lazy) {
+  const matrix x({2, 2});
+  const auto v = vf::reversed(x) + 1;
+  x(0, 0) = 5;
+  EXPECT_EQ(v(1, 1), 6);
+  vf::permuted(x)(0, 1) = 7;
+  EXPECT_EQ(x(1, 0), 7);
+}
+
+TEST(tree, a_moved_from_array_owns_nothing) {
+  matrix first({2, 2});
+  matrix second = std::move(first);
+  matrix third({3, 3});
+  third = std::move(second);
+  EXPECT_ELEMENTS(extents_of(third), 2, 2);
+  for (const matrix* moved : {&first, &second}) {  // NOLINT(bugprone-use-after-move)
+    EXPECT_EQ(moved->size(), 0);
+    EXPECT_EQ(moved->data(), nullptr);
+  }
+}
+
+TEST(tree, planning_does_not_grow_with_the_extents) {
+  const auto v = vf::iota(3) | vf::tiled({index_t{1} << 55});
+  EXPECT_THAT(vf::explain<vf::device>(v), testing::HasSubstr("the kernel follows the rules"));
+}
+
+}  // namespace
