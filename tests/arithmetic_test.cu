@@ -140,7 +140,9 @@ TYPED_TEST(arithmetic, extremes_keep_nans) {
 
 TYPED_TEST(arithmetic, complex_functions) {
   const auto z = row_of<TypeParam>({complex(3, 4), complex(0, -2)});
-  const auto near = [](std::vector<float> values) { return testing::Pointwise(testing::FloatNear(1e-5F), values); };
+  const auto near = [](const std::vector<float>& values) {
+    return testing::Pointwise(testing::FloatNear(1e-5F), values);
+  };
   EXPECT_ELEMENTS(elements(vf::conj(z) * 0.5), complex(1.5, -2), complex(0, 1));
   EXPECT_ELEMENTS(elements(vf::real(z) - vf::imag(z)), -1, 2);
   EXPECT_ELEMENTS(elements(vf::norm(z)), 25, 4);

@@ -166,8 +166,8 @@ struct particle {
 
 TYPED_TEST(collect, one_field_from_another_needs_no_temporary_and_spares_the_rest) {
   for (const index_t n : sides) {
-    std::vector<particle> particles;
-    for (int k = 0; k < n * n; ++k) particles.push_back({-1, static_cast<short>(k), k});
+    std::vector<particle> particles(n * n);
+    for (int k = 0; k < n * n; ++k) particles[k] = {-1, static_cast<short>(k), k};
     const auto x = array_of<TypeParam>({n * n}, particles);
     collect_directly(vf::field(x, &particle::position), x | vf::reversed | vf::field(&particle::velocity));
     for (particle& p : particles) p.position = static_cast<int>(n * n) - 1 - p.velocity;

@@ -30,7 +30,7 @@ struct host_machine {
 };
 
 TEST(differential, cpu_matches_the_model) {
-  scenarios(host_machine{false}).run(setting("VIEWFUSE_CASES", 6000), 150'000, {"blocks", "runs"});
+  scenarios(host_machine{false}).run(setting("VIEWFUSE_CASES", 6000), 150'000, std::array{"blocks", "runs"});
 }
 
 TEST(differential, emulated_gpu_matches_the_model) {

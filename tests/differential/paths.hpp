@@ -1,21 +1,21 @@
 // Counts the paths that jobs take, so that a test can fail if one of them was never tried.
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
-#include <vector>
 #include <viewfuse/viewfuse.hpp>
 
 namespace differential {
 
 using tally = std::map<std::string, std::int64_t>;
 
-inline const std::vector<std::string> common_paths{"by elements", "folded locator", "traced locator", "no overlap",
-                                                   "in place",    "temporary",      "public call"};
-inline const std::vector<std::string> gpu_paths{
-    "runs",          "runs, traced",   "tiles", "tiles, traced", "lanes on rows", "lanes on columns",
-    "staged",        "not staged",     "halo",  "no halo",       "dense writes",  "element-wise writes",
-    "several tiles", "tiles, in place"};
+inline constexpr std::array common_paths{"by elements", "folded locator", "traced locator", "no overlap",
+                                         "in place",    "temporary",      "public call"};
+inline constexpr std::array gpu_paths{"runs",          "runs, traced",     "tiles",        "tiles, traced",
+                                      "lanes on rows", "lanes on columns", "staged",       "not staged",
+                                      "halo",          "no halo",          "dense writes", "element-wise writes",
+                                      "several tiles", "tiles, in place"};
 
 /// Notes what the GPU's planner makes of a layout.
 struct gpu_observer {

@@ -5,6 +5,7 @@
 
 #include <gtest/gtest.h>
 
+#include <span>
 #include "../support/environment.hpp"
 #include "paths.hpp"
 #include "steps.hpp"
@@ -34,7 +35,7 @@ class scenarios {
   explicit scenarios(Machine machine) : machine_(machine) {}
 
   /// Runs `cases` cases, of which some have `large` elements, and fails unless they took each of `required_paths`.
-  void run(int64_t cases, int64_t large, std::vector<std::string> required_paths) {
+  void run(int64_t cases, int64_t large, std::span<const char* const> required_paths) {
     const vf::array<std::byte, 1, space> arena({trial::arena_bytes}, vf::uninitialized);
     const int64_t first = setting("VIEWFUSE_SEED", 0);
     int failures = 0;
@@ -51,8 +52,9 @@ class scenarios {
       }
     }
     for (const auto& [path, count] : paths_) std::cout << "  " << path << ": " << count << '\n';
-    required_paths.insert(required_paths.end(), common_paths.begin(), common_paths.end());
-    for (const std::string& path : required_paths) EXPECT_GT(paths_[path], 0) << "no case took the path: " << path;
+    for (const auto paths : {required_paths, {common_paths}}) {
+      for (const char* path : paths) EXPECT_GT(paths_[path], 0) << "no case took the path: " << path;
+    }
   }
 
  private:
@@ -83,6 +85,7 @@ class scenarios {
     assign(leaf<vf::element_t<V>, V::rank, space>(source.t, source.model.shape), source);
   }
 
+  // NOLINTBEGIN(misc-redundant-expression): a step may come twice in a chain
   template <class T, std::size_t R>
   void plain_chain(trial& t) {
     collect(leaf<T, R, space>(t) | shift<> | roll | stride | permute | slice | pad<> | flip);
@@ -167,6 +170,7 @@ class scenarios {
     const auto to = field();
     assign(to, field() | roll);
   }
+  // NOLINTEND(misc-redundant-expression)
 
   using entry = std::pair<const char*, void (scenarios::*)(trial&)>;
   const std::vector<entry> all_{

@@ -95,7 +95,7 @@ auto leaf(trial& t) {
 
 template <std::size_t R, class Space>
 auto indices(trial& t, const integers& shape, int64_t low, int64_t high) {
-  const auto list = leaf<std::int32_t, R, Space>(t, shape);
+  auto list = leaf<std::int32_t, R, Space>(t, shape);
   for (const cell c : list.model.cells) t.preset(c, static_cast<std::int32_t>(t.between(low, high)));
   return list;
 }

@@ -1,10 +1,11 @@
 // One random case: its memory, and views that are each paired with their eager model.
 #pragma once
 
+#ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
+#endif
 
 #include <cstring>
-#include <map>
 #include <stdexcept>
 #include <string>
 #include <viewfuse/viewfuse.hpp>
@@ -113,10 +114,9 @@ class trial : public dice {
   /// Calls `work` on the arena, which `copy(to, from, bytes)` reaches, and throws unless every byte is as expected.
   void verify(void (*copy)(void*, const void*, std::size_t), const std::function<void()>& work) {
     copy(arena_, before_.data(), before_.size());
-    {
-      const poisoned_guards poisoned(*this);
-      work();
-    }
+    poison_guards(true);
+    work();
+    poison_guards(false);
     std::vector<std::byte> after(before_.size());
     copy(after.data(), arena_, after.size());
     if (std::memcmp(after.data(), expected_.data(), after.size()) == 0) return;
@@ -127,15 +127,14 @@ class trial : public dice {
  private:
   static constexpr int64_t guard_bytes = 256;
 
-  /// Under AddressSanitizer, even reading a guard is a fault.
-  struct poisoned_guards {
-    const trial& owner;
-    explicit poisoned_guards(const trial& t) : owner(t) {
-      ASAN_POISON_MEMORY_REGION(t.arena_, t.before_.size());
-      for (const auto& [start, span] : t.buffers_) ASAN_UNPOISON_MEMORY_REGION(t.arena_ + start, span);
-    }
-    ~poisoned_guards() { ASAN_UNPOISON_MEMORY_REGION(owner.arena_, owner.before_.size()); }
-  };
+  /// Under AddressSanitizer, makes even reading a guard a fault.
+  void poison_guards([[maybe_unused]] bool poisoned) const {
+#ifdef __SANITIZE_ADDRESS__
+    if (!poisoned) return ASAN_UNPOISON_MEMORY_REGION(arena_, before_.size());
+    ASAN_POISON_MEMORY_REGION(arena_, before_.size());
+    for (const auto& [start, span] : buffers_) ASAN_UNPOISON_MEMORY_REGION(arena_ + start, span);
+#endif
+  }
 
   [[nodiscard]] const std::byte* bytes_of(cell c) const { return c >= 0 ? &before_[c] : &values_[~c]; }
 

@@ -40,9 +40,9 @@ struct space_names {
 };
 
 /// Declares a suite of `TYPED_TEST`s whose `TypeParam` is a memory space.
-#define SUITE_IN_BOTH_SPACES(name) \
-  template <class Space>           \
-  using name = in_space<Space>;    \
+#define SUITE_IN_BOTH_SPACES(name)                                       \
+  template <class Space>                                                 \
+  using name = in_space<Space>; /* NOLINT(bugprone-macro-parentheses) */ \
   TYPED_TEST_SUITE(name, spaces, space_names)
 
 /// Copies without the library, so that setting up a test neither trusts nor compiles its kernels.

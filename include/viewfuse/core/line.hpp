@@ -140,9 +140,9 @@ VF_INLINE constexpr bool is_known(const line& c) { return (c.depends & unread_da
 /// `a < b ? x : y`.
 template <coordinate A, coordinate B, coordinate X, coordinate Y>
 VF_INLINE constexpr auto if_less(const A& a, const B& b, const X& x, const Y& y) {
-  using C = detail::common_coordinate<A, B, X, Y>;
-  if constexpr (std::same_as<C, index_t>) {
-    return C(a) < C(b) ? C(x) : C(y);
+  using common = detail::common_coordinate<A, B, X, Y>;
+  if constexpr (std::same_as<common, index_t>) {
+    return common(a) < common(b) ? common(x) : common(y);
   } else {
     const line difference = line(a) - line(b);
     line chosen = difference.value < 0 ? line(x) : line(y);
@@ -174,8 +174,8 @@ VF_INLINE constexpr C pick(const index<R, C>& i, index_t k) {
 /// The result of a rule whose parent has another rank: `return vf::coordinates(i[0], i[0]);`.
 template <coordinate... Cs>
 VF_INLINE constexpr auto coordinates(const Cs&... cs) {
-  using C = detail::common_coordinate<Cs...>;
-  return index<sizeof...(Cs), C>{C(cs)...};
+  using common = detail::common_coordinate<Cs...>;
+  return index<sizeof...(Cs), common>{common(cs)...};
 }
 
 }  // namespace viewfuse

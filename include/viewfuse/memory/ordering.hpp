@@ -39,7 +39,8 @@ class ordered_use {
  public:
   /// `blocks` is rearranged, and must outlive this.
   ordered_use(std::span<block*> blocks, stream on) : on_(on) {
-    std::sort(blocks.begin(), blocks.end(), std::less{});  // one locking order for all threads
+    // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any one order of locking suits all threads
+    std::sort(blocks.begin(), blocks.end(), std::less{});
     blocks = blocks.first(std::unique(blocks.begin(), blocks.end()) - blocks.begin());
     const int gpu = current_gpu();
     for (const block* b : blocks) {

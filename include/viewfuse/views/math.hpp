@@ -29,6 +29,7 @@ struct on_reals {
 
 }  // namespace detail
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 // The call is unqualified, so that it also finds the overloads of complex types.
 #define VF_MATH_FUNCTOR(function)                                 \
   namespace detail::math {                                        \
@@ -46,6 +47,7 @@ struct on_reals {
 #define VF_BINARY_FUNCTION(function) \
   VF_MATH_FUNCTOR(function)          \
   inline constexpr detail::binary_function<detail::on_reals<detail::math::function##_of>> function;
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace detail {
 

@@ -93,6 +93,7 @@ struct choose {
 
 }  // namespace detail
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 #define VF_BINARY_OPERATOR(symbol, functor)                                           \
   namespace detail {                                                                  \
   struct functor {                                                                    \
@@ -126,6 +127,7 @@ struct choose {
   auto operator symbol(const A& a) {                                    \
     return detail::map_over(detail::lifted<detail::functor>{}, a);      \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // `|` is the pipe, and `<<` prints: for those use `||` or `mapped`.
 VF_BINARY_OPERATOR(+, add)

@@ -4,8 +4,7 @@
 #include <viewfuse/core/adaptor.hpp>
 #include <viewfuse/views/border.hpp>
 
-namespace viewfuse {
-namespace detail {
+namespace viewfuse::detail {
 
 template <class V>
 concept integer_view = view<V> && std::integral<element_t<V>> && !std::same_as<element_t<V>, bool>;
@@ -36,6 +35,4 @@ auto shift_by_array(const char* call, P x, Amounts amounts, along chosen, const 
   return remap(shape, with_border<element_t<P>>(rule, border), std::move(x), std::move(amounts));
 }
 
-}  // namespace detail
-
-}  // namespace viewfuse
+}  // namespace viewfuse::detail
