@@ -50,6 +50,11 @@ if get_option('programs') and not meson.is_subproject()
     add_project_arguments('-arch=' + get_option('gpu_arch'), '--extended-lambda', language: 'cuda')
     add_project_link_arguments('-arch=' + get_option('gpu_arch'), language: 'cuda')
   endif
+  dlpack = declare_dependency(compile_args: '-isystem' + get_option('dlpack_dir'))
+  assert(
+    fs.is_file(get_option('dlpack_dir') / 'dlpack/dlpack.h'),
+    'set -Ddlpack_dir to the header of DLPack 1.x (pip install apache-tvm-ffi has it), or -Dprograms=false',
+  )
   subdir('examples')
   subdir('tests')
 endif

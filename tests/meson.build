@@ -8,6 +8,7 @@ host_and_device_tests = [
   'differential_gpu',
   'half_precision',
   'huge',
+  'interop',
   'streams',
   'user_types',
   'views',
@@ -21,7 +22,7 @@ foreach name : host_tests
 endforeach
 foreach name : host_and_device_tests
   source = has_cuda ? name + '_test.cu' : fs.copyfile(name + '_test.cu', name + '_test.cpp')
-  programs += {name: [source, viewfuse_dep]}
+  programs += {name: [source, [viewfuse_dep, dlpack]]}
 endforeach
 
 foreach name, program : programs

@@ -1,0 +1,111 @@
+// Tensors from and to PyTorch, CuPy, JAX, NumPy and others, without a copy. Needs the dlpack.h of DLPack 1.x.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <viewfuse/interop/dlpack_dtype.hpp>
+#include <viewfuse/memory/adopt.hpp>
+#include <viewfuse/memory/borrow.hpp>
+#include <viewfuse/memory/shared_ref.hpp>
+
+namespace viewfuse {
+
+struct dlpack_deleter {
+  void operator()(DLManagedTensorVersioned* tensor) const {
+    if (tensor->deleter != nullptr) tensor->deleter(tensor);
+  }
+};
+
+/// A tensor whose deleter has yet to be called. `release()` gives the pointer that a consumer takes over.
+using dlpack_ptr = std::unique_ptr<DLManagedTensorVersioned, dlpack_deleter>;
+
+namespace detail {
+
+template <class Space>
+void check_dlpack_device(DLDeviceType type) {
+  constexpr bool on_device = std::same_as<Space, device>;
+  if (type == (on_device ? kDLCUDA : kDLCPU) || type == kDLCUDAHost || type == kDLCUDAManaged) return;
+  if (type == kDLCPU) fail("from_dlpack: the tensor is on the CPU: import it as vf::host");
+  if (type == kDLCUDA) fail("from_dlpack: the tensor is on a GPU: import it as vf::device");
+  fail("from_dlpack: device type ", static_cast<int>(type), " is neither the CPU nor CUDA");
+}
+
+template <class T, std::size_t R, class Space>
+ref<T, R, Space> borrow_dlpack(const DLManagedTensorVersioned& managed) {
+  // Under another major version, only the version and the deleter are where this header says.
+  if (managed.version.major != DLPACK_MAJOR_VERSION) {
+    fail("from_dlpack: the tensor is of DLPack ", managed.version.major, ".", managed.version.minor, ", not 1.x");
+  }
+  const DLTensor& tensor = managed.dl_tensor;
+  check_dlpack_device<Space>(tensor.device.device_type);
+  const std::string found = dlpack_name(tensor.dtype), wanted = dlpack_name(dlpack_dtype_of<T>);
+  if (found != wanted || tensor.ndim != int{R}) {
+    fail("from_dlpack: the tensor is ", found, " of rank ", tensor.ndim, ", not ", wanted, " of rank ", R);
+  }
+  if (!std::is_const_v<T> && (managed.flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0) {
+    fail("from_dlpack: the tensor is read-only: import it with const elements");
+  }
+  if (R > 0 && tensor.shape == nullptr) fail("from_dlpack: the shape is null, but the rank is ", R);
+
+  index<R> shape{};
+  std::copy_n(tensor.shape, R, shape.begin());
+  checked_size("from_dlpack", shape, sizeof(T));
+  auto strides = dense_strides(shape, 1);
+  if (tensor.strides != nullptr) std::copy_n(tensor.strides, R, strides.begin());
+  void* const first = tensor.data == nullptr ? nullptr : static_cast<char*>(tensor.data) + tensor.byte_offset;
+  return borrower<Space>{}(static_cast<T*>(first), shape, strides);
+}
+
+/// A tensor, with all that it points to.
+template <std::size_t R>
+struct dlpack_export {
+  storage owner;
+  index<R> shape;
+  index<R> strides;
+  DLManagedTensorVersioned managed{};
+};
+
+}  // namespace detail
+
+/// Takes over a tensor whose data is ready on `on`. Its deleter is called once: when this throws, or else when the last
+/// view of it goes, which waits for the work queued on it.
+template <class T, std::size_t R, memory_space Space>
+shared_ref<T, R, Space> from_dlpack(dlpack_ptr tensor, stream on = {}) {
+  if (!tensor) detail::fail("from_dlpack: the tensor is null");
+  const auto elements = detail::borrow_dlpack<T, R, Space>(*tensor);
+  auto release = [tensor = std::move(tensor)](const detail::block& b) { detail::wait_until_idle(Space{}, b); };
+  const detail::storage owner = detail::adopt(Space{}, std::move(release), on);
+  const detail::byte_range span = elements.span();
+  owner.get()->data = reinterpret_cast<void*>(span.begin);  // NOLINT(performance-no-int-to-ptr)
+  owner.get()->bytes = span.end - span.begin;
+  return {elements, owner};
+}
+
+/// An array or a `shared_ref` as a tensor that keeps it alive. Its data is ready on `on`, the consumer's stream.
+template <view V>
+[[nodiscard]] dlpack_ptr to_dlpack(const V& v, stream on = {}) {
+  static_assert(detail::owning<V>, "viewfuse: only memory that can be kept alive is exported: collect the view first");
+  using element = std::remove_pointer_t<decltype(v.data())>;
+  using exported = detail::dlpack_export<rank_v<V>>;
+  detail::memory<space_t<V>>::in_order(on, [&] { return detail::blocks_of(v); }, [] {});
+
+  auto* const made = new exported{v.owner(), v.shape(), v.borrow().byte_strides()};
+  for (index_t& stride : made->strides) stride /= index_t{sizeof(element)};
+  constexpr bool on_device = std::same_as<space_t<V>, device>;
+  made->managed = {
+      .version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
+      .manager_ctx = made,
+      .deleter = [](DLManagedTensorVersioned* self) { delete static_cast<exported*>(self->manager_ctx); },
+      .flags = std::is_const_v<element> ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
+      .dl_tensor = {.data = v.size() == 0 ? nullptr : const_cast<element_t<V>*>(v.data()),
+                    .device = {on_device ? kDLCUDA : kDLCPU, on_device && v.block() != nullptr ? v.block()->gpu : 0},
+                    .ndim = rank_v<V>,
+                    .dtype = dlpack_dtype_of<element>,
+                    .shape = made->shape.data(),
+                    .strides = made->strides.data(),
+                    .byte_offset = 0},
+  };
+  return dlpack_ptr(&made->managed);
+}
+
+}  // namespace viewfuse

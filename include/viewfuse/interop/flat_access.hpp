@@ -1,0 +1,43 @@
+// A view's elements by their row-major position, for iterators.
+#pragma once
+
+#include <viewfuse/memory/borrow.hpp>
+#include <viewfuse/plan/divider.hpp>
+#include <viewfuse/plan/job.hpp>
+
+namespace viewfuse::detail {
+
+template <view V>
+class flat_access {
+  using where = home_t<V>;
+  static constexpr std::size_t rank = rank_v<V>;
+  using found = decltype(value_at<where>(std::declval<const V&>(), {}));
+
+ public:
+  /// A reference only where each position has a cell of its own, so that nothing sorts a broadcast.
+  using reference =
+      std::conditional_t<writable<decltype(borrow<where>(std::declval<const V&>()))>, found, element_t<V>>;
+
+  explicit flat_access(V v) : view_(std::move(v)) {
+    for (const index_t k : axes<rank>()) extents_[k] = divider(shape_of(view_)[k]);
+  }
+
+  VF_INLINE reference operator()(index_t position) const {
+#ifdef __CUDA_ARCH__
+    if constexpr (std::same_as<space_t<V>, host>) viewfuse_host_data_cannot_be_read_in_a_kernel_use_to_device();
+#else
+    // Thrust's iterators are callable from both sides, so this cannot be refused at compile time.
+    if (std::same_as<where, device>) fail("an iterator over device data is read on the host: use thrust::copy");
+#endif
+    index<rank> i{};
+    VF_UNROLL
+    for (index_t k = index_t{rank} - 1; k >= 0; --k) i[k] = k == 0 ? position : extents_[k].take_remainder(position);
+    return value_at<where>(view_, i);
+  }
+
+ private:
+  V view_;
+  index<rank, divider> extents_;
+};
+
+}  // namespace viewfuse::detail
