@@ -55,7 +55,7 @@ auto filtered(const vf::device_array<float, 3>& frames, const vf::device_array<i
 
   const auto cropped = spectrum | centre | vf::region({count, height / 2, width / 2});
   const auto aperture = vf::generated({height / 2, width / 2}, pupil{height / 4, width / 4});
-  const auto halved = vf::collect(cropped * aperture | uncentre);
+  const auto halved = vf::collect((cropped * aperture) | uncentre);
   transform_frames(halved, CUFFT_INVERSE);
 
   return vf::collect(vf::real(halved | centre) / (height * width));

@@ -3,13 +3,16 @@ cufft = declare_dependency(link_args: has_cuda ? ['-lcufft'] : [])
 
 # NAME.cu is built by nvcc, or else as plain C++. Each but the demo checks its own result, and so is a test.
 example_dependencies = {
+  'chain': [],
   'demo': stb,
   'element_types': [],
   'fourier_filter': cufft,
+  'interop': [],
   'lattice_boltzmann': [],
   'missing_values': [],
   'own_kernels': [],
   'own_views': [],
+  'streams': [],
   'total_variation': [],
   'vision_pipeline': [],
   'writing': [],
@@ -26,7 +29,7 @@ foreach name, dependencies : example_dependencies
   )
   examples += {name: program}
   if name != 'demo'
-    test(name, program, suite: 'examples', timeout: 120)
+    test(name + '_example', program, suite: 'examples', timeout: 120)
   endif
 endforeach
 
@@ -34,4 +37,20 @@ applications = []
 foreach name : ['fourier_filter', 'lattice_boltzmann', 'total_variation', 'vision_pipeline']
   applications += examples[name]
 endforeach
-test('examples_against_numpy', find_program('../tests/examples_against_numpy.py'), args: applications, suite: 'full', timeout: 300)
+against_numpy = find_program('../tests/examples_against_numpy.py')
+test('examples_against_numpy', against_numpy, args: applications, suite: 'examples', timeout: 300)
+
+dlpack_module = shared_module(
+  'dlpack_module',
+  has_cuda ? 'dlpack_module.cu' : fs.copyfile('dlpack_module.cu', 'dlpack_module.cpp'),
+  dependencies: [viewfuse_dep, dlpack],
+)
+test('dlpack_example', find_program('dlpack_client.py'), args: [dlpack_module, 'numpy'], suite: 'examples')
+
+gallery = executable('gallery', 'gallery.cpp', dependencies: viewfuse_host_dep, override_options: ['optimization=0'])
+test(
+  'gallery',
+  find_program('../scripts/draw_views.py'),
+  args: ['--check', gallery, files('../docs/images/views.svg')],
+  suite: 'examples',
+)

@@ -27,7 +27,7 @@ auto network_input(const vf::array<std::uint8_t, 4, Space>& batch) {
 
   const auto planes =
       batch | vf::region({batch.shape()[0], side, side, 3}) | vf::reversed({2}) | vf::permuted({0, 3, 1, 2});
-  return vf::collect((planes - mean) / deviation | vf::cast<float16>);
+  return vf::collect(vf::cast<float16>((planes - mean) / deviation));
 }
 
 /// From (n, channel, y, x) to (window, position in it, channel).
