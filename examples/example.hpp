@@ -29,7 +29,7 @@ void check_elements(const V& v, std::initializer_list<vf::element_t<V>> expected
 /// An array of these elements, in row-major order.
 template <class Space, class T, std::size_t R>
 vf::array<T, R, Space> array_of(const vf::braces<R>& shape, std::initializer_list<T> elements) {
-  const vf::host_array<T, R> made(shape);
+  vf::host_array<T, R> made(shape);
   check(made.size() == std::ssize(elements));
   std::ranges::copy(elements, made.data());
   if constexpr (std::same_as<Space, vf::host>) {

@@ -31,7 +31,7 @@ struct square {
 template <class Space>
 auto denoised(const vf::array<float, 2, Space>& noisy) {
   const vf::array<float, 2, Space> py(noisy.shape()), px(noisy.shape());
-  const auto u = vf::collect(noisy);
+  auto u = vf::collect(noisy);
 
   const auto below = vf::shifted(u, {-1, 0}, vf::pad::edge), right = vf::shifted(u, {0, -1}, vf::pad::edge);
   const auto next = noisy + (py - vf::shifted(py, {1, 0})) + (px - vf::shifted(px, {0, 1}));

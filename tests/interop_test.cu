@@ -245,7 +245,7 @@ TYPED_TEST(dlpack, a_refusal_names_the_fault_and_calls_the_deleter_once) {
   expect_refusal([](DLTensor& t) { t.device.device_type = kDLROCM; }, "device type 10");
   expect_refusal([](DLTensor& t) { t.device.device_type = is_device<TypeParam> ? kDLCPU : kDLCUDA; }, "import it as");
   expect_refusal([](DLTensor& t) { t.shape = nullptr; }, "shape is null");
-  expect_refusal([](DLTensor& t) { t.data = nullptr; }, "pointer is null");
+  expect_refusal([](DLTensor& t) { t.data = nullptr; }, "from_dlpack: the pointer is null");
   expect_refusal([](DLTensor& t) { t.shape[0] = -1; }, "negative");
   expect_refusal([](DLTensor& t) { t.strides[0] = INT64_MIN; }, "overflows");
   EXPECT_ERROR((vf::from_dlpack<int, 2, TypeParam>(nullptr)), "null");

@@ -14,6 +14,9 @@ from pathlib import Path
 
 PRELUDE = """
 #include <string>
+#include <viewfuse/interop/containers.hpp>
+#include <viewfuse/interop/mdspan.hpp>
+#include <viewfuse/interop/ranges.hpp>
 #include <viewfuse/viewfuse.hpp>
 namespace vf = viewfuse;
 extern vf::host_array<float, 2> x;
@@ -61,6 +64,9 @@ HOST_CASES = [
         "use vf::if_less",
     ),
     ("the parent of an array", "vf::parent(x);", "arrays and refs wrap nothing"),
+    ("a ref to a temporary container", "vf::ref_of(std::vector<int>(3));", "would dangle"),
+    ("a range of device data", "vf::as_range(d);", "device data is no standard range"),
+    ("an mdspan of a lazy view", "vf::to_mdspan(vf::reversed(x));", "needs an array or a ref"),
 ]
 
 CUDA_CASES = [

@@ -27,7 +27,7 @@ template <memory_space Space, class T, integer_list Shape>
 auto column_major_ref(T* data, const Shape& extents) {
   const auto shape = detail::to_index(extents);
   detail::checked_size("column_major_ref", shape, sizeof(T));
-  return detail::borrower<Space>{}(data, shape, detail::column_major_strides(shape, 1));
+  return detail::borrower<Space>("column_major_ref")(data, shape, detail::column_major_strides(shape, 1));
 }
 template <memory_space Space, class T, std::size_t R>
 auto column_major_ref(T* data, const braces<R>& shape) {

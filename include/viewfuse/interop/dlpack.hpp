@@ -53,16 +53,37 @@ ref<T, R, Space> borrow_dlpack(const DLManagedTensorVersioned& managed) {
   auto strides = dense_strides(shape, 1);
   if (tensor.strides != nullptr) std::copy_n(tensor.strides, R, strides.begin());
   void* const first = tensor.data == nullptr ? nullptr : static_cast<char*>(tensor.data) + tensor.byte_offset;
-  return borrower<Space>{}(static_cast<T*>(first), shape, strides);
+  return borrower<Space>("from_dlpack")(static_cast<T*>(first), shape, strides);
 }
 
-/// A tensor, with all that it points to.
-template <std::size_t R>
+/// A tensor, with all that it points to. Its deleter deletes this.
+template <owning V>
 struct dlpack_export {
-  storage owner;
-  index<R> shape;
-  index<R> strides;
-  DLManagedTensorVersioned managed{};
+  using element = std::remove_pointer_t<decltype(std::declval<V>().data())>;
+  static constexpr bool on_device = std::same_as<space_t<V>, device>;
+
+  explicit dlpack_export(const V& exported) : source(exported) {
+    for (index_t& stride : strides) stride /= index_t{sizeof(element)};
+  }
+
+  V source;
+  index<rank_v<V>> shape = source.shape();
+  index<rank_v<V>> strides = source.borrow().byte_strides();
+  DLManagedTensorVersioned managed{
+      .version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
+      .manager_ctx = this,
+      .deleter = destroy,
+      .flags = std::is_const_v<element> ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
+      .dl_tensor = {.data = source.size() == 0 ? nullptr : const_cast<element_t<V>*>(source.data()),
+                    .device = {on_device ? kDLCUDA : kDLCPU, on_device && source.block() ? source.block()->gpu : 0},
+                    .ndim = rank_v<V>,
+                    .dtype = dlpack_dtype_of<element>,
+                    .shape = shape.data(),
+                    .strides = strides.data(),
+                    .byte_offset = 0},
+  };
+
+  static void destroy(DLManagedTensorVersioned* self) { delete static_cast<dlpack_export*>(self->manager_ctx); }
 };
 
 }  // namespace detail
@@ -85,27 +106,8 @@ shared_ref<T, R, Space> from_dlpack(dlpack_ptr tensor, stream on = {}) {
 template <view V>
 [[nodiscard]] dlpack_ptr to_dlpack(const V& v, stream on = {}) {
   static_assert(detail::owning<V>, "viewfuse: only memory that can be kept alive is exported: collect the view first");
-  using element = std::remove_pointer_t<decltype(v.data())>;
-  using exported = detail::dlpack_export<rank_v<V>>;
   detail::memory<space_t<V>>::in_order(on, [&] { return detail::blocks_of(v); }, [] {});
-
-  auto* const made = new exported{v.owner(), v.shape(), v.borrow().byte_strides()};
-  for (index_t& stride : made->strides) stride /= index_t{sizeof(element)};
-  constexpr bool on_device = std::same_as<space_t<V>, device>;
-  made->managed = {
-      .version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
-      .manager_ctx = made,
-      .deleter = [](DLManagedTensorVersioned* self) { delete static_cast<exported*>(self->manager_ctx); },
-      .flags = std::is_const_v<element> ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
-      .dl_tensor = {.data = v.size() == 0 ? nullptr : const_cast<element_t<V>*>(v.data()),
-                    .device = {on_device ? kDLCUDA : kDLCPU, on_device && v.block() != nullptr ? v.block()->gpu : 0},
-                    .ndim = rank_v<V>,
-                    .dtype = dlpack_dtype_of<element>,
-                    .shape = made->shape.data(),
-                    .strides = made->strides.data(),
-                    .byte_offset = 0},
-  };
-  return dlpack_ptr(&made->managed);
+  return dlpack_ptr(&(new detail::dlpack_export<V>(v))->managed);
 }
 
 }  // namespace viewfuse

@@ -20,7 +20,7 @@ auto from_mdspan(const cuda::std::mdspan<T, Extents, Layout>& m) {
     }
   }
   T* const first = m.empty() ? m.data_handle() : &m[index<rank>{}];
-  return detail::borrower<Space>{}(first, shape, strides);
+  return detail::borrower<Space>("from_mdspan")(first, shape, strides);
 }
 
 /// The memory of an array, as `layout_right`, or of a ref, as `layout_stride`. The mdspan owns nothing.

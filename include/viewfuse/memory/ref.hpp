@@ -98,9 +98,13 @@ inline constexpr bool is_ref<ref<T, R, Space>> = true;
 template <class Space>
 class borrower {
  public:
+  /// Errors name `call`.
+  constexpr explicit borrower(const char* call = std::same_as<Space, device> ? "device_ref" : "host_ref")
+      : call_(call) {}
+
   template <class T, integer_list Shape>
   auto operator()(T* data, const Shape& shape) const {
-    checked_size(ref<T, 0, Space>::name(), to_index(shape), sizeof(T));
+    checked_size(call_, to_index(shape), sizeof(T));
     return borrow(data, to_index(shape), dense_strides(to_index(shape), 1), sizeof(T));
   }
   template <class T, integer_list Shape, integer_list Strides, std::same_as<in_bytes_t>... Unit>
@@ -123,12 +127,11 @@ class borrower {
 
  private:
   template <class T, std::size_t R>
-  static ref<T, R, Space> borrow(T* data, const index<R>& shape, const index<R>& strides, index_t unit) {
-    const char* const call = ref<T, R, Space>::name();
-    if (checked_size(call, shape, sizeof(T)) == 0) return {unchecked, data, shape, {}};
-    if (data == nullptr) fail(call, ": the pointer is null, but shape ", shape, " is not empty");
+  ref<T, R, Space> borrow(T* data, const index<R>& shape, const index<R>& strides, index_t unit) const {
+    if (checked_size(call_, shape, sizeof(T)) == 0) return {unchecked, data, shape, {}};
+    if (data == nullptr) fail(call_, ": the pointer is null, but shape ", shape, " is not empty");
     if (reinterpret_cast<std::uintptr_t>(data) % alignof(T) != 0) {
-      fail(call, ": the pointer is not aligned to ", alignof(T), " bytes, as the element type needs");
+      fail(call_, ": the pointer is not aligned to ", alignof(T), " bytes, as the element type needs");
     }
     index<R> bytes{};
     index_t span = sizeof(T);
@@ -137,13 +140,15 @@ class borrower {
       const index_t step = saturating_mul(magnitude(greater(strides[k], -unbounded)), unit);
       span = saturating_add(span, saturating_mul(step, shape[k] - 1));
       if (span > unbounded / 2)
-        fail(call, ": shape ", shape, " with strides ", strides, " overflows the address space");
-      if (step % alignof(T) != 0) fail(call, ": stride ", strides[k], " is not aligned to ", alignof(T), " bytes");
+        fail(call_, ": shape ", shape, " with strides ", strides, " overflows the address space");
+      if (step % alignof(T) != 0) fail(call_, ": stride ", strides[k], " is not aligned to ", alignof(T), " bytes");
       bytes[k] = strides[k] * unit;
     }
     memory<Space>::check_borrowed(data);
     return {unchecked, data, shape, bytes};
   }
+
+  const char* call_;
 };
 
 }  // namespace detail
