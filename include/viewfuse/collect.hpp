@@ -16,10 +16,29 @@ auto make_job(const Destination& destination, const Source& source) {
   return borrowed{borrow<Where>(destination), borrow<Where>(source)};
 }
 
+template <class Job>
+concept ends_in_reshape = is_ref<decltype(Job::destination)> && requires(const Job& j) {
+  requires std::remove_cvref_t<decltype(j.source.rule())>::keeps_order;
+};
+
+/// A dense destination can take the shape of a final reshape's parent, which then folds as if nothing were reshaped.
+template <class Job>
+void simplify_and_execute(const Job& j, bool in_place, stream on) {
+  if constexpr (ends_in_reshape<Job>) {
+    if (j.destination.is_dense() && j.destination.size() == j.source.size()) {
+      const auto& parent = j.source.parent();
+      const ref<typename Job::result, rank_v<decltype(parent)>, typename Job::where> reshaped(
+          unchecked, j.destination.data(), parent.shape(), dense_strides(parent.shape(), sizeof(typename Job::result)));
+      return simplify_and_execute(make_job<typename Job::where>(reshaped, parent), in_place, on);
+    }
+  }
+  execute(j, in_place, on);
+}
+
 /// Runs a job in order with other work on the arrays of these views.
 template <class Job, class... Views>
 void run(const Job& j, bool in_place, stream on, const Views&... owners) {
-  memory<typename Job::where>::in_order(on, [&] { return blocks_of(owners...); }, [&] { execute(j, in_place, on); });
+  memory<typename Job::where>::in_order(on, [&] { return blocks_of(owners...); }, [&] { simplify_and_execute(j, in_place, on); });
 }
 
 template <class Where, class V>

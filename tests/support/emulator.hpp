@@ -139,6 +139,12 @@ inline bool __all_sync(unsigned all, bool vote) { return __ballot_sync(all, vote
 inline int __clz(int x) { return std::countl_zero(static_cast<unsigned>(x)); }
 inline int __ffs(int x) { return __builtin_ffs(x); }
 inline int __popc(unsigned x) { return std::popcount(x); }
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
+  const auto bytes = std::bit_cast<std::array<std::uint8_t, 8>>(std::array{low, high});
+  unsigned out = 0;
+  for (int k = 0; k < 4; ++k) out |= unsigned{bytes[selector >> 4 * k & 7]} << 8 * k;
+  return out;
+}
 inline float __frcp_rn(float x) { return 1 / x; }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
   return (std::uint64_t{high} << 32 | low) >> shift % 32;
@@ -167,13 +173,13 @@ struct backend {
   void planned(const Task& task, Layout& layout, const WithLocator& with_locator) const {
     using namespace viewfuse::detail;
     const gpu_plan<Task::channel_count, Task::inputs> plan(layout, facts_of<Task>, in_place);
-    with_locator([&](const auto& locator) {
+    with_locator([&]<class Locator>(const Locator& locator) {
       if (plan.tiles) {
         launch(plan.tiles->tiles(), plan.tiles->shared_bytes,
                [&](std::byte* shared) { run_tile(task, locator, *plan.tiles, shared); });
       } else {
-        launch(plan.runs.blocks(facts_of<Task>.packet), exchange_bytes<Task> * threads / lanes,
-               [&](std::byte* shared) { run_packets(task, locator, plan.runs, shared); });
+        launch(plan.runs.blocks, runs_block<Task, Locator>::shared_bytes,
+               [&](std::byte* shared) { runs_block(task, locator, plan.runs, shared).run(); });
       }
     });
   }

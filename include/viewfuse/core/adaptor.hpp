@@ -68,7 +68,8 @@ class adaptor {
   }
 
   /// `x | vf::reversed` is `x | vf::reversed()`.
-  template <view V>
+  template <class V>
+    requires view<V> || is_pipeable<std::remove_cvref_t<V>>
   friend auto operator|(V&& parent, const adaptor& self) {
     return std::forward<V>(parent) | self();
   }

@@ -41,10 +41,10 @@ VF_INLINE constexpr index<R> axes() {
   return all;
 }
 
-template <std::size_t R>
-VF_INLINE constexpr index<R> repeat(index_t value) {
-  index<R> all{};
-  for (index_t& item : all) item = value;
+template <std::size_t R, class T = index_t>
+VF_INLINE constexpr index<R, T> repeat(const std::type_identity_t<T>& value) {
+  index<R, T> all{};
+  for (T& item : all) item = value;
   return all;
 }
 

@@ -10,6 +10,7 @@ namespace detail {
 // A rule maps an output index to a parent index. It may declare:
 //   one_to_one  no two outputs share a parent element, so the view can be written through;
 //   bends       each parent coordinate follows one output axis, in at most this many more affine pieces;
+//   keeps_order the elements stay in row-major order;
 //   opaque      the planner must not call it;
 //   name()      for `explain`.
 
@@ -68,7 +69,8 @@ struct lookup {
     for (index_t k = 0; k < index_t{rank_v<Operand>}; ++k) {
       const line c = own[k];
       position[k] = c.value;
-      result += line{0, 0, c.slope == 0 ? c.run : 1, c.depends, c.ties};
+      // To plan by, indices that vary are taken to count up.
+      result += line{0, std::same_as<Where, planner> ? c.slope : 0, c.slope == 0 ? c.run : 1, c.depends, c.ties};
     }
     if constexpr (std::same_as<Where, planner>) {
       result.depends |= unread_data;

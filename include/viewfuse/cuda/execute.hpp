@@ -21,27 +21,30 @@ template <class Destination, class Source>
 
 namespace viewfuse::detail {
 
-#ifndef VF_MINB
-#define VF_MINB 6
+/// Blocks that a multiprocessor must have room for, which caps their registers. Fewer would leave too few loads in
+/// flight, unless each thread has many. The oldest GPUs hold only 1,024 threads.
+#if __CUDA_ARCH__ == 750
+inline constexpr int most_blocks = 4;
+#else
+inline constexpr int most_blocks = 6;
 #endif
-/// Blocks that each multiprocessor must hold, which caps their registers. Only simple tasks can afford a tight cap.
-template <class Task, class Locator>
-inline constexpr int min_blocks = sizeof(typename Task::values) <= 8 && Task::channel_count == 2 ? VF_MINB : 2;
+template <class Task>
+inline constexpr int min_blocks = Task::inputs <= 1 && Task::widest <= 16 ? most_blocks : Task::inputs <= 3 && Task::widest <= 16 ? 4 : 2;
 
 extern __shared__ __align__(16) std::byte shared_memory[];  // NOLINT
 
 template <class Task, class Locator>
-__global__ void __launch_bounds__(block_threads, min_blocks<Task, Locator>)
+__global__ void __launch_bounds__(block_threads, min_blocks<Task>)
     viewfuse_tiles(const __grid_constant__ Task task, const __grid_constant__ Locator locator,
                    const __grid_constant__ tile_plan<Task::inputs> plan) {
   run_tile(task, locator, plan, shared_memory);
 }
 
 template <class Task, class Locator>
-__global__ void __launch_bounds__(block_threads)
+__global__ void __launch_bounds__(block_threads, is_folded<Locator> ? 0 : min_blocks<Task>)
     viewfuse_runs(const __grid_constant__ Task task, const __grid_constant__ Locator locator,
                   const __grid_constant__ runs_plan plan) {
-  run_packets(task, locator, plan, shared_memory);
+  runs_block(task, locator, plan, shared_memory).run();
 }
 
 /// The fallback, which evaluates the whole tree once an element.
@@ -57,6 +60,20 @@ __global__ void __launch_bounds__(block_threads)
   j.assign(i);
 }
 
+
+  template <class... Parameters>
+  void launch(void (*kernel)(Parameters...), index_t blocks, int shared_bytes, stream on, const Parameters&... parameters) {
+    static_assert(
+        (sizeof(Parameters) + ...) <= 32'764,
+        "viewfuse: this tree exceeds the 32,764 bytes of a kernel's parameters: collect a part of it first, or keep "
+        "large tables in device arrays");
+    if (blocks > INT32_MAX) fail("collect: ", blocks, " blocks of threads exceed the GPU's limit");
+    std::array<void*, sizeof...(Parameters)> pointers{const_cast<void*>(static_cast<const void*>(&parameters))...};
+    check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), dim3(static_cast<unsigned>(blocks)),
+                           dim3(block_threads), pointers.data(), shared_bytes, on.get()),
+          "launching a kernel");
+  }
+
 struct gpu_backend {
   bool in_place;
   stream on;
@@ -67,7 +84,7 @@ struct gpu_backend {
     index<Job::rank, divider> extents;
     for (const index_t k : axes<Job::rank>()) extents[k] = divider(j.shape()[k]);
     const index_t size = size_of(j.shape());
-    launch(viewfuse_elements<Job>, ceil_div(size, block_threads), 0, j, extents, size);
+    launch(viewfuse_elements<Job>, ceil_div(size, block_threads), 0, on, j, extents, size);
   }
 
   template <class Task, class WithLocator>
@@ -75,26 +92,12 @@ struct gpu_backend {
     const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, in_place);
     with_locator([&]<class Locator>(const Locator& locator) {
       if (plan.tiles) {
-        launch(viewfuse_tiles<Task, Locator>, plan.tiles->tiles(), plan.tiles->shared_bytes, task, locator,
-               *plan.tiles);
+        launch(viewfuse_tiles<Task, Locator>, plan.tiles->tiles(), plan.tiles->shared_bytes, on, task, locator, *plan.tiles);
       } else {
-        launch(viewfuse_runs<Task, Locator>, plan.runs.blocks(facts_of<Task>.packet),
-               exchange_bytes<Task> * (block_threads / warp_threads), task, locator, plan.runs);
+        launch(viewfuse_runs<Task, Locator>, plan.runs.blocks,
+               runs_block<Task, Locator>::shared_bytes, on, task, locator, plan.runs);
       }
     });
-  }
-
-  template <class... Parameters>
-  void launch(void (*kernel)(Parameters...), index_t blocks, int shared_bytes, const Parameters&... parameters) const {
-    static_assert(
-        (sizeof(Parameters) + ...) <= 32'764,
-        "viewfuse: this tree exceeds the 32,764 bytes of a kernel's parameters: collect a part of it first, or keep "
-        "large tables in device arrays");
-    if (blocks > INT32_MAX) fail("collect: ", blocks, " blocks of threads exceed the GPU's limit");
-    std::array<void*, sizeof...(Parameters)> pointers{const_cast<void*>(static_cast<const void*>(&parameters))...};
-    check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), dim3(static_cast<unsigned>(blocks)),
-                           dim3(block_threads), pointers.data(), shared_bytes, on.get()),
-          "launching a kernel");
   }
 };
 

@@ -5,87 +5,144 @@
 
 namespace viewfuse::detail {
 
-/// `Size` bytes from any address, through the aligned loads that cover them. The caller makes sure that those exist.
-template <std::size_t Size>
-__device__ __forceinline__ bytes<Size> load_unaligned(index_t address) {
-  constexpr int unit = natural_alignment(Size);
-  constexpr int words = Size / 4;
-  const int skipped = static_cast<int>(address) & (unit - 1);
-  struct {
-    bytes<Size> body;
-    bytes<unit> tail;
-  } covering{memory_at<const bytes<Size>>(address - skipped), {}};
-  if (skipped == 0) return covering.body;
-  covering.tail = memory_at<const bytes<unit>>(address - skipped + Size);
-
-  auto all = pun<index<words + unit / 4, std::uint32_t>>(covering);
-  VF_UNROLL
-  for (int shift = unit / 8; shift > 0; shift /= 2) {  // by 2 words, then by 1: registers cannot be indexed
-    VF_UNROLL
-    for (int k = 0; k + shift < words + unit / 4; ++k) all[k] = (skipped & 4 * shift) != 0 ? all[k + shift] : all[k];
-  }
-  bytes<Size> out;
-  VF_UNROLL
-  for (int k = 0; k < words; ++k) out.words[k] = __funnelshift_r(all[k], all[k + 1], 8 * (skipped & 3));
-  return out;
-}
-
+/// `Width` elements of input K on their way from memory. Nothing waits for them before `get`, so that the loads of
+/// several packets overlap.
 template <class Task, std::size_t K, int Width>
-__device__ __forceinline__ auto load_packet(const operand& in, index_t offset, index_t slope) {
-  using element = decltype(Task::template load<K>(0));
-  using packet = index<Width, element>;
-  constexpr index_t size = sizeof(element);
-  const index_t address = in.address + offset;
-  if constexpr (sizeof(packet) % 4 == 0 && !std::same_as<typename Task::template input<K>, position>) {
-    const index_t low = slope < 0 ? address - (Width - 1) * size : address;
-    constexpr index_t unit = natural_alignment(sizeof(packet));
-    const bool covered = (low & -unit) >= in.span.begin && ((low + Width * size + unit - 1) & -unit) <= in.span.end;
-    if ((Width == 1 || magnitude(slope) == size) && covered) {
-      const auto rising = pun<packet>(load_unaligned<sizeof(packet)>(low));
-      packet falling;
-      VF_UNROLL
-      for (int v = 0; v < Width; ++v) falling[v] = rising[Width - 1 - v];
-      return slope < 0 ? pun<bytes<sizeof(packet)>>(falling) : pun<bytes<sizeof(packet)>>(rising);
-    }
-  }
-  packet gathered;
-  gathered[0] = Task::template load<K>(address);
-  VF_UNROLL
-  for (int v = 1; v < Width; ++v) gathered[v] = slope == 0 ? gathered[0] : Task::template load<K>(address + v * slope);
-  return pun<bytes<sizeof(packet)>>(gathered);
-}
+class incoming_packet {
+  using element = bytes_of<typename Task::template input<K>>;
+  static constexpr int size = Width * sizeof(element);
+  static constexpr int unit = natural_alignment(size);
+  static constexpr bool has_wide_loads = size % 4 == 0 && !std::same_as<typename Task::template input<K>, position>;
 
-/// Whether one store moves a packet of this size.
-constexpr bool is_one_store(std::size_t size) { return natural_alignment(size) == size; }
+ public:
+  /// Loads neighbours in memory, the lowest at `address`, through the aligned units that cover them.
+  /// Returns false, with nothing loaded, if those would overhang the input.
+  __device__ __forceinline__ bool load_together(index_t address, const byte_range& span, bool falling = false) {
+    if constexpr (has_wide_loads) {
+      const int skipped = alignof(element) >= unit ? 0 : static_cast<int>(address) & (unit - 1);
+      const index_t low = address - skipped;
+      if (skipped != 0 && (low < span.begin || low > span.end - size - unit)) return false;
+      body_ = memory_at<const bytes<size>>(low);
+      if (skipped != 0) tail_ = memory_at<const bytes<unit>>(low + size);
+      skipped_ = skipped;
+      falling_ = falling;
+    }
+    return has_wide_loads;
+  }
+
+  /// Takes element v from `load(v)`.
+  template <class Load>
+  __device__ __forceinline__ void gather(const Load& load) {
+    index<Width, element> elements;
+    VF_UNROLL
+    for (int v = 0; v < Width; ++v) elements[v] = load(v);
+    body_ = pun<bytes<size>>(elements);
+  }
+
+  __device__ __forceinline__ void load(index_t address, index_t slope, const byte_range& span) {
+    constexpr index_t step = sizeof(element);
+    const bool falling = Width > 1 && slope == -step;
+    if ((Width == 1 || slope == step || falling) && load_together(address - (falling ? size - step : 0), span, falling)) return;
+    element last;
+    gather([&](int v) { return last = v > 0 && slope == 0 ? last : Task::template load<K>(address + v * slope); });
+  }
+
+  [[nodiscard]] __device__ __forceinline__ bytes<size> get() const {
+    bytes<size> packet = body_;
+    if constexpr (has_wide_loads) {
+      if (skipped_ != 0) packet = realigned();
+      if (falling_) packet = turned_round(packet);
+    }
+    return packet;
+  }
+
+ private:
+  [[nodiscard]] __device__ __forceinline__ bytes<size> realigned() const {
+    constexpr int words = size / 4;
+    constexpr int covering = words + unit / 4;
+    index<covering, std::uint32_t> all;
+    VF_UNROLL
+    for (int k = 0; k < covering; ++k) all[k] = k < words ? body_.words[k % words] : tail_.words[greater(k - words, 0)];
+    const auto skip_words = [&](int count) {  // registers cannot be indexed
+      VF_UNROLL
+      for (int k = 0; k + count < covering; ++k) all[k] = (skipped_ & 4 * count) != 0 ? all[k + count] : all[k];
+    };
+    if constexpr (unit > 8) skip_words(2);
+    if constexpr (unit > 4 && alignof(element) < 8) skip_words(1);
+    bytes<size> packet;
+    VF_UNROLL
+    for (int k = 0; k < words; ++k) packet.words[k] = alignof(element) >= 4 ? all[k] : __funnelshift_r(all[k], all[k + 1], 8 * skipped_);
+    return packet;
+  }
+
+  __device__ __forceinline__ static bytes<size> turned_round(const bytes<size>& packet) {
+    constexpr bool narrow = sizeof(element) <= 2;  // these turn within their word
+    using part = std::conditional_t<narrow, std::uint32_t, element>;
+    constexpr int count = size / sizeof(part);
+    const auto forwards = pun<index<count, part>>(packet);
+    index<count, part> backwards;
+    VF_UNROLL
+    for (int k = 0; k < count; ++k) {
+      backwards[k] = forwards[count - 1 - k];
+      if constexpr (narrow) backwards[k] = __byte_perm(backwards[k], 0, sizeof(element) == 1 ? 0x0123 : 0x1032);
+    }
+    return pun<bytes<size>>(backwards);
+  }
+
+  bytes<size> body_{};
+  bytes<unit> tail_{};
+  int skipped_ = 0;
+  bool falling_ = false;
+};
+
+template <class Task, int Width, std::size_t... Ks>
+pack<incoming_packet<Task, Ks, Width>...> packets_of(std::index_sequence<Ks...>);
+/// A packet of each input.
+template <class Task, int Width>
+using incoming_packets = decltype(packets_of<Task, Width>(std::make_index_sequence<Task::inputs>{}));
+
+/// Runs the task's program on each position of the packets. `filled(v)` is the mask of position v.
+template <class Task, int Width, class Filled>
+__device__ __forceinline__ auto evaluate_packets(const Task& task, [[maybe_unused]] const incoming_packets<Task, Width>& loaded, const Filled& filled) {
+  using result = bytes_of<typename Task::result>;
+  index<Width, typename Task::values> values;
+  for_numbers<Task::inputs>([&](auto k) {
+    const auto elements = pun<index<Width, bytes_of<typename Task::template input<k>>>>(at<k>(loaded).get());
+    VF_UNROLL
+    for (int v = 0; v < Width; ++v) at<k>(values[v]) = elements[v];
+  });
+  index<Width, result> results;
+  VF_UNROLL
+  for (int v = 0; v < Width; ++v) results[v] = pun<result>(task.evaluate(values[v], filled(v)));
+  return pun<bytes<sizeof(results)>>(results);
+}
 
 /// Every lane of the warp calls this; those not `wanted` store nothing. `exchange` holds a packet for each lane.
-template <class Element, std::size_t Width>
-__device__ __forceinline__ void store_packet(const index<Width, Element>& packet, index_t address, index_t slope,
-                                             bool wanted, [[maybe_unused]] std::byte* exchange) {
-  constexpr int size = sizeof(packet);
-  using whole = bytes<size>;
-  const bool contiguous = wanted && (Width == 1 || slope == sizeof(Element)) && address % alignof(whole) == 0;
-  if constexpr (size != alignof(whole)) {
+template <class Element, std::size_t Size>
+__device__ __forceinline__ void store_packet(const bytes<Size>& packet, index_t address, index_t slope, bool wanted, [[maybe_unused]] void* exchange) {
+  constexpr int width = Size / sizeof(Element);
+  constexpr int unit = natural_alignment(Size);
+  const bool contiguous = wanted && (width == 1 || slope == sizeof(Element)) && address % unit == 0;
+  if constexpr (Size != unit) {
     // Several stores a lane would each write parts of sectors, so the warp regroups its bytes first.
     const int lane = thread_number() % warp_threads;
     const index_t first = __shfl_sync(~0U, address, 0);
-    if (__all_sync(~0U, contiguous && address == first + lane * size)) {
-      using unit = bytes<alignof(whole)>;
-      reinterpret_cast<whole*>(exchange)[lane] = pun<whole>(packet);
+    if (__all_sync(~0U, contiguous && address == first + lane * index_t{Size})) {
+      static_cast<bytes<Size>*>(exchange)[lane] = packet;
       __syncwarp();
       VF_UNROLL
-      for (int k = 0; k < int{size / sizeof(unit)}; ++k) {
-        (&memory_at<unit>(first))[k * warp_threads + lane] = reinterpret_cast<unit*>(exchange)[k * warp_threads + lane];
+      for (int k = lane; k < warp_threads * int{Size / unit}; k += warp_threads) {
+        (&memory_at<bytes<unit>>(first))[k] = static_cast<bytes<unit>*>(exchange)[k];
       }
       __syncwarp();
       return;
     }
   }
   if (contiguous) {
-    memory_at<whole>(address) = pun<whole>(packet);
+    memory_at<bytes<Size>>(address) = packet;
   } else if (wanted) {
     VF_UNROLL
-    for (int v = 0; v < int{Width}; ++v) memory_at<Element>(address + v * slope) = packet[v];
+    for (int v = 0; v < width; ++v) memory_at<Element>(address + v * slope) = pun<index<width, Element>>(packet)[v];
   }
 }
 

@@ -1,4 +1,5 @@
-// The runs kernel: a thread locates the first element of a packet, and moves the whole packet if the run is that long.
+// The runs kernel. A thread moves a whole packet wherever one run covers it; the few packets that a bend cuts are done
+// an element at a time.
 #pragma once
 
 #include <viewfuse/cuda/packet.hpp>
@@ -6,84 +7,137 @@
 
 namespace viewfuse::detail {
 
-/// The shared memory of a warp for regrouping its stores; none if each output's packet is one store.
-template <class Task>
-inline constexpr int exchange_bytes = []<std::size_t... Ks>(std::index_sequence<Ks...>) {
-  constexpr int width = facts_of<Task>.packet;
-  const bool needed = (!is_one_store(width * sizeof(typename Task::template output<Ks>)) || ...);
-  return needed ? warp_threads * width * int{Task::widest} : 0;
-}(std::make_index_sequence<Task::outputs>{});
+template <class Locator>
+concept is_folded = requires(const Locator& locator) { locator.pieces; };
 
 template <class Locator>
 __device__ __forceinline__ auto locate_element(const Locator& locator, const axis_group& axes, index_t flat) {
-  if constexpr (requires { locator.pieces; }) {  // a fold is small enough to compile twice
+  if constexpr (is_folded<Locator>) {  // a fold is small enough to compile twice
     if (axes.size <= INT32_MAX) return locator.template locate<true>(axes, static_cast<int>(flat));
   }
   return locator.template locate<true>(axes, flat);
 }
 
-/// The warp shares out the elements of the packets that a bend cuts, which `broken` marks by lane.
-template <int Width, class Task, class Locator>
-__device__ __forceinline__ void finish_broken_packets(const Task& task, const Locator& locator, const axis_group& axes,
-                                                      index_t warp_first, std::uint32_t broken) {
-  const int lane = thread_number() % warp_threads;
-  VF_UNROLL_BY(1)
-  for (int skip = lane / Width; broken != 0; skip = warp_threads / Width) {
-    VF_UNROLL_BY(1)
-    for (; skip > 0 && broken != 0; --skip) broken &= broken - 1;
-    const index_t flat = warp_first + (__ffs(static_cast<int>(broken)) - 1) * Width + lane % Width;
-    if (broken == 0 || flat < 0 || flat >= axes.size) continue;
-    const auto found = locate_element(locator, axes, flat);
-    task.assign(found.offset, found.filled);
-  }
-}
-
 template <class Task, class Locator>
-__device__ __forceinline__ void run_packets(const Task& task, const Locator& locator, const runs_plan& plan,
-                                            std::byte* shared) {
-  constexpr int width = facts_of<Task>.packet;
-  const index_t first = (index_t{blockIdx.x} * block_threads + thread_number()) * width - plan.lead_in;
-  const bool inside = first >= 0 && first < plan.axes.size;
-  const auto found = locate_element(locator, plan.axes, inside ? first : 0);
-  const bool whole = inside && found.run >= width;
-
-  const auto packets = with_numbers<Task::inputs>([&](auto... k) {
-    [[maybe_unused]] const auto load = [&](auto input) {
-      constexpr std::size_t c = Task::outputs + input;
-      decltype(load_packet<Task, input, width>({}, 0, 0)) packet{};
-      if (whole && !task.hidden(c, found.filled))
-        packet = load_packet<Task, input, width>(task.operands[c], found.offset[c], found.slope[c]);
-      return packet;
-    };
-    return pack<decltype(load(k))...>{{load(k)}...};
-  });
-
+class runs_block {
+  static constexpr int width = facts_of<Task>.packet;
+  using located = place<Task::channel_count>;
   using result = typename Task::result;
-  index<width, bytes_of<result>> results{};
-  if (whole) {
-    VF_UNROLL
-    for (int v = 0; v < width; ++v) {
-      typename Task::values values;
-      for_numbers<Task::inputs>([&](auto k) {
-        at<k>(values) = pun<index<width, std::remove_cvref_t<decltype(at<k>(values))>>>(at<k>(packets))[v];
-      });
-      results[v] = pun<bytes_of<result>>(task.evaluate(values, found.filled));
+
+  static constexpr bool regroups = []<std::size_t... Ks>(std::index_sequence<Ks...>) {
+    constexpr auto one_store = [](std::size_t size) { return natural_alignment(size) == size; };
+    return (!one_store(width * sizeof(typename Task::template output<Ks>)) || ...);
+  }(std::make_index_sequence<Task::outputs>{});
+  static constexpr int exchange_bytes = regroups ? warp_threads * width * Task::widest : 0;
+  static constexpr int first_runs = block_threads / warp_threads * exchange_bytes;
+
+ public:
+  static constexpr int shared_bytes = first_runs + (is_folded<Locator> ? 0 : 2 * stretches_a_block * sizeof(located));
+
+  __device__ __forceinline__ runs_block(const Task& task, const Locator& locator, const runs_plan& plan, std::byte* shared)
+      : task_(task), locator_(locator), plan_(plan), shared_(shared) {}
+
+  __device__ __forceinline__ void run() const {
+    if constexpr (is_folded<Locator>) {
+      const index_t flat = (index_t{blockIdx.x} * block_threads + thread_number()) * width - plan_.lead_in;
+      move(flat, locate_element(locator_, plan_.axes, in_array(flat) ? flat : 0), true);
+    } else {
+      run_stretches();
     }
   }
 
-  for_numbers<Task::outputs>([&](auto k) {
-    index<width, bytes_of<typename Task::template output<k>>> parts;
-    VF_UNROLL
-    for (int v = 0; v < width; ++v) parts[v] = Task::template part<k>(pun<result>(results[v]));
-    store_packet(parts, task.operands[k].address + found.offset[k], found.slope[k],
-                 whole && !task.hidden(k, found.filled),
-                 shared + thread_number() / warp_threads * exchange_bytes<Task>);
-  });
+ private:
+  [[nodiscard]] __device__ __forceinline__ bool in_array(index_t flat) const { return flat >= 0 && flat < plan_.axes.size; }
 
-  if constexpr (width > 1) {
-    const std::uint32_t broken = __ballot_sync(~0U, !whole && first + width > 0 && first < plan.axes.size);
-    finish_broken_packets<width>(task, locator, plan.axes, first - thread_number() % warp_threads * width, broken);
+  /// Traces the first two runs of each stretch, and then moves the packets of all of them in order.
+  __device__ __forceinline__ void run_stretches() const {
+    auto* const runs = reinterpret_cast<index<2, located>*>(shared_ + first_runs);
+    const int packets = static_cast<int>(plan_.stretch.divisor());
+    const index_t first = index_t{blockIdx.x} * stretches_a_block * packets * width - plan_.lead_in;
+    if (thread_number() < stretches_a_block) {
+      index_t flat = first + thread_number() * packets * width;
+      const index_t end = flat + packets * width;
+      VF_UNROLL_BY(1)
+      for (located& run : runs[thread_number()]) {
+        if (flat < end && in_array(flat)) run = locate_element(locator_, plan_.axes, flat);
+        flat += run.run = lesser(in_array(flat) && flat < end ? run.run : greater<index_t>(-flat, 0), end - flat);
+      }
+    }
+    __syncthreads();
+
+    VF_UNROLL_BY(1)
+    for (int packet = thread_number(); packet < stretches_a_block * packets; packet += block_threads) {
+      int stretch = packet;
+      int skip = plan_.stretch.take_remainder(stretch) * width;
+      const auto first_run = static_cast<int>(runs[stretch][0].run);
+      located run = runs[stretch][skip < first_run ? 0 : 1];
+      if (skip >= first_run) skip -= first_run;
+      const bool known = skip < run.run && in_array(first + packet * width);
+      VF_UNROLL
+      for (std::size_t c = 0; c < Task::channel_count && known; ++c) run.offset[c] += run.slope[c] * skip;
+      run.run -= skip;
+      move(first + packet * width, run, known);
+    }
   }
-}
+
+  /// Moves the packet that starts at `flat`, which lies at `start` if that is `known`. The whole warp calls this.
+  __device__ __forceinline__ void move(index_t flat, const located& start, bool known) const {
+    const bool whole = known && in_array(flat) && start.run >= width;
+    const auto address = [&](std::size_t c) { return whole ? task_.operands[c].address + start.offset[c] : 0; };
+    incoming_packets<Task, width> loaded;
+    for_numbers<Task::inputs>([&](auto k) {
+      constexpr std::size_t c = Task::outputs + k;
+      if (whole && !task_.hidden(c, start.filled)) at<k>(loaded).load(address(c), start.slope[c], task_.operands[c].span);
+    });
+
+    bytes<width * sizeof(result)> results{};
+    if constexpr (Task::only_moves) {  // no need to take the packet apart
+      results = at<0>(loaded).get();
+      if (whole && task_.hidden(1, start.filled)) {
+        results = pun<decltype(results)>(repeat<width, bytes_of<result>>(pun<bytes_of<result>>(task_.evaluate({}, start.filled))));
+      }
+    } else if (whole) {
+      results = evaluate_packets<Task, width>(task_, loaded, [&](int /*position*/) { return start.filled; });
+    }
+
+    for_numbers<Task::outputs>([&](auto k) {
+      store_packet<bytes_of<typename Task::template output<k>>>(part<k>(results), address(k), start.slope[k], whole && !task_.hidden(k, start.filled),
+                   shared_ + thread_number() / warp_threads * exchange_bytes);
+    });
+    finish_broken_packets(flat, __ballot_sync(~0U, !whole && flat + width > 0 && flat < plan_.axes.size));
+  }
+
+  /// What destination K receives of a packet of results.
+  template <std::size_t K>
+  __device__ __forceinline__ static auto part(const bytes<width * sizeof(result)>& results) {
+    if constexpr (std::same_as<result, typename Task::template output<K>>) {
+      return results;
+    } else {
+      index<width, bytes_of<typename Task::template output<K>>> parts;
+      VF_UNROLL
+      for (int v = 0; v < width; ++v) parts[v] = Task::template part<K>(pun<result>(pun<index<width, bytes_of<result>>>(results)[v]));
+      return pun<bytes<sizeof(parts)>>(parts);
+    }
+  }
+
+  /// The warp shares out the elements of the packets that `broken` marks by lane.
+  __device__ __forceinline__ void finish_broken_packets(index_t own_flat, std::uint32_t broken) const {
+    const int lane = thread_number() % warp_threads;
+    VF_UNROLL_BY(1)
+    for (int skip = lane / width; broken != 0; skip = warp_threads / width) {
+      VF_UNROLL_BY(1)
+      for (; skip > 0 && broken != 0; --skip) broken &= broken - 1;
+      const index_t flat = own_flat + (__ffs(static_cast<int>(broken)) - 1 - lane) * width + lane % width;
+      if (broken == 0 || !in_array(flat)) continue;
+      const located found = locate_element(locator_, plan_.axes, flat);
+      task_.assign(found.offset, found.filled);
+    }
+  }
+
+  const Task& task_;
+  const Locator& locator_;
+  const runs_plan& plan_;
+  std::byte* shared_;
+};
 
 }  // namespace viewfuse::detail

@@ -18,13 +18,16 @@ struct tile {
   bool ends_rows;
 
   __device__ __forceinline__ tile(const tile_shape& planned, std::byte* memory) : shape(planned), shared(memory) {
-    auto row_tile = static_cast<int>(blockIdx.x);
-    const int column_tile = shape.column_tiles.take_remainder(row_tile);
+    auto band = static_cast<int>(blockIdx.x);
+    int row_tile = shape.band_tiles.take_remainder(band);
+    int column_tile = band * static_cast<int>(shape.band.divisor());
+    const bool whole_band = column_tile + static_cast<int>(shape.band.divisor()) <= shape.column_tiles;
+    column_tile += (whole_band ? shape.band : shape.last_band).take_remainder(row_tile);
     first_column = column_tile * shape.owned;
     first_row = row_tile * shape.rows;
     columns = lesser(shape.columns, static_cast<int>(shape.axes.a.size) - first_column);
     rows = lesser(shape.rows, static_cast<int>(shape.axes.b.size) - first_row);
-    ends_rows = column_tile + 1 == static_cast<int>(shape.column_tiles.divisor());
+    ends_rows = column_tile + 1 == shape.column_tiles;
   }
 
   template <class T>

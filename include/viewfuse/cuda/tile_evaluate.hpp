@@ -1,11 +1,11 @@
 // Evaluates a tile into shared memory, with a warp's lanes along whichever side suits the inputs.
 #pragma once
 
-#include <viewfuse/cuda/tile.hpp>
+#include <viewfuse/cuda/packet.hpp>
 
 namespace viewfuse::detail {
 
-/// A thread evaluates a word at a time: enough consecutive columns to fill 4 bytes, or one.
+/// A thread evaluates a word at a time: consecutive columns, as many as `task_facts` says.
 /// `AllStaged` promises that every input lies in shared memory, which 32-bit offsets reach.
 /// A task that only moves elements ignores its fills here, and `paint_fills` covers them afterwards.
 template <class Task, bool AllStaged>
@@ -19,10 +19,11 @@ class tile_evaluator {
   struct entries {
     index<Task::inputs, index<N, offset>> offsets;
     index<N, fill_mask> filled{};
+    index<Task::inputs, bool> contiguous;
   };
 
   struct loaded_word {
-    index<width, typename Task::values> values;
+    incoming_packets<Task, width> packets;
     index<width, fill_mask> filled;
   };
 
@@ -54,9 +55,9 @@ class tile_evaluator {
       VF_UNROLL
       for (int k = 0; k < batch; ++k) {
         if constexpr (OnRows) {
-          load(words[k], fetch<false>(first + k), kept);
+          load<true>(words[k], fetch<false>(first + k), kept, first + k);
         } else {
-          load(words[k], kept, fetch<true>(first + k));
+          load<false>(words[k], kept, fetch<true>(first + k), lane);
         }
       }
       VF_UNROLL
@@ -80,32 +81,44 @@ class tile_evaluator {
       } else {
         found.offsets[k] = read(tile_.addresses(Task::outputs + k));
       }
+      found.contiguous[k] = true;
+      VF_UNROLL
+      for (int v = 1; v < n; ++v) found.contiguous[k] &= found.offsets[k][v] - found.offsets[k][0] == v * int{sizeof(typename Task::template input<k>)};
     });
     return found;
   }
 
-  __device__ __forceinline__ void load(loaded_word& word, const entries<width>& columns, const entries<1>& row) const {
+  template <bool OnRows>
+  __device__ __forceinline__ void load(loaded_word& word, const entries<width>& columns, const entries<1>& row, [[maybe_unused]] int column_word) const {
+    fill_mask any_filled = 0;
     VF_UNROLL
-    for (int v = 0; v < width; ++v) {
-      word.filled[v] = columns.filled[v] | row.filled[0];
-      for_numbers<Task::inputs>([&](auto k) {
-        const offset where = columns.offsets[k][v] + row.offsets[k][0];
-        auto& value = at<k>(word.values[v]);
+    for (int v = 0; v < width; ++v) any_filled |= word.filled[v] = columns.filled[v] | row.filled[0];
+    for_numbers<Task::inputs>([&](auto k) {
+      using element = bytes_of<typename Task::template input<k>>;
+      constexpr std::size_t channel = Task::outputs + k;
+      constexpr bool together = !OnRows && facts_of<Task>.word_is_packet;
+      auto& packet = at<k>(word.packets);
+      if constexpr (together) {
+        if (columns.contiguous[k] && !task_.hidden(channel, any_filled) &&
+            packet.load_together(columns.offsets[k][0] + row.offsets[k][0], task_.operands[channel].span)) {
+          return;
+        }
+      }
+      packet.gather([&](int v) {
+        // Where this is the rare case, the columns' offsets are not worth their registers.
+        const offset where = (together ? tile_.addresses(channel)[column_word * width + v] : columns.offsets[k][v]) + row.offsets[k][0];
         if constexpr (AllStaged) {
-          value = *tile_.at_byte<std::remove_reference_t<decltype(value)>>(where);
-        } else if (!task_.hidden(Task::outputs + k, word.filled[v])) {
-          value = Task::template load<k>(where);
+          return *tile_.at_byte<element>(where);
+        } else {
+          return task_.hidden(channel, word.filled[v]) ? element{} : Task::template load<k>(where);
         }
       });
-    }
+    });
   }
 
   __device__ __forceinline__ void store(const loaded_word& word, int column_word, int row) const {
-    index<width, bytes_of<result>> results;
-    VF_UNROLL
-    for (int v = 0; v < width; ++v) results[v] = pun<bytes_of<result>>(task_.evaluate(word.values[v], word.filled[v]));
-    using stored = bytes<sizeof(results)>;
-    tile_.at_byte<stored>(tile_.result_row(row))[column_word] = pun<stored>(results);
+    const auto results = evaluate_packets<Task, width>(task_, word.packets, [&](int v) { return word.filled[v]; });
+    tile_.at_byte<std::remove_const_t<decltype(results)>>(tile_.result_row(row))[column_word] = results;
   }
 
   const Task& task_;
@@ -121,21 +134,24 @@ __device__ __forceinline__ void paint_fills(const Task& task, const tile& t) {
   const int warp = thread_number() / warp_threads;
   const fill_mask* const columns = t.masks();
   const fill_mask* const rows = t.masks() + t.shape.columns;
-  const auto paint = [&](int column, int row) {
-    t.at_byte<element>(t.result_row(row))[column] = pun<element>(task.evaluate({}, columns[column] | rows[row]));
-  };
+  const auto fill_for = [&](fill_mask filled) { return pun<element>(task.evaluate({}, filled)); };
   // The warps deal the entries out in turn, as filled ones come in clusters.
-  const auto for_each_filled = [&](const fill_mask* masks, int count, int across, const auto& visit) {
-    const int entry = lane * warps + warp;
-    for (auto left = __ballot_sync(~0U, entry < count && masks[entry] != 0); left != 0; left &= left - 1) {
+  const auto paint = [&](const fill_mask* masks, int count, const fill_mask* crossing, int length, const auto& cell) {
+    const int dealt = lane * warps + warp;
+    for (auto left = __ballot_sync(~0U, dealt < count && masks[dealt] != 0); left != 0; left &= left - 1) {
+      const int entry = (__ffs(static_cast<int>(left)) - 1) * warps + warp;
+      const element fill = fill_for(masks[entry]);
+      // Where two cross, the outer fill wins, which has the lower bit. Of equals, the row does.
+      const fill_mask lowest = masks[entry] & -masks[entry];
+      const fill_mask stronger = masks == rows ? lowest - 1 : 2 * lowest - 1;
       VF_UNROLL_BY(1)
-      for (int k = lane; k < across; k += warp_threads) visit((__ffs(static_cast<int>(left)) - 1) * warps + warp, k);
+      for (int k = lane; k < length; k += warp_threads) {
+        if ((crossing[k] & stronger) == 0) *cell(entry, k) = fill;
+      }
     }
   };
-  for_each_filled(rows, t.rows, t.columns, [&](int row, int column) { paint(column, row); });
-  for_each_filled(columns, t.columns, t.rows, [&](int column, int row) {
-    if (rows[row] == 0) paint(column, row);
-  });
+  paint(rows, t.rows, columns, t.columns, [&](int row, int column) { return t.at_byte<element>(t.result_row(row)) + column; });
+  paint(columns, t.columns, rows, t.rows, [&](int column, int row) { return t.at_byte<element>(t.result_row(row)) + column; });
 }
 
 }  // namespace viewfuse::detail

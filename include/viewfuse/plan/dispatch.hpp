@@ -8,6 +8,15 @@ namespace viewfuse::detail {
 /// Wider elements gain nothing from a plan, and would not fit in a GPU thread's registers.
 inline constexpr std::size_t max_planned_element = 128;
 
+/// Calls `use` on the locator that suits a job. Tracing is compiled only for trees that might need it.
+template <class Job, class Use>
+void with_locator(const Job& job, const layout<Job::channel_count>& l, const Use& use) {
+  if constexpr (!fold<Job::channel_count>::template always_exact<Job>) {
+    if (!l.folded.exact) return use(traced_locator<Job>{job, l.folded.locator.start});
+  }
+  use(l.folded.locator);
+}
+
 /// Calls `backend.by_elements(job, reason)` or `backend.planned(task, layout, with_locator)`. The backend may rearrange
 /// the layout, and then calls `with_locator(f)` for `f(locator)`. The job must not be empty.
 template <class Job, class Backend>
@@ -17,7 +26,6 @@ void dispatch(const Job& job, Backend&& backend) {
                                             : "a rule takes plain integers, or the tree is too large to plan");
   } else {
     using task_type = decltype(make_task(job));
-    using fold_type = fold<Job::channel_count>;
     if constexpr (greater(task_type::widest, sizeof(typename Job::result)) > max_planned_element) {
       backend.by_elements(job, "the elements are very wide");
     } else {
@@ -28,12 +36,7 @@ void dispatch(const Job& job, Backend&& backend) {
       if (task.has_empty_view) return backend.by_elements(job, "a part of it is empty");
       layout<Job::channel_count> l(job, task.operands);
       if (l.empty()) return;
-      backend.planned(task, l, [&](const auto& use) {
-        if constexpr (!fold_type::template always_exact<Job>) {
-          if (!l.folded.exact) return use(traced_locator<Job>{job});
-        }
-        use(l.folded.locator);
-      });
+      backend.planned(task, l, [&](const auto& use) { with_locator(job, l, use); });
     }
   }
 }

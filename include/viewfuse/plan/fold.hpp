@@ -51,7 +51,7 @@ class fold {
       if (job.shape()[k] == 1 && (k > 0 || axes.count > 0)) continue;
       axis a{divider(job.shape()[k]), static_cast<std::uint8_t>(k), static_cast<std::uint8_t>(used_)};
       index_t i = 0;
-      for (int traced = 0; i < job.shape()[k] && traced < capacity && used_ < capacity - 2 * k; ++traced) {
+      for (int traced = 0; i < job.shape()[k] && traced < (Job::looks_up ? 4 : capacity) && used_ < capacity - 2 * k; ++traced) {
         i = append(a, i, along(k, i));
       }
       exact = exact && i == job.shape()[k] && (tied_to(a) & ~(axis_set{1} << k)) == 0;
@@ -126,11 +126,12 @@ class fold {
     }
     sort_few(pieces, kept, [&](const piece<C>& p) { return 2 * p.offset[channel] + (p.slope[channel] != 0); });
     begin = 0;
-    for (piece<C>& p : std::span(pieces, kept)) {
+    a.pieces = 0;
+    for (piece<C> p : std::span(pieces, kept)) {
       for (std::size_t c = 0; c < C; ++c) p.offset[c] -= p.slope[c] * begin;
       begin = p.end += begin;
+      add_piece(a, p);
     }
-    a.pieces = kept;
     if (begin != a.extent.divisor()) a.extent = divider(begin);
   }
 
@@ -146,21 +147,47 @@ class fold {
     return joined;
   }
 
+  [[nodiscard]] bool can_cut(const axis& a) const {
+    return exact && a.pieces == 1 && used_ + 2 <= capacity && axes.count < int{max_planned_rank};
+  }
+
+  /// An axis as a position within a row, and a row. The last row overlaps the one before, so that it is whole too.
+  [[nodiscard]] index<2, axis> cut(const axis& a, index_t row) {
+    const index_t extent = a.extent.divisor();
+    piece<C>& within = locator.pieces[a.first_piece];
+    piece<C> whole_rows{extent / row, 0, {}, {}};
+    piece<C> last_row{ceil_div(extent, row), 0, {}, {}};
+    for (std::size_t c = 0; c < C; ++c) {
+      whole_rows.slope[c] = within.slope[c] * row;
+      last_row.offset[c] = within.slope[c] * (extent - row);
+    }
+    within.end = row;
+    const auto unused_id = static_cast<std::uint8_t>(__builtin_ctz(~axes.members));
+    const axis rows{divider(last_row.end), unused_id, static_cast<std::uint8_t>(used_), static_cast<std::uint8_t>(extent % row == 0 ? 1 : 2)};
+    locator.pieces[used_++] = whole_rows;
+    locator.pieces[used_++] = last_row;
+    return {axis{divider(row), a.id, a.first_piece, 1}, rows};
+  }
+
  private:
   /// Adds the run that starts at `begin`, and returns its end.
   index_t append(axis& a, index_t begin, const place<C>& at) {
     piece<C> next{begin + lesser(at.run, a.extent.divisor() - begin), at.filled, {}, at.slope};
     for (std::size_t c = 0; c < C; ++c) next.offset[c] = at.offset[c] - locator.start[c] - at.slope[c] * begin;
-    if (a.pieces > 0) {
-      piece<C>& last = locator.pieces[used_ - 1];
-      bool continues = last.filled == next.filled;
-      for (std::size_t c = 0; c < C; ++c)
-        continues &= last.offset[c] == next.offset[c] && last.slope[c] == next.slope[c];
-      if (continues) return last.end = next.end;
-    }
-    ++a.pieces;
-    locator.pieces[used_++] = next;
+    add_piece(a, next);
+    used_ = a.first_piece + a.pieces;
     return next.end;
+  }
+
+  /// A piece that only continues the last one lengthens it.
+  void add_piece(axis& a, const piece<C>& next) {
+    piece<C>* const end = locator.pieces.data() + a.first_piece + a.pieces;
+    if (a.pieces > 0 && end[-1].filled == next.filled && end[-1].offset == next.offset && end[-1].slope == next.slope) {
+      end[-1].end = next.end;
+    } else {
+      *end = next;
+      ++a.pieces;
+    }
   }
 
   bool absorb(axis& outer, const axis& inner, const index<C, operand>& operands) {

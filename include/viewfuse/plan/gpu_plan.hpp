@@ -1,19 +1,10 @@
 // Picks the GPU kernel for a job. This is host code, and needs no GPU.
 #pragma once
 
+#include <viewfuse/plan/runs_plan.hpp>
 #include <viewfuse/plan/tiling.hpp>
 
 namespace viewfuse::detail {
-
-/// Each thread of the runs kernel does one packet of consecutive elements.
-struct runs_plan {
-  axis_group axes;
-  index_t lead_in = 0;  ///< elements skipped by the first packets, so that the rest are aligned in the destination
-
-  [[nodiscard]] index_t blocks(int packet) const {
-    return ceil_div(axes.size + lead_in, index_t{packet} * block_threads);
-  }
-};
 
 /// Below this a job ends within the time of a launch however it is done, so planning would only delay it.
 inline constexpr index_t min_gpu_planned_elements = 1 << 17;
@@ -29,28 +20,38 @@ struct gpu_plan {
     runs.axes = joined.join_axes();
     reason = obstacle_to_runs(joined, runs.axes, facts);
     if (tuning.kernel) reason = tuning.kernel == 1 ? "forced" : nullptr;
-    if (reason == nullptr) {
-      reason = "every operand is contiguous in long runs";
-    } else if ((tiles = tiler<C, Inputs>(l, facts, in_place).choose())) {
-      return;
-    } else {
-      reason = "the axes cannot be split into columns and rows";
+    if (reason != nullptr) {
+      if (!in_place) l.unflatten_lone_axis();
+      tiles = tiler<C, Inputs>(l, facts, in_place).choose();
+      if (tiles) return;
     }
+    reason = reason == nullptr ? "every operand is contiguous in long runs" : "the axes cannot be split into columns and rows";
     l = joined;
-    const axis& inner = runs.axes.axes[0];
-    const index_t first = l.operands[0].address + l.folded.locator.start[0];
-    index_t misalignment = first;
-    for (const axis& a : runs.axes) misalignment += l.folded.locator.pieces[a.first_piece].offset[0];
-    const int size = l.operands[0].size;
-    if (l.slope(inner, 0) != size) return;
-    for (int k = 0; k < 4 * sector_bytes; ++k) {
-      if ((misalignment - index_t{k} * size) % (4 * sector_bytes) != 0) continue;
-      runs.lead_in = k;
-      break;
-    }
+    plan_runs(l, facts);
   }
 
  private:
+  void plan_runs(const layout<C>& l, const task_facts& facts) {
+    const axis& inner = runs.axes.axes[0];
+    const index_t start = l.destination_start(runs.axes);
+    const int size = l.operands[0].size;
+    constexpr int line_bytes = 4 * sector_bytes;
+    for (int k = line_bytes - 1; k >= 0 && start % line_bytes != 0 && l.slope(inner, 0) == size; --k) {
+      if ((start - index_t{k} * size) % line_bytes == 0) runs.lead_in = k;
+    }
+
+    // Stretches are as long as leaves blocks enough to fill a GPU, and keep in step with short rows.
+    const index_t packets = ceil_div(runs.axes.size + runs.lead_in, facts.packet);
+    index_t stretch = block_threads / stretches_a_block;
+    if (!l.folded.exact) {
+      const index_t row = inner.extent.divisor() % facts.packet == 0 ? inner.extent.divisor() / facts.packet : unbounded;
+      const index_t longest = clamped(packets / (stretches_a_block << 11), stretch, 24);
+      stretch = row <= longest ? row * lesser<index_t>(longest / row, 2) : longest / stretch * stretch;
+    }
+    runs.stretch = divider(stretch);
+    runs.blocks = ceil_div(packets, stretch * stretches_a_block);
+  }
+
   static const char* obstacle_to_runs(const layout<C>& l, const axis_group& axes, const task_facts& facts) {
     const axis& inner = axes.axes[0];
     for (std::size_t c = 0; c < C; ++c) {

@@ -51,6 +51,31 @@ class layout {
     return worst;
   }
 
+  /// The address of the destination at position 0 of a group.
+  [[nodiscard]] index_t destination_start(const axis_group& group) const {
+    index_t start = operands[0].address + folded.locator.start[0];
+    for (const axis& a : group) start += folded.locator.pieces[a.first_piece].offset[0];
+    return start;
+  }
+
+  /// Makes two axes of one that holds nearly all the elements, as in a list of points, so that tiles have two sides.
+  /// Some elements may then be done twice, which a job in place must not allow.
+  void unflatten_lone_axis() {
+    constexpr index_t row = 4096;
+    axis_group cut;
+    for (int k = 0; k < axes.count; ++k) {
+      const axis& a = axes.axes[k];
+      const bool lone = a.extent.divisor() >= 16 * row && axes.size / a.extent.divisor() < 16;
+      if (!lone || !folded.can_cut(a)) {
+        cut.add(a);
+        continue;
+      }
+      for (const axis& part : folded.cut(a, row)) cut.add(part);
+      dense_axes = lesser(dense_axes, k + 1);
+    }
+    axes = cut;
+  }
+
   /// Whether the first `count` axes can be A: none of them is tied to the rest.
   [[nodiscard]] bool can_split(int count) const {
     axis_set inside = 0;

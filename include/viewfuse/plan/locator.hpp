@@ -79,8 +79,10 @@ template <class Job>
 struct traced_locator {
   static constexpr std::size_t channel_count = Job::channel_count;
   Job job;
+  index<channel_count> start;  ///< as the planner found it, which is right unless indices are looked up
 
-  [[nodiscard]] VF_INLINE index<channel_count> origin() const { return trace<typename Job::where>(job, {}, 0).offset; }
+  [[nodiscard]] VF_INLINE index<channel_count> origin() const { if constexpr (Job::looks_up) return trace<typename Job::where>(job, {}, 0).offset;
+    return start; }
 
   /// `WholeIndex` promises that the group holds every axis, which spares tracking what depends on which.
   template <bool WholeIndex = false, std::signed_integral Flat>

@@ -143,7 +143,7 @@ struct task<Where, Result, type_list<Outputs...>, type_list<Inputs...>, Program>
     return size;
   }();
   static constexpr bool only_moves = is_move<Program> && outputs == 1;
-  static constexpr bool has_narrow_input = ((alignof(Inputs) < 4) || ...);
+  static constexpr bool has_narrow_input = ((alignof(Inputs) == 1) || ...);
 
   index<channel_count, operand> operands;
   Program program;

@@ -15,19 +15,22 @@ inline constexpr int chunk_bytes = 16;   ///< the widest load or store
 struct task_facts {
   int result_bytes;
   int widest;
-  int word;    ///< elements that a thread of the tile kernel evaluates together, to fill whole 4-byte words
-  int batch;   ///< words whose loads it issues before using any, to cover the latency of memory
-  int packet;  ///< elements that a thread of the runs kernel does
+  bool has_narrow_input;
+  int packet;           ///< elements that a thread of the runs kernel moves together
+  bool word_is_packet;  ///< many inputs need wide loads, as only so many loads can be in flight
+  int word;             ///< elements that a thread of the tile kernel evaluates together; at least whole 4-byte words
+  int batch;            ///< words whose loads it issues before using any, to cover the latency of memory
 };
 
 template <class Task>
 inline constexpr task_facts facts_of = [] {
   constexpr int result = sizeof(typename Task::result);
-  constexpr int word = 4 / std::gcd(4, result);
-  constexpr std::size_t loads = lesser<std::size_t>(8, 64 / sizeof(typename Task::values));
-  constexpr int batch = std::bit_floor(greater<std::size_t>(loads / word, 1));
   constexpr int packet = std::bit_floor(greater<std::size_t>((2 * chunk_bytes - 1) / Task::widest, 1));
-  return task_facts{result, Task::widest, word, batch, packet};
+  constexpr bool word_is_packet = Task::inputs > 1 && !Task::has_narrow_input && packet * result % 4 == 0;
+  constexpr int word = word_is_packet ? packet : 4 / std::gcd(4, result);
+  constexpr std::size_t loads = lesser<std::size_t>(Task::only_moves && result <= 2 ? 16 : 8, 64 / sizeof(typename Task::values));
+  constexpr int batch = std::bit_floor(clamped(loads / word, 1, warp_threads / word) + std::size_t{0});
+  return task_facts{result, Task::widest, Task::has_narrow_input, packet, word_is_packet, word, batch};
 }();
 
 /// How an input's bytes are brought to shared memory. The entries of one table each start a line of the buffer; those
@@ -50,8 +53,12 @@ struct tile_shape {
   bool rows_on_sectors = false;  ///< and each starts on a sector
   divider row_chunks;            ///< threads that write a dense row
 
-  divider column_tiles;
-  index_t row_tiles = 0;
+  int column_tiles = 0;
+  int row_tiles = 0;
+  // Blocks sweep the rows in bands a few tiles wide, so that both of a tile's neighbours find its edges in L2.
+  divider band;
+  divider last_band;
+  divider band_tiles;
 
   // Offsets in shared memory, which starts with the tables of addresses.
   int masks = 0;
@@ -61,7 +68,7 @@ struct tile_shape {
   int shared_bytes = 0;
 
   [[nodiscard]] VF_INLINE int entries() const { return columns + rows; }
-  [[nodiscard]] index_t tiles() const { return column_tiles.divisor() * row_tiles; }
+  [[nodiscard]] index_t tiles() const { return index_t{column_tiles} * row_tiles; }
 };
 
 template <std::size_t Inputs>

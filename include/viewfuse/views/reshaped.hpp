@@ -13,6 +13,7 @@ namespace detail {
 template <std::size_t R, std::size_t ParentRank>
 struct reshape_rule {
   static constexpr bool one_to_one = true;
+  static constexpr bool keeps_order = true;
   index<R> radix{};               ///< an output axis's extent; 0 where it starts a group
   index<ParentRank> last_axis{};  ///< where a parent axis ends a group, the output axis that does; else -1
   index<ParentRank> modulus{};    ///< a parent axis's extent; 0 where it takes all that is left

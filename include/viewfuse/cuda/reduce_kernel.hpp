@@ -1,0 +1,89 @@
+// One pass of a reduction on the GPU. A team of lanes reduces one segment for one output.
+#pragma once
+
+#include <viewfuse/cuda/execute.hpp>
+#include <viewfuse/plan/reduction.hpp>
+
+#ifdef __CUDACC__
+#include <cub/util_ptx.cuh>
+#endif
+
+namespace viewfuse::detail {
+
+struct gpu_reduction_pass {
+  axis_group axes;  ///< the reduced axes, then the kept
+  divider outputs;
+  index_t reduced_size;
+  index_t segment_length;
+  index_t teams;
+  int log_team;  ///< lanes run along whichever of the two sides is contiguous in the source
+
+  explicit gpu_reduction_pass(reduction_plan& plan)
+      : axes(reduction_plan::join(plan.reduced, plan.kept)), outputs(plan.kept.size), reduced_size(plan.reduced.size) {
+    constexpr index_t enough_threads = 1 << 19;
+    const index_t contiguous = plan.reduces_fastest_axis ? plan.reduced.size : 1;
+    log_team = std::bit_width(static_cast<std::uint64_t>(clamped(contiguous / 8, 1, warp_threads))) - 1;
+    plan.cut_segments(clamped(axes.size / enough_threads, 32, 512) << log_team);
+    plan.cut_segments(round_up(ceil_div(reduced_size, plan.segments), warp_threads));
+    segment_length = plan.segment_length;
+    teams = plan.segments * plan.kept.size;
+  }
+};
+
+#ifdef __CUDACC__
+
+template <class Task, class Locator, class Target>
+__global__ void __launch_bounds__(block_threads)
+    viewfuse_reduce(const __grid_constant__ Task task, const __grid_constant__ Locator locator,
+                    const __grid_constant__ gpu_reduction_pass pass, const __grid_constant__ Target target) {
+  using accumulator = typename Target::accumulator;
+  constexpr int batch = clamped(64 / sizeof(typename Task::values), 1, 8);
+  const int team = 1 << pass.log_team;
+  const int lane = thread_number() & (team - 1);
+  index_t segment = (index_t{blockIdx.x} * block_threads + thread_number()) >> pass.log_team;
+  const bool active = segment < pass.teams;
+  const index_t first = pass.outputs.take_remainder(segment) * pass.reduced_size;
+  const index_t end = first + lesser((segment + 1) * pass.segment_length, pass.reduced_size);
+
+  partial<accumulator, device> total;
+  index_t output = 0;
+  for (index_t flat = first + segment * pass.segment_length + lane; active && flat < end;) {
+    const auto start = locate_element(locator, pass.axes, flat);
+    const auto run = static_cast<int>(pass.reduced_size == 1 ? 1 : lesser(start.run, end - flat));
+    output = start.offset[0];
+    VF_UNROLL_BY(1)
+    for (int step = 0; step < run; step += batch * team) {
+      index<batch, typename Task::values> loaded;
+      VF_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        if (step + k * team < run) loaded[k] = load_along(task, start, step + k * team);
+      }
+      VF_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        if (step + k * team < run) total.add(target.op, task.evaluate(loaded[k], start.filled));
+      }
+    }
+    flat += (run + team - 1) & -team;
+  }
+
+  for (int distance = team / 2; distance > 0; distance /= 2) {
+    const auto other = cub::ShuffleDown<warp_threads>(total, distance, warp_threads - 1, ~0U);
+    if (lane < distance && other.started) total.add(target.op, other.get());
+  }
+  if (active && lane == 0) target.template store<device>(output, segment, total.get());
+}
+
+template <class Task, class Locator, class Target>
+void reduce_pass(const Task& task, const Locator& locator, const gpu_reduction_pass& pass, const Target& target, stream on) {
+  launch(viewfuse_reduce<Task, Locator, Target>, ceil_div(pass.teams << pass.log_team, block_threads), 0, on, task, locator, pass, target);
+}
+
+#else
+
+template <class Task, class Locator, class Target>
+[[gnu::unavailable("viewfuse: device views are reduced by nvcc: move this call to a .cu file")]] void reduce_pass(
+    const Task& task, const Locator& locator, const gpu_reduction_pass& pass, const Target& target, stream on);
+
+#endif
+
+}  // namespace viewfuse::detail
