@@ -140,12 +140,14 @@ TYPED_TEST(collect, indices_may_be_overwritten_by_what_they_select) {
 }
 
 TYPED_TEST(collect, an_update_in_place_needs_no_temporary) {
-  for (const index_t n : sides) {
-    const auto u = counting<TypeParam>({n, n});
-    const auto g = counting<TypeParam>({n, n});
+  for (const auto& shape : {vf::index<2>{3, 3}, {40, 40}, {1031, 1031}, {70'001, 3}, {3, 70'001}}) {
+    const index_t m = shape[0];
+    const index_t n = shape[1];
+    const auto u = counting<TypeParam>({m, n});
+    const auto g = counting<TypeParam>({n, m});
     collect_directly(u, u + 2 * vf::permuted(g));
     collect_directly(vf::permuted(u), vf::permuted(u) + 2 * g);
-    expect_each(u, [&](index_t k) { return k + 4 * (k % n * n + k / n); });
+    expect_each(u, [&](index_t k) { return k + 4 * (k % n * m + k / n); });
   }
 }
 

@@ -1,4 +1,6 @@
 // Random views against an eager model, on the CPU's backend and on the GPU's kernels in emulation.
+//
+// VIEWFUSE_EMULATED_CASES sets the number of the latter, which are slow.
 #include "differential/scenarios.hpp"
 #include "support/emulator.hpp"
 
@@ -34,7 +36,7 @@ TEST(differential, cpu_matches_the_model) {
 }
 
 TEST(differential, emulated_gpu_matches_the_model) {
-  scenarios(host_machine{true}).run(setting("VIEWFUSE_EMULATED_CASES", 1500), 30'000, gpu_paths);
+  scenarios(host_machine{true}).run(setting("VIEWFUSE_EMULATED_CASES", 2500), 100'000, gpu_paths);
 }
 
 }  // namespace

@@ -21,6 +21,11 @@ struct record {
   std::uint32_t first;
   std::uint32_t second;
   std::uint32_t third;
+
+  // For `mix`.
+  record() = default;
+  VF_HOST_DEVICE explicit record(std::uint32_t sum) : first(sum), second(3 * sum), third(~sum) {}
+  VF_HOST_DEVICE explicit operator std::uint32_t() const { return first + 5 * second + 7 * third; }
 };
 
 /// `Machine` has a `space`, `copy(to, from, bytes)`, and `dispatch(job, in_place, paths)`.
@@ -158,6 +163,13 @@ class scenarios {
     assign(u, mixed<u16>(u, leaf<u16, 3, space>(t, u.model.shape) | roll));
   }
 
+  /// These elements straddle sectors, so tiles that shared one would read what the other had half written.
+  void wide_updates_in_place(trial& t) {
+    const auto other = leaf<u32, 2, space>(t) | permute | stride;
+    const auto u = leaf<record, 2, space>(t, other.model.shape);
+    assign(u, mixed<record>(u, other));
+  }
+
   void fields(trial& t) {
     const auto whole = leaf<record, 2, space>(t) | permute;
     const auto field = [&] {
@@ -203,6 +215,7 @@ class scenarios {
       {"zipped destinations", &scenarios::zipped_destinations},
       {"overlaps", &scenarios::overlaps},
       {"updates in place", &scenarios::updates_in_place},
+      {"wide updates in place", &scenarios::wide_updates_in_place},
       {"fields", &scenarios::fields},
   };
 
