@@ -18,7 +18,8 @@ struct cpu_reduction_pass {
 
   explicit cpu_reduction_pass(reduction_plan& plan)
       : across_outputs(!plan.reduces_fastest_axis || plan.reduced.size < 16),
-        axes(across_outputs ? reduction_plan::join(plan.kept, plan.reduced) : reduction_plan::join(plan.reduced, plan.kept)),
+        axes(across_outputs ? reduction_plan::join(plan.kept, plan.reduced)
+                            : reduction_plan::join(plan.reduced, plan.kept)),
         outputs(plan.kept.size),
         reduced_size(plan.reduced.size) {
     plan.cut_segments(across_outputs ? 256 : 1 << 14);
@@ -29,8 +30,8 @@ struct cpu_reduction_pass {
 
 /// Sets, or adds to, `count` accumulators from consecutive positions.
 template <class Task, class Locator, class Op, class Accumulator>
-void accumulate_row(const Task& task, const Locator& locator, const axis_group& axes, index_t flat, index_t count, bool fresh,
-                    const Op& op, bytes_of<Accumulator>* __restrict totals) {
+void accumulate_row(const Task& task, const Locator& locator, const axis_group& axes, index_t flat, index_t count,
+                    bool fresh, const Op& op, bytes_of<Accumulator>* __restrict totals) {
   for (index_t done = 0; done < count;) {
     auto start = locator.template locate<true>(axes, flat + done);
     const index_t run = lesser(start.run, count - done);
@@ -43,14 +44,16 @@ void accumulate_row(const Task& task, const Locator& locator, const axis_group& 
     // With constant slopes and no fills the compiler can vectorise the loop.
     auto dense = start;
     dense.filled = 0;
-    for_numbers<Task::inputs>([&](auto k) { dense.slope[Task::outputs + k] = sizeof(typename Task::template input<k>); });
+    for_numbers<Task::inputs>(
+        [&](auto k) { dense.slope[Task::outputs + k] = sizeof(typename Task::template input<k>); });
     start.filled == 0 && dense.slope == start.slope ? sweep(dense) : sweep(start);
     done += run;
   }
 }
 
 template <class Task, class Locator, class Target>
-void reduce_pass(const Task& task, const Locator& locator, const cpu_reduction_pass& pass, const Target& target, stream /*on*/) {
+void reduce_pass(const Task& task, const Locator& locator, const cpu_reduction_pass& pass, const Target& target,
+                 stream /*on*/) {
   using accumulator = typename Target::accumulator;
   const index_t rows = pass.across_outputs ? ceil_div(pass.outputs, pass.row) : pass.outputs;
   parallel_for(rows * pass.segments, pass.axes.size >= 1 << 16, [&](index_t share) {
@@ -59,7 +62,8 @@ void reduce_pass(const Task& task, const Locator& locator, const cpu_reduction_p
     const index_t length = lesser(pass.segment_length, pass.reduced_size - begin);
     index<cpu_reduction_pass::row, bytes_of<accumulator>> totals;
     const auto accumulate = [&](index_t flat, index_t count, bool fresh) {
-      accumulate_row<Task, Locator, decltype(target.op), accumulator>(task, locator, pass.axes, flat, count, fresh, target.op, totals.data());
+      accumulate_row<Task, Locator, decltype(target.op), accumulator>(task, locator, pass.axes, flat, count, fresh,
+                                                                      target.op, totals.data());
     };
     if (pass.across_outputs) {
       const index_t first = share % rows * pass.row;

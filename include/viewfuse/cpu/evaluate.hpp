@@ -1,0 +1,125 @@
+// The only vector code that is compiled for each task: its program, over dense arrays.
+#pragma once
+
+#include <viewfuse/cpu/half.hpp>
+#include <viewfuse/cpu/simd.hpp>
+
+namespace viewfuse::detail::cpu {
+
+inline constexpr std::size_t max_channels = 32;
+
+/// What an element is loaded and stored as. Compilers vectorise numbers, but not structs of them.
+template <class T>
+auto carrier_for() {
+  if constexpr (std::same_as<T, float> || std::same_as<T, double>) {
+    return T{};
+  } else if constexpr (is_word_size(sizeof(T))) {
+    return word<sizeof(T)>{};
+  } else {
+    return bytes<sizeof(T), 1>{};
+  }
+}
+template <class T>
+using carrier = decltype(carrier_for<T>());
+
+template <class Task>
+struct evaluate_kernel {
+  static constexpr auto widest = instruction_set::avx2;
+  /// A loop of constant length needs no remainder, so it compiles quickly, and is vectorised at -O2 too.
+  static constexpr index_t batch = 32;
+  using addresses = index<Task::channel_count>;
+
+  /// Whole batches, with no fills.
+  template <int Width>
+  VF_SIMD_INLINE static void run(const Task* task, const addresses* shared, index_t count) {
+    const auto program = vectorisable(task->program);
+    const addresses at = *shared;
+    for (index_t first = 0; first < count; first += batch) {
+      if constexpr (Width > 16 && ends_in_half<decltype(task->program)>) {
+        index<batch, float> wide;
+        VF_INDEPENDENT_ITERATIONS
+        for (index_t k = 0; k < batch; ++k)
+          wide[k] = value(detail::at<0>(program.arguments), at, first + k, 0, inputs{});
+        for (index_t k = 0; k < batch; k += 8) store_halves<typename Task::result>(at[0] + 2 * (first + k), &wide[k]);
+      } else {
+        VF_INDEPENDENT_ITERATIONS
+        for (index_t k = 0; k < batch; ++k)
+          store_all(at, first + k, value(program, at, first + k, 0, inputs{}), outputs{});
+      }
+    }
+  }
+
+  static void evaluate(const void* erased, instruction_set set, const index_t* shared, index_t count,
+                       fill_mask filled) {
+    const Task& task = *static_cast<const Task*>(erased);
+    if constexpr (Task::only_moves) {
+      const auto fill = task.evaluate({}, filled);
+      copy_bytes(shared[0], address_of(&fill), sizeof(fill));
+    } else {
+      addresses at;
+      for (std::size_t c = 0; c < Task::channel_count; ++c) at[c] = shared[c];
+      const index_t batched = filled == 0 ? count / batch * batch : 0;
+      if (batched > 0) run_on<evaluate_kernel>(set, &task, &at, batched);
+      const auto program = vectorisable(task.program);
+      for (index_t k = batched; k < count; ++k) store_all(at, k, value(program, at, k, filled, inputs{}), outputs{});
+    }
+  }
+
+ private:
+  using outputs = std::make_index_sequence<Task::outputs>;
+  using inputs = std::make_index_sequence<Task::inputs>;
+
+  template <class T>
+  VF_SIMD_INLINE static carrier<T> load(index_t address, index_t k) {
+    carrier<T> value;
+    __builtin_memcpy(&value, &memory_at<char>(address) + k * sizeof(T), sizeof(T));
+    return value;
+  }
+  template <class T, class Value>
+  VF_SIMD_INLINE static void store(index_t address, index_t k, const Value& value) {
+    const auto carried = pun<carrier<T>>(value);
+    __builtin_memcpy(&memory_at<char>(address) + k * sizeof(T), &carried, sizeof(T));
+  }
+
+  template <class Program, std::size_t... Is>
+  VF_SIMD_INLINE static auto value(const Program& program, [[maybe_unused]] const addresses& at,
+                                   [[maybe_unused]] index_t k, fill_mask filled,
+                                   std::index_sequence<Is...> /*inputs*/) {
+    const pack<carrier<typename Task::template input<Is>>...> loaded{
+        {load<typename Task::template input<Is>>(at[Task::outputs + Is], k)}...};
+    return program.template evaluate<host>(loaded, filled);
+  }
+
+  template <std::size_t... Os>
+  VF_SIMD_INLINE static void store_all(const addresses& at, index_t k, const typename Task::result& value,
+                                       std::index_sequence<Os...> /*outputs*/) {
+    if constexpr (std::same_as<typename Task::result, typename Task::template output<0>>) {
+      store<typename Task::result>(at[0], k, value);
+    } else {
+      (store<typename Task::template output<Os>>(at[Os], k, cuda::std::get<Os>(value)), ...);
+    }
+  }
+};
+
+/// A task's program with its type forgotten.
+class erased_task {
+ public:
+  bool only_moves;
+
+  template <class Task>
+  erased_task(const Task& task, instruction_set set)
+      : only_moves(Task::only_moves), task_(&task), evaluate_(evaluate_kernel<Task>::evaluate), set_(set) {}
+
+  /// Does `count` elements of dense arrays, one at each channel's address, under the same fills. Outputs must not
+  /// overlap inputs. A task that only moves is asked only for one element of a fill.
+  void evaluate(const index_t* addresses, index_t count, fill_mask filled) const {
+    evaluate_(task_, set_, addresses, count, filled);
+  }
+
+ private:
+  const void* task_;
+  void (*evaluate_)(const void*, instruction_set, const index_t*, index_t, fill_mask);
+  instruction_set set_;
+};
+
+}  // namespace viewfuse::detail::cpu

@@ -1,0 +1,148 @@
+// Runs an exactly folded task box by box: reads each input to scratch memory, evaluates, and writes the results out.
+// Nothing here depends on the task's type.
+#pragma once
+
+#include <memory>
+#include <viewfuse/cpu/box_grid.hpp>
+#include <viewfuse/cpu/fills.hpp>
+#include <viewfuse/cpu/reader.hpp>
+#include <viewfuse/cpu/settings.hpp>
+#include <viewfuse/cpu/writer.hpp>
+
+namespace viewfuse::detail::cpu {
+
+/// One thread's share of a job.
+template <class = on_demand>
+class pipeline {
+ public:
+  /// `operands` has the outputs first.
+  pipeline(std::span<const route> operands, std::size_t outputs, const route& fills, const box_grid<>& grid,
+           const erased_task& task, const choices& chosen)
+      : operands_(operands), fills_(fills), grid_(grid), task_(task), chosen_(chosen) {
+    readers_.reserve(operands.size() - outputs);
+    writers_.reserve(outputs);
+    for (const route& r : operands.first(outputs)) writers_.emplace_back(r, grid.full, chosen.streams);
+    for (const route& r : operands.subspan(outputs)) readers_.emplace_back(r, grid.full, chosen.set);
+    for (const route& r : operands.subspan(chosen.streams ? outputs : 0)) {
+      if (chosen.prefetches && !r.counts() && !trails_another(r)) listers_.emplace_back(r, grid.full);
+    }
+    allocate_scratch();
+  }
+
+  void run(index_t first_box, index_t end_box) {
+    box next = grid_[first_box];
+    for (index_t k = first_box + 1; k <= end_box; ++k) {
+      const box b = next;
+      grid_.advance(next);
+      const box* const following = k < end_box ? &next : nullptr;
+      look_ahead(b, following);
+      task_.only_moves ? move(b, following) : compute(b);
+    }
+    for (box_writer<>& w : writers_) w.finish();
+  }
+
+ private:
+  using addresses = index<max_channels>;
+  static constexpr index_t elements_a_report = 512;
+
+  /// Whether an operand finds its lines in cache, because one with the same strides runs just ahead, as in a stencil.
+  [[nodiscard]] bool trails_another(const route& r) const {
+    constexpr index_t near = 4 << 20;
+    for (const route& other : operands_.subspan(writers_.size())) {
+      const index_t lead = other.centre() - r.centre();
+      if (other.slope == r.slope && lead < near && (lead > 0 || (lead == 0 && &other > &r))) return true;
+    }
+    return false;
+  }
+
+  void allocate_scratch() {
+    const index_t elements = grid_.full.size(fills_.destination_order());
+    index_t total = 0;
+    for (std::size_t c = task_.only_moves ? 1 : 0; c < operands_.size(); ++c) {
+      const index_t overrun = c < writers_.size() ? 0 : readers_[c - writers_.size()].overrun(grid_.full);
+      scratch_[c] = total;
+      total += round_up(elements * operands_[c].element_size() + overrun, cache_line);
+    }
+    storage_ = std::make_unique_for_overwrite<char[]>(total + cache_line);  // NOLINT(modernize-avoid-c-arrays)
+    for (index_t& address : scratch_) address += round_up(address_of(storage_.get()), cache_line);
+  }
+
+  /// Spreads the prefetches for `next` over the work on `b`, judging its amount by the box before.
+  void look_ahead(const box& b, const box* next) {
+    if (listers_.empty()) return;
+    const index_t elements = b.size(fills_.destination_order());
+    const index_t work = ahead_.reported() * elements / std::exchange(elements_before_, elements);
+    lines_.clear();
+    for (line_lister<>& lister : std::span(listers_).first(next == nullptr ? 0 : listers_.size()))
+      lister.list(*next, lines_);
+    ahead_ = lookahead(lines_.ranges(), lines_.bytes(), work);
+  }
+
+  /// The address of an output's box, if results can be made right there, or 0.
+  [[nodiscard]] index_t direct_address(std::size_t output, const box& b) const {
+    return chosen_.streams || chosen_.overlaps ? 0 : operands_[output].dense_address(b);
+  }
+
+  void move(const box& b, const box* next) {
+    // A reader overruns, which does no harm where the next box is about to be written.
+    const auto bytes_in = [&](const box& part) {
+      return operands_[0].memory.size * part.size(fills_.destination_order());
+    };
+    const index_t place = next == nullptr ? 0 : direct_address(0, b);
+    const bool direct =
+        place != 0 && direct_address(0, *next) == place + bytes_in(b) && bytes_in(*next) >= readers_[0].overrun(b);
+    const index_t room = direct ? place : scratch_[1];
+    const index_t copy = readers_[0].read(b, room, ahead_);
+    if (copy == room) paint_fills(task_, operands_[1], b, copy);
+    if (copy != place) writers_[0].write(b, copy, ahead_);
+  }
+
+  void compute(const box& b) {
+    const std::size_t outputs = writers_.size();
+    addresses at;
+    for (std::size_t c = 0; c < outputs; ++c) {
+      const index_t direct = direct_address(c, b);
+      at[c] = direct != 0 ? direct : scratch_[c];
+    }
+    for (std::size_t c = outputs; c < operands_.size(); ++c) at[c] = readers_[c - outputs].read(b, scratch_[c], ahead_);
+    // The same fills apply all over the axes before the first that has any.
+    int plain = 0;
+    while (plain + 1 < fills_.rank && !fills_.has_fills(b, plain)) ++plain;
+    const index_t cell = b.size(fills_.destination_order().first(plain));
+    equally_filled_.update(fills_, b, fills_.destination_order().subspan(plain));
+    for (const stretch& s : equally_filled_.items()) evaluate(at, s.position * cell, s.count * cell, s.filled);
+    for (std::size_t c = 0; c < outputs; ++c) {
+      if (at[c] == scratch_[c]) writers_[c].write(b, at[c], ahead_);
+    }
+  }
+
+  void evaluate(const addresses& at, index_t first, index_t count, fill_mask filled) {
+    const index_t most = listers_.empty() ? count : elements_a_report;
+    for (const index_t end = first + count; first < end; first += most) {
+      const index_t part = lesser(most, end - first);
+      addresses from;
+      for (std::size_t c = 0; c < operands_.size(); ++c) from[c] = at[c] + first * operands_[c].element_size();
+      ahead_.report(part * grid_.element_bytes / 2);
+      task_.evaluate(from.data(), part, filled);
+    }
+  }
+
+  std::span<const route> operands_;
+  const route& fills_;
+  const box_grid<>& grid_;
+  erased_task task_;
+  choices chosen_;
+
+  std::vector<reader<>> readers_;
+  std::vector<box_writer<>> writers_;
+  stretch_list<> equally_filled_;
+  std::unique_ptr<char[]> storage_;  // NOLINT(modernize-avoid-c-arrays)
+  addresses scratch_{};              ///< room for a box of each operand
+
+  std::vector<line_lister<>> listers_;
+  line_list<> lines_;
+  lookahead ahead_;
+  index_t elements_before_ = 1;
+};
+
+}  // namespace viewfuse::detail::cpu

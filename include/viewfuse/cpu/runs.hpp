@@ -1,0 +1,113 @@
+// Runs a task straight from its locator, with no scratch memory: for small jobs, and for those with no exact fold.
+#pragma once
+
+#include <viewfuse/cpu/evaluate.hpp>
+#include <viewfuse/cpu/parallel.hpp>
+#include <viewfuse/cpu/plan.hpp>
+#include <viewfuse/cpu/writer.hpp>
+
+namespace viewfuse::detail::cpu {
+
+/// Tracing a tree takes much code, so all callers share one copy.
+template <class Locator>
+__attribute__((noinline)) auto locate_run(const Locator& locator, const axis_group& group, index_t flat) {
+  return locator.locate(group, flat);
+}
+
+template <class Task>
+class run_walker {
+  static constexpr std::size_t channels = Task::channel_count;
+
+ public:
+  run_walker(const Task& task, const cpu_plan<channels>& plan) : task_(task), plan_(plan) {}
+
+  template <class Locator>
+  void walk(const Locator& locator) const {
+    const index_t across = ceil_div(plan_.axes.a.size, plan_.columns);
+    const index_t count = across * ceil_div(plan_.axes.b.size, plan_.rows);
+    parallel_ranges(count, plan_.choices.threads, [&](index_t first, index_t last) {
+      writer<> out(plan_.choices.streams);
+      for (index_t k = first; k < last; ++k)
+        walk_block(locator, k % across * plan_.columns, k / across * plan_.rows, out);
+      out.finish();
+    });
+  }
+
+ private:
+  /// A block's runs along A are located once, and serve all of its rows.
+  template <class Locator>
+  void walk_block(const Locator& locator, index_t column, index_t first_row, writer<>& out) const {
+    const auto& [a, b] = plan_.axes;
+    const index_t end_column = lesser(a.size, column + plan_.columns);
+    const index_t end_row = lesser(b.size, first_row + plan_.rows);
+    const index<channels> origin = b.count > 0 ? locator.origin() : index<channels>{};
+    index<lesser<std::size_t>(64, 256 / channels), piece<channels>> runs;  // with their lengths as their ends
+    while (column < end_column) {
+      std::size_t count = 0;
+      for (; count < runs.size() && column < end_column; column += runs[count++].end) {
+        const place<channels> found = locate_run(locator, a, column);
+        runs[count] = {lesser(found.run, end_column - column), found.filled, found.offset, found.slope};
+      }
+      const auto locate_row = [&](index_t row) {
+        place<channels> start = b.count > 0 ? locate_run(locator, b, lesser(row, end_row - 1)) : place<channels>{};
+        for (std::size_t c = 0; c < channels; ++c) start.offset[c] -= origin[c];
+        return start;
+      };
+      place<channels> next = locate_row(first_row);
+      for (index_t row = first_row; row < end_row; ++row) {
+        const place<channels> start = std::exchange(next, locate_row(row + 1));
+        assign_row(start, next, std::span(runs.data(), count), out, row - first_row);
+      }
+    }
+  }
+
+  void assign_row(const place<channels>& start, const place<channels>& next, std::span<const piece<channels>> runs,
+                  writer<>& out, std::size_t lane) const {
+    const Task task = task_;  // which no store can alias
+    for (const piece<channels>& run : runs) {
+      index<channels> offset;
+      for (std::size_t c = 0; c < channels; ++c) offset[c] = start.offset[c] + run.offset[c];
+      const fill_mask filled = start.filled | run.filled;
+      if (filled == 0 && is_dense(run)) {
+        if (plan_.choices.prefetches && plan_.axes.b.count > 0) prefetch(next, run);
+        assign_dense(offset, run, out, lane);
+        continue;
+      }
+      const index<channels> slope = run.slope;
+      for (index_t left = run.end; left > 0; --left) {
+        task.assign(offset, filled);
+        for (std::size_t c = 0; c < channels; ++c) offset[c] += slope[c];
+      }
+    }
+  }
+
+  /// Whether a run is worth vectors, and every operand is contiguous along it.
+  [[nodiscard]] bool is_dense(const piece<channels>& run) const {
+    bool dense = run.end >= evaluate_kernel<Task>::batch && !plan_.choices.overlaps;
+    for (std::size_t c = 0; c < channels; ++c) dense &= run.slope[c] == task_.operands[c].size && run.slope[c] != 0;
+    return dense;
+  }
+
+  VF_SIMD_INLINE void prefetch(const place<channels>& row, const piece<channels>& run) const {
+    for (std::size_t c = Task::outputs; c < channels; ++c) {
+      const index_t first = task_.operands[c].address + row.offset[c] + run.offset[c];
+      for (index_t k = 0; k < run.end * run.slope[c]; k += cache_line) prefetch_line(first + k);
+    }
+  }
+
+  void assign_dense(index<channels> at, const piece<channels>& run, [[maybe_unused]] writer<>& out,
+                    [[maybe_unused]] std::size_t lane) const {
+    for (std::size_t c = 0; c < channels; ++c) at[c] += task_.operands[c].address;
+    if constexpr (Task::only_moves) {
+      lookahead nothing;
+      out.write(lane, at[0], at[1], run.end * run.slope[0], nothing);
+    } else {
+      erased_task(task_, plan_.choices.set).evaluate(at.data(), run.end, 0);
+    }
+  }
+
+  const Task& task_;
+  const cpu_plan<channels>& plan_;
+};
+
+}  // namespace viewfuse::detail::cpu

@@ -1,0 +1,241 @@
+// Reads a box of an input in the destination's order, with vector shuffles that are worked out once for the job.
+// Reversals, strides, broadcasts, colour channels and short rows with their wraps are all just different shuffles.
+#pragma once
+
+#include <viewfuse/cpu/lookahead.hpp>
+
+namespace viewfuse::detail::cpu {
+
+/// Packs stretches of one slope. Each of their positions is a cell: some elements at fixed offsets from it. The steps
+/// of one round pack about a vector of cells.
+template <class = on_demand>
+struct shuffle_program {
+  static constexpr int max_width = shuffle_width(instruction_set::avx512);
+
+  /// Loads a vector at `from`, and shuffles some of its bytes into the vector being built.
+  struct alignas(max_width) step {
+    index<max_width, std::uint8_t> picks;
+    index<max_width, std::uint8_t> taken;  ///< all ones where a pick counts
+    index_t from;
+  };
+  /// One vector of a round's result.
+  struct output {
+    index_t to;
+    index_t first_step;
+    index_t steps;
+  };
+
+  index_t slope;
+  index_t cells;  ///< in a round
+  index_t rounds_a_batch;
+  bool copies;  ///< the bytes are already in order, so there are no steps
+  std::vector<step> steps;
+  std::vector<output> outputs;   ///< the last first, as it may spill into the next round
+  std::vector<index_t> sources;  ///< of each byte of a round
+  byte_range reach;              ///< of a round's loads
+
+  shuffle_program(std::span<const spot> cell, index_t element_size, index_t slope, int width) : slope(slope) {
+    const index_t cell_bytes = std::ssize(cell) * element_size;
+    cells = magnitude(slope) >= width ? 1 : greater<index_t>(width / cell_bytes, 1);
+    sources.resize(cells * cell_bytes);
+    rounds_a_batch = greater<index_t>(lookahead::stride / std::ssize(sources), 4);
+    index_t* out = sources.data();
+    reach = {unbounded, -unbounded};
+    for (index_t k = 0; k < cells; ++k) {
+      for (const spot& element : cell) {
+        const index_t first = k * slope + element.offset;
+        reach = {lesser(reach.begin, first), greater(reach.end, first + element_size)};
+        for (index_t byte = 0; byte < element_size; ++byte) *out++ = first + byte;
+      }
+    }
+    reach.end = greater(reach.end, reach.begin + width);
+    copies = slope == cell_bytes;
+    for (index_t k = 0; k < cell_bytes; ++k) copies &= sources[k] == sources[0] + k;
+    for (index_t to = (std::ssize(sources) - 1) / width * width; !copies && to >= 0; to -= width) add_output(to, width);
+  }
+
+ private:
+  /// Covers the sources of one vector with as few loads as can be.
+  void add_output(index_t to, int width) {
+    const auto wanted = std::span(sources).subspan(to, lesser<index_t>(width, std::ssize(sources) - to));
+    output added{to, std::ssize(steps), 0};
+    for (index_t covered = reach.begin;; covered = steps.back().from + width, ++added.steps) {
+      index_t lowest = unbounded;
+      for (const index_t source : wanted) lowest = lesser(lowest, source < covered ? unbounded : source);
+      if (lowest == unbounded) break;
+      step& next = steps.emplace_back();
+      next.from = lesser(lowest, reach.end - width);
+      for (std::size_t k = 0; k < wanted.size(); ++k) {
+        next.picks[k] = static_cast<std::uint8_t>((wanted[k] - next.from) & (width - 1));
+        next.taken[k] = wanted[k] >= lowest ? 0xff : 0;  // later steps replace what this one cannot reach
+      }
+    }
+    outputs.push_back(added);
+  }
+};
+
+template <class = on_demand>
+class shuffler {
+ public:
+  static constexpr auto widest = instruction_set::avx512;
+  /// The bytes after the result that `read` may fill with rubbish.
+  static constexpr index_t overrun = shuffle_program<>::max_width;
+  static constexpr index_t max_cell = 1024;
+
+  /// Short axes are folded into the cells, so that stretches are long.
+  shuffler(const route& r, const box& full, instruction_set set) : route_(&r), set_(set) {
+    const axis_order axes = r.destination_order();
+    // Working out the shuffles for a cell costs about as much as packing a hundred.
+    const index_t limit = lesser(max_cell / r.memory.size, box{{}, r.shape}.size(axes) / 128);
+    while (cell_axes_ + 1 < r.rank && full.extent[cell_axes_] == r.shape[cell_axes_] &&
+           full.size(axes.first(cell_axes_ + 1)) <= limit) {
+      ++cell_axes_;
+    }
+    table<spot> room;
+    const auto cell = list_spots(r, full, axes.first(cell_axes_), room);
+    cell_bytes_ = std::ssize(cell) * r.memory.size;
+    for (const segment& s : r.along(cell_axes_)) {
+      if (r.hides(s.filled) || program_for(s.slope) != nullptr) continue;
+      programs_.emplace_back(cell, r.memory.size, s.slope, shuffle_width(set));
+    }
+  }
+
+  void read(const box& b, index_t to, lookahead& ahead) {
+    stretches_.update(*route_, b, route_->destination_order().subspan(cell_axes_));
+    run_on<shuffler>(set_, this, to, &ahead);
+  }
+
+  /// Each stretch overwrites the rubbish that the one before it left.
+  template <int Width>
+  VF_SIMD_INLINE static void run(const shuffler* self, index_t result, lookahead* shared) {
+    const index_t cell_bytes = self->cell_bytes_;
+    lookahead ahead = *shared;
+    for (stretch s : self->stretches_.items()) {
+      s.address += self->stretches_.shift();
+      const shuffle_program<>& p = *self->program_for(s.slope);
+      const index_t to = result + s.position * cell_bytes;
+      if (p.copies) {
+        copy<Width>(to, s.address + p.sources[0], s.count * cell_bytes, ahead);
+      } else {
+        self->shuffle<Width == 64 ? 64 : 16>(p, to, s, Width > 16 || baseline_shuffles_bytes, ahead);
+      }
+    }
+    *shared = ahead;
+  }
+
+ private:
+  [[nodiscard]] VF_SIMD_INLINE const shuffle_program<>* program_for(index_t slope) const {
+    for (const shuffle_program<>& p : programs_) {
+      if (p.slope == slope) return &p;
+    }
+    return nullptr;
+  }
+
+  template <int Width>
+  VF_SIMD_INLINE static void copy(index_t to, index_t from, index_t count, lookahead& ahead) {
+    if (count < Width) return copy_bytes(to, from, count);
+    for (index_t done = 0; done < count;) {
+      const index_t stop = lesser(count, done + lookahead::stride);
+      ahead.report(stop - done);
+      for (; done < stop; done += Width) {
+        const index_t at = lesser(done, count - Width);
+        typename simd<std::uint8_t, Width>::vector v;
+        simd<std::uint8_t, Width>::load(v, from + at);
+        simd<std::uint8_t, Width>::store(to + at, v);
+      }
+    }
+  }
+
+  /// Some rounds, with the last moved back to end where the stretch does. Loads past it would miss the cache.
+  struct batch {
+    index_t to, from;
+    index_t result_step, source_step;
+    index_t last_to, last_from;
+  };
+
+  template <int Width>
+  VF_SIMD_INLINE void shuffle(const shuffle_program<>& p, index_t to, const stretch& s, bool shuffles,
+                              lookahead& ahead) const {
+    const index_t round_bytes = std::ssize(p.sources);
+    const index_t most = p.cells * p.rounds_a_batch;
+    for (index_t done = 0; done < s.count; done += most) {
+      const index_t count = lesser(most, s.count - done);
+      const index_t last = greater<index_t>(done + count - p.cells, 0);
+      const index_t first = lesser(done, last);
+      const batch b{to + first * cell_bytes_, s.address + first * s.slope, round_bytes,
+                    p.cells * s.slope,        to + last * cell_bytes_,     s.address + last * s.slope};
+      ahead.report(count * cell_bytes_);
+      if (!shuffles || lesser(b.from, b.last_from) + p.reach.begin < route_->memory.span.begin ||
+          greater(b.from, b.last_from) + p.reach.end > route_->memory.span.end) [[unlikely]] {
+        pack_bytes(p, to + done * cell_bytes_, s.address + done * s.slope, count * cell_bytes_);
+        continue;
+      }
+      for (const shuffle_program<>::output& o : p.outputs) {
+        const shuffle_program<>::step* const steps = &p.steps[o.first_step];
+        switch (o.steps) {
+          case 1: run_steps<Width, 1>(steps, 1, o.to, b); break;
+          case 2: run_steps<Width, 2>(steps, 2, o.to, b); break;
+          case 3: run_steps<Width, 3>(steps, 3, o.to, b); break;
+          default: run_steps<Width, 4>(steps, o.steps, o.to, b);
+        }
+      }
+    }
+  }
+
+  /// The first `Held` steps stay in registers.
+  template <int Width, int Held>
+  VF_SIMD_INLINE static void run_steps(const shuffle_program<>::step* steps, index_t count, index_t offset, batch b) {
+    using bytes = simd<std::uint8_t, Width>;
+    struct loaded_step {
+      typename bytes::vector picks, taken;
+      index_t from;
+
+      VF_SIMD_INLINE void load(const shuffle_program<>::step& s) {
+        bytes::load(picks, address_of(&s.picks));
+        bytes::load(taken, address_of(&s.taken));
+        from = s.from;
+      }
+      VF_SIMD_INLINE void apply(typename bytes::vector& built, index_t round, bool first) const {
+        typename bytes::vector v;
+        bytes::load(v, round + from);
+        bytes::shuffle(v, picks);
+        built = first ? v : (built & ~taken) | (v & taken);
+      }
+    };
+    loaded_step held[Held], other;  // NOLINT(modernize-avoid-c-arrays)
+    VF_UNROLL
+    for (int k = 0; k < Held; ++k) held[k].load(steps[k]);
+    for (;; b.to += b.result_step, b.from += b.source_step) {
+      const bool last = b.to >= b.last_to;
+      const index_t from = last ? b.last_from : b.from;
+      typename bytes::vector built{};
+      VF_UNROLL
+      for (int k = 0; k < Held; ++k) held[k].apply(built, from, k == 0);
+      for (index_t k = Held; k < count; ++k) {
+        other.load(steps[k]);
+        other.apply(built, from, false);
+      }
+      bytes::store(lesser(b.to, b.last_to) + offset, built);
+      if (last) return;
+    }
+  }
+
+  /// For the ends of the input, where vectors would reach outside it.
+  __attribute__((noinline)) static void pack_bytes(const shuffle_program<>& p, index_t to, index_t from,
+                                                   index_t count) {
+    for (const index_t end = to + count; to < end; from += p.cells * p.slope) {
+      for (const index_t source : std::span(p.sources).first(lesser(std::ssize(p.sources), end - to))) {
+        copy_bytes(to++, from + source, 1);
+      }
+    }
+  }
+
+  const route* route_;
+  instruction_set set_;
+  int cell_axes_ = 0;
+  index_t cell_bytes_;
+  stretch_list<> stretches_;
+  std::vector<shuffle_program<>> programs_;  ///< one for each slope
+};
+
+}  // namespace viewfuse::detail::cpu
