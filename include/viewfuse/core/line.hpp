@@ -162,12 +162,31 @@ VF_INLINE constexpr auto clamped(const C& c, index_t low, index_t high) {
   return if_less(c, low, low, if_less(high, c, high, c));
 }
 
+namespace detail {
+
+/// Whether coordinates may be those of a user's loop on the CPU. There a choice that is fixed for a view is best made
+/// by a product: coordinates then stay linear in the loop's counters, and cost one addition a turn.
+template <class C>
+#ifdef __CUDA_ARCH__
+inline constexpr bool in_host_loop = false;
+#else
+inline constexpr bool in_host_loop = std::same_as<C, index_t>;
+#endif
+
+}  // namespace detail
+
 /// `i[k]` for a run-time k, without moving `i` from registers to a GPU's local memory. 0 if k is no axis.
 template <std::size_t R, coordinate C>
 VF_INLINE constexpr C pick(const index<R, C>& i, index_t k) {
   C picked = 0;
   VF_UNROLL
-  for (index_t axis = 0; axis < index_t{R}; ++axis) picked = axis == k ? i[axis] : picked;
+  for (index_t axis = 0; axis < index_t{R}; ++axis) {
+    if constexpr (detail::in_host_loop<C>) {
+      picked += i[axis] * (axis == k);
+    } else {
+      picked = axis == k ? i[axis] : picked;
+    }
+  }
   return picked;
 }
 

@@ -17,7 +17,9 @@ struct circshift_rule {
   VF_INLINE auto operator()(auto i) const {
     VF_UNROLL
     for (const index_t k : axes<R>()) {
-      if (shift[k] != 0) i[k] = i[k] - shift[k] + if_less(i[k], shift[k], shape[k], 0);
+      // The test spares a planner or a kernel work, but keeps a host loop from being vectorised.
+      if (in_host_loop<typename decltype(i)::value_type> || shift[k] != 0)
+        i[k] = i[k] - shift[k] + if_less(i[k], shift[k], shape[k], 0);
     }
     return i;
   }
