@@ -196,6 +196,16 @@ TEST_P(fast_paths, evaluate_with_fills_and_counters) {
   });
 }
 
+TEST_P(fast_paths, evaluate_fills_that_alternate) {
+  repeat(50, [&] {
+    shape4 shape = any_shape();
+    shape[3] = between(1, 4);
+    const auto x = any_array<std::uint8_t>(shape);
+    const auto joined = vf::concatenated(3, x, vf::shifted(x, any_amounts(shape, 3)));
+    check(any_destination<std::uint8_t>(joined.shape()), joined);
+  });
+}
+
 TEST_P(fast_paths, write_several_destinations_with_hidden_parts) {
   repeat(100, [&] {
     const shape4 shape = any_shape();

@@ -1,12 +1,20 @@
 // The only vector code that is compiled for each task: its program, over dense arrays.
 #pragma once
 
+#include <new>
 #include <viewfuse/cpu/half.hpp>
 #include <viewfuse/cpu/simd.hpp>
 
 namespace viewfuse::detail::cpu {
 
 inline constexpr std::size_t max_channels = 32;
+
+/// Every `step`-th element of some arrays, with the same fills over all of them.
+struct series {
+  index_t count;
+  index_t step;
+  fill_mask filled;
+};
 
 /// What an element is loaded and stored as. Compilers vectorise numbers, but not structs of them.
 template <class T>
@@ -22,6 +30,19 @@ auto carrier_for() {
 template <class T>
 using carrier = decltype(carrier_for<T>());
 
+/// A loop does best with its own copy of what it runs, which no store can alias, unless a functor holds a table.
+template <class T>
+concept cheap_to_copy = std::is_trivially_copyable_v<T> && sizeof(T) <= 512;
+
+template <class Program>
+decltype(auto) for_loop(const Program& program) {
+  if constexpr (cheap_to_copy<Program>) {
+    return vectorisable(program);
+  } else {
+    return program;
+  }
+}
+
 template <class Task>
 struct evaluate_kernel {
   static constexpr auto widest = instruction_set::avx2;
@@ -32,7 +53,7 @@ struct evaluate_kernel {
   /// Whole batches, with no fills.
   template <int Width>
   VF_SIMD_INLINE static void run(const Task* task, const addresses* shared, index_t count) {
-    const auto program = vectorisable(task->program);
+    const auto& program = for_loop(task->program);
     const addresses at = *shared;
     for (index_t first = 0; first < count; first += batch) {
       if constexpr (Width > 16 && ends_in_half<decltype(task->program)>) {
@@ -49,19 +70,19 @@ struct evaluate_kernel {
     }
   }
 
-  static void evaluate(const void* erased, instruction_set set, const index_t* shared, index_t count,
-                       fill_mask filled) {
+  static void evaluate(const void* erased, instruction_set set, const index_t* shared, series s) {
     const Task& task = *static_cast<const Task*>(erased);
     if constexpr (Task::only_moves) {
-      const auto fill = task.evaluate({}, filled);
+      const auto fill = task.evaluate({}, s.filled);
       copy_bytes(shared[0], address_of(&fill), sizeof(fill));
     } else {
       addresses at;
       for (std::size_t c = 0; c < Task::channel_count; ++c) at[c] = shared[c];
-      const index_t batched = filled == 0 ? count / batch * batch : 0;
+      const index_t batched = s.filled == 0 && s.step == 1 ? s.count / batch * batch : 0;
       if (batched > 0) run_on<evaluate_kernel>(set, &task, &at, batched);
-      const auto program = vectorisable(task.program);
-      for (index_t k = batched; k < count; ++k) store_all(at, k, value(program, at, k, filled, inputs{}), outputs{});
+      const auto& program = for_loop(task.program);
+      for (index_t k = batched; k < s.count * s.step; k += s.step)
+        store_all(at, k, value(program, at, k, s.filled, inputs{}), outputs{});
     }
   }
 
@@ -77,8 +98,13 @@ struct evaluate_kernel {
   }
   template <class T, class Value>
   VF_SIMD_INLINE static void store(index_t address, index_t k, const Value& value) {
-    const auto carried = pun<carrier<T>>(value);
-    __builtin_memcpy(&memory_at<char>(address) + k * sizeof(T), &carried, sizeof(T));
+    char* const to = &memory_at<char>(address) + k * sizeof(T);
+    if constexpr (std::is_class_v<T> && !half_precision<T> && alignof(T) <= cache_line) {
+      ::new (static_cast<void*>(to)) T(value);  // member by member: joining them into a word would go through memory
+    } else {
+      const auto carried = pun<carrier<T>>(value);
+      __builtin_memcpy(to, &carried, sizeof(T));
+    }
   }
 
   template <class Program, std::size_t... Is>
@@ -110,15 +136,13 @@ class erased_task {
   erased_task(const Task& task, instruction_set set)
       : only_moves(Task::only_moves), task_(&task), evaluate_(evaluate_kernel<Task>::evaluate), set_(set) {}
 
-  /// Does `count` elements of dense arrays, one at each channel's address, under the same fills. Outputs must not
-  /// overlap inputs. A task that only moves is asked only for one element of a fill.
-  void evaluate(const index_t* addresses, index_t count, fill_mask filled) const {
-    evaluate_(task_, set_, addresses, count, filled);
-  }
+  /// Does a series of elements of dense arrays, one at each channel's address. Outputs must not overlap inputs. A
+  /// task that only moves is asked only for one element of a fill.
+  void evaluate(const index_t* addresses, const series& s) const { evaluate_(task_, set_, addresses, s); }
 
  private:
   const void* task_;
-  void (*evaluate_)(const void*, instruction_set, const index_t*, index_t, fill_mask);
+  void (*evaluate_)(const void*, instruction_set, const index_t*, series);
   instruction_set set_;
 };
 

@@ -11,13 +11,16 @@ using any_element = index<max_planned_element, char>;
 
 /// Repeats a value over the first `length` bytes of every `period` in a range.
 template <class = on_demand>
-void paint(const byte_range& range, index_t length, index_t period, const any_element& value, index_t size) {
-  with_size(size, [=, end = range.end](auto constant_size) {
+void paint(const byte_range& range, index_t length, index_t period, any_element value, index_t size) {
+  for (; is_word_size(2 * size) && 2 * size <= length; size *= 2) __builtin_memcpy(&value[size], value.data(), size);
+  with_size(size, [=, end = range.end](auto brush) {
     any_element local;  // which no store can alias
-    __builtin_memcpy(local.data(), value.data(), constant_size);
+    __builtin_memcpy(local.data(), value.data(), brush);
+    const index_t last = length - static_cast<index_t>(brush);
     for (index_t start = range.begin; start < end; start += period) {
       char* const out = &memory_at<char>(start);
-      for (index_t k = 0; k < length; k += constant_size) __builtin_memcpy(out + k, local.data(), constant_size);
+      for (index_t k = 0; k < last; k += brush) __builtin_memcpy(out + k, local.data(), brush);
+      __builtin_memcpy(out + last, local.data(), brush);
     }
   });
 }
@@ -32,7 +35,7 @@ void paint_fills(const erased_task& task, const route& input, const box& b, inde
     left ^= fill;
     any_element value;
     const index_t value_address = address_of(value.data());
-    task.evaluate(&value_address, 1, fill);
+    task.evaluate(&value_address, series{1, 1, fill});
     index_t stride = size;
     for (int k = 0; k < input.rank; stride *= b.extent[k++]) {
       const fill_mask everywhere = k + 1 == input.rank ? input.always_filled : 0;

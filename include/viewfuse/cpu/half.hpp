@@ -1,5 +1,4 @@
-// Casts between float and half precision, in a form that compilers vectorise. They call a function for each element
-// otherwise.
+// Vectorised casts between float and half precision, for which compilers would call a function on each element.
 #pragma once
 
 #include <viewfuse/core/number_kinds.hpp>
@@ -82,6 +81,7 @@ inline void store_halves([[maybe_unused]] index_t to, [[maybe_unused]] const flo
   using floats = simd<float, 32>;
   floats::vector v;
   floats::load(v, address_of(from));
+  // CUDA has one NaN.
   if constexpr (half_precision<Half>) v = v == v ? v : pun<float>(INT32_MAX);  // NOLINT(misc-redundant-expression)
   simd<std::uint16_t, 16>::vector halves;
   asm("vcvtps2ph $0, %1, %0" : "=x"(halves) : "x"(v));

@@ -45,6 +45,8 @@ class pipeline {
   using addresses = index<max_channels>;
   static constexpr index_t elements_a_report = 512;
 
+  [[nodiscard]] index_t elements_in(const box& b) const { return b.size(fills_.destination_order()); }
+
   /// Whether an operand finds its lines in cache, because one with the same strides runs just ahead, as in a stencil.
   [[nodiscard]] bool trails_another(const route& r) const {
     constexpr index_t near = 4 << 20;
@@ -56,7 +58,7 @@ class pipeline {
   }
 
   void allocate_scratch() {
-    const index_t elements = grid_.full.size(fills_.destination_order());
+    const index_t elements = elements_in(grid_.full);
     index_t total = 0;
     for (std::size_t c = task_.only_moves ? 1 : 0; c < operands_.size(); ++c) {
       const index_t overrun = c < writers_.size() ? 0 : readers_[c - writers_.size()].overrun(grid_.full);
@@ -70,11 +72,12 @@ class pipeline {
   /// Spreads the prefetches for `next` over the work on `b`, judging its amount by the box before.
   void look_ahead(const box& b, const box* next) {
     if (listers_.empty()) return;
-    const index_t elements = b.size(fills_.destination_order());
+    const index_t elements = elements_in(b);
     const index_t work = ahead_.reported() * elements / std::exchange(elements_before_, elements);
     lines_.clear();
-    for (line_lister<>& lister : std::span(listers_).first(next == nullptr ? 0 : listers_.size()))
-      lister.list(*next, lines_);
+    for (line_lister<>& lister : listers_) {
+      if (next != nullptr) lister.list(*next, lines_);
+    }
     ahead_ = lookahead(lines_.ranges(), lines_.bytes(), work);
   }
 
@@ -83,18 +86,20 @@ class pipeline {
     return chosen_.streams || chosen_.overlaps ? 0 : operands_[output].dense_address(b);
   }
 
+  /// The same for a reader, which overruns. That is harmless only where the next box is about to be written.
+  [[nodiscard]] index_t direct_address(const box& b, const box& next) const {
+    const index_t size = operands_[0].memory.size;
+    const index_t address = direct_address(0, b);
+    const bool follows = address != 0 && direct_address(0, next) == address + size * elements_in(b);
+    return follows && size * elements_in(next) >= readers_[0].overrun(b) ? address : 0;
+  }
+
   void move(const box& b, const box* next) {
-    // A reader overruns, which does no harm where the next box is about to be written.
-    const auto bytes_in = [&](const box& part) {
-      return operands_[0].memory.size * part.size(fills_.destination_order());
-    };
-    const index_t place = next == nullptr ? 0 : direct_address(0, b);
-    const bool direct =
-        place != 0 && direct_address(0, *next) == place + bytes_in(b) && bytes_in(*next) >= readers_[0].overrun(b);
-    const index_t room = direct ? place : scratch_[1];
+    const index_t direct = next == nullptr ? 0 : direct_address(b, *next);
+    const index_t room = direct != 0 ? direct : scratch_[1];
     const index_t copy = readers_[0].read(b, room, ahead_);
     if (copy == room) paint_fills(task_, operands_[1], b, copy);
-    if (copy != place) writers_[0].write(b, copy, ahead_);
+    if (copy != direct) writers_[0].write(b, copy, ahead_);
   }
 
   void compute(const box& b) {
@@ -105,25 +110,40 @@ class pipeline {
       at[c] = direct != 0 ? direct : scratch_[c];
     }
     for (std::size_t c = outputs; c < operands_.size(); ++c) at[c] = readers_[c - outputs].read(b, scratch_[c], ahead_);
-    // The same fills apply all over the axes before the first that has any.
-    int plain = 0;
-    while (plain + 1 < fills_.rank && !fills_.has_fills(b, plain)) ++plain;
-    const index_t cell = b.size(fills_.destination_order().first(plain));
-    equally_filled_.update(fills_, b, fills_.destination_order().subspan(plain));
-    for (const stretch& s : equally_filled_.items()) evaluate(at, s.position * cell, s.count * cell, s.filled);
+    evaluate(b, at);
     for (std::size_t c = 0; c < outputs; ++c) {
       if (at[c] == scratch_[c]) writers_[c].write(b, at[c], ahead_);
     }
   }
 
-  void evaluate(const addresses& at, index_t first, index_t count, fill_mask filled) {
-    const index_t most = listers_.empty() ? count : elements_a_report;
-    for (const index_t end = first + count; first < end; first += most) {
-      const index_t part = lesser(most, end - first);
+  /// In the longest series of elements that have the same fills. If fills alternate along a narrow axis, as when
+  /// colour planes are stacked, each position in that pattern has series of its own.
+  void evaluate(const box& b, const addresses& at) {
+    constexpr index_t narrow = 8;
+    const axis_order axes = fills_.destination_order();
+    int axis = fills_.next_filled_axis(b, 0);
+    const bool alternates = axis + 1 < fills_.rank && b.size(axes.first(axis + 1)) <= narrow;
+    const std::span<const spot> pattern = list_spots(fills_, b, axes.first(alternates ? axis + 1 : 0), pattern_);
+    if (alternates) axis = fills_.next_filled_axis(b, axis + 1);
+    const index_t period = std::ssize(pattern);
+    const index_t cell = b.size(axes.first(axis));
+    equally_filled_.update(fills_, b, axes.subspan(axis));
+    for (const stretch& s : equally_filled_.items()) {
+      for (index_t k = 0; k < period; ++k) {
+        evaluate(at, s.position * cell + k, series{s.count * (cell / period), period, s.filled | pattern[k].filled});
+      }
+    }
+  }
+
+  void evaluate(const addresses& at, index_t first, series left) {
+    while (left.count > 0) {
+      const series part{listers_.empty() ? left.count : lesser(left.count, elements_a_report), left.step, left.filled};
       addresses from;
       for (std::size_t c = 0; c < operands_.size(); ++c) from[c] = at[c] + first * operands_[c].element_size();
-      ahead_.report(part * grid_.element_bytes / 2);
-      task_.evaluate(from.data(), part, filled);
+      ahead_.report(part.count * grid_.element_bytes / 2);
+      task_.evaluate(from.data(), part);
+      first += part.count * part.step;
+      left.count -= part.count;
     }
   }
 
@@ -136,6 +156,7 @@ class pipeline {
   std::vector<reader<>> readers_;
   std::vector<box_writer<>> writers_;
   stretch_list<> equally_filled_;
+  table<spot> pattern_;
   std::unique_ptr<char[]> storage_;  // NOLINT(modernize-avoid-c-arrays)
   addresses scratch_{};              ///< room for a box of each operand
 

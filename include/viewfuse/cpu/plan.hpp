@@ -14,28 +14,29 @@ struct cpu_plan {
   split axes;                 ///< B is empty for boxes, and for runs that share nothing
   index_t columns = 1 << 14;  ///< of A in a block
   index_t rows = 128;         ///< of B in a block
-  const char* reason;
+  const char* reason = "every operand is close to contiguous along the destination's fastest axis";
 
   explicit cpu_plan(layout<C>& l, const cpu::settings& settings = {})
       : choices(settings, l.operands, l.outputs, l.axes.size),
         boxed(l.folded.exact && l.axes.size >= settings.min_boxed_elements) {
     axes.a = boxed ? l.join_axes() : l.axes;
-    for (std::size_t c = 0; c < C; ++c)
-      crosses_ |= magnitude(l.slope(axes.a.axes[0], c)) > greater<index_t>(l.operands[c].size, cpu::cache_line / 2);
-    reason = boxed && crosses_ ? "an operand is not contiguous along the destination's fastest axis"
-             : boxed           ? "every operand is close to contiguous along the destination's fastest axis"
-             : l.folded.exact  ? "it is too small to repay compiling shuffles"
-                               : "without a fold, runs have to be found as they come";
-    if (!boxed) share_runs(l);
+    for (std::size_t c = 0; c < C; ++c) {
+      const index_t step = magnitude(l.slope(axes.a.axes[0], c));
+      crosses_ |= step > greater<index_t>(l.operands[c].size, cpu::cache_line / 2);
+    }
+    if (crosses_) reason = "an operand is far from contiguous along the destination's fastest axis";
+    if (boxed) return;
+    reason =
+        l.folded.exact ? "it is too small to repay vector shuffles" : "without a fold, runs are found as they come";
+    share_runs(l);
   }
 
   /// Whether the walk leaves the destination's order.
   [[nodiscard]] bool blocked() const { return boxed ? crosses_ : axes.b.count > 0; }
 
   [[nodiscard]] std::string describe() const {
-    const char* walk = boxed ? (crosses_ ? "cache blocks, transposed in registers" : "runs, packed by vector shuffles")
-                             : (blocked() ? "blocks of runs" : "runs");
-    return text(walk, choices.threads ? ", on all threads" : ", on one thread",
+    return text(blocked() ? "cache blocks" : "runs", boxed ? ", rearranged in vector registers" : "",
+                choices.threads ? ", on all threads" : ", on one thread",
                 choices.streams ? ", with streaming stores" : "");
   }
 
@@ -53,7 +54,7 @@ struct cpu_plan {
     if (crosses_ && axes.b.count > 0) columns = rows = crossing_columns;
   }
 
-  bool crosses_ = false;
+  bool crosses_ = false;  ///< the destination's fastest axis takes an operand to another cache line at nearly each step
 };
 
 }  // namespace viewfuse::detail

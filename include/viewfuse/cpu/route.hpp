@@ -1,7 +1,7 @@
 // One channel of an exact fold, with no type left in it.
 #pragma once
 
-#include <viewfuse/cpu/simd.hpp>
+#include <viewfuse/cpu/raw_memory.hpp>
 #include <viewfuse/plan/layout.hpp>
 
 namespace viewfuse::detail::cpu {
@@ -37,6 +37,7 @@ struct segment {
 
 inline constexpr std::size_t max_segments = folded_locator<1>::capacity;
 
+/// Where each index of a job is in one operand: an origin, plus a piecewise affine function of each axis.
 class route {
  public:
   operand memory;
@@ -85,6 +86,7 @@ class route {
     }
   }
 
+  /// The address of the middle element.
   [[nodiscard]] index_t centre() const {
     index_t address = origin;
     for (int k = 0; k < rank; ++k) address += segment_at(k, shape[k] / 2).offset_at(shape[k] / 2);
@@ -97,10 +99,13 @@ class route {
     return *s;
   }
 
-  [[nodiscard]] bool has_fills(const box& b, index_t axis) const {
-    fill_mask filled = 0;
-    for_each_segment(b, axis, [&](const segment& s) { filled |= s.filled; });
-    return filled != 0;
+  /// The first axis from this one on that has a fill within a box, or else the last axis.
+  [[nodiscard]] int next_filled_axis(const box& b, int axis) const {
+    for (fill_mask filled = 0; axis + 1 < rank; ++axis) {
+      for_each_segment(b, axis, [&](const segment& s) { filled |= s.filled; });
+      if (filled != 0) break;
+    }
+    return axis;
   }
 
   std::span<segment> visible_segments(const box& b, index_t axis, index<max_segments, segment>& room) const {
@@ -115,7 +120,7 @@ class route {
   struct cell {
     int axes = 0;
     index_t offset = 0;
-    index_t bytes = 0;
+    index_t bytes = 0;  ///< in all
   };
 
   /// As many axes as a box covers whole and in one unbroken range of memory, short of all of them.
@@ -123,9 +128,8 @@ class route {
     cell found{.bytes = memory.size};
     for (; found.axes + 1 < rank; found.bytes *= shape[found.axes++]) {
       const segment& s = along(found.axes)[0];
-      if (b.extent[found.axes] < shape[found.axes] || s.end < shape[found.axes] || s.slope != found.bytes ||
-          s.filled != 0)
-        break;
+      const bool whole = lesser(b.extent[found.axes], s.end) == shape[found.axes];
+      if (!whole || s.slope != found.bytes || s.filled != 0) break;
       found.offset += s.offset;
     }
     return found;

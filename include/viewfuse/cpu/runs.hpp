@@ -27,8 +27,9 @@ class run_walker {
     const index_t count = across * ceil_div(plan_.axes.b.size, plan_.rows);
     parallel_ranges(count, plan_.choices.threads, [&](index_t first, index_t last) {
       writer<> out(plan_.choices.streams);
-      for (index_t k = first; k < last; ++k)
+      for (index_t k = first; k < last; ++k) {
         walk_block(locator, k % across * plan_.columns, k / across * plan_.rows, out);
+      }
       out.finish();
     });
   }
@@ -63,14 +64,14 @@ class run_walker {
 
   void assign_row(const place<channels>& start, const place<channels>& next, std::span<const piece<channels>> runs,
                   writer<>& out, std::size_t lane) const {
-    const Task task = task_;  // which no store can alias
+    const std::conditional_t<cheap_to_copy<Task>, Task, const Task&> task = task_;
     for (const piece<channels>& run : runs) {
-      index<channels> offset;
-      for (std::size_t c = 0; c < channels; ++c) offset[c] = start.offset[c] + run.offset[c];
+      index<channels> offset = offsets(start, run);
       const fill_mask filled = start.filled | run.filled;
       if (filled == 0 && is_dense(run)) {
-        if (plan_.choices.prefetches && plan_.axes.b.count > 0) prefetch(next, run);
-        assign_dense(offset, run, out, lane);
+        const bool has_rows = plan_.axes.b.count > 0;
+        const piece<channels>& coming = has_rows || &run == &runs.back() ? run : (&run)[1];
+        assign_dense(offset, run, offsets(next, coming), coming, out, lane);
         continue;
       }
       const index<channels> slope = run.slope;
@@ -81,6 +82,12 @@ class run_walker {
     }
   }
 
+  static index<channels> offsets(const place<channels>& row, const piece<channels>& run) {
+    index<channels> sum;
+    for (std::size_t c = 0; c < channels; ++c) sum[c] = row.offset[c] + run.offset[c];
+    return sum;
+  }
+
   /// Whether a run is worth vectors, and every operand is contiguous along it.
   [[nodiscard]] bool is_dense(const piece<channels>& run) const {
     bool dense = run.end >= evaluate_kernel<Task>::batch && !plan_.choices.overlaps;
@@ -88,21 +95,24 @@ class run_walker {
     return dense;
   }
 
-  VF_SIMD_INLINE void prefetch(const place<channels>& row, const piece<channels>& run) const {
-    for (std::size_t c = Task::outputs; c < channels; ++c) {
-      const index_t first = task_.operands[c].address + row.offset[c] + run.offset[c];
-      for (index_t k = 0; k < run.end * run.slope[c]; k += cache_line) prefetch_line(first + k);
-    }
-  }
-
-  void assign_dense(index<channels> at, const piece<channels>& run, [[maybe_unused]] writer<>& out,
+  /// Also prefetches the run to come: the same one in the next row, or the next one if there are no rows.
+  void assign_dense(index<channels> at, const piece<channels>& run, const index<channels>& coming_at,
+                    const piece<channels>& coming, [[maybe_unused]] writer<>& out,
                     [[maybe_unused]] std::size_t lane) const {
+    index<channels, byte_range> lines{};
+    index_t bytes = 0;
+    for (std::size_t c = Task::outputs; c < channels && plan_.choices.prefetches; ++c) {
+      const index_t first = task_.operands[c].address + coming_at[c];
+      lines[c] = {first, first + coming.end * run.slope[c]};
+      bytes += lines[c].end - first;
+    }
+    lookahead ahead({lines.data() + Task::outputs, Task::inputs}, bytes, run.end * run.slope[0]);
     for (std::size_t c = 0; c < channels; ++c) at[c] += task_.operands[c].address;
     if constexpr (Task::only_moves) {
-      lookahead nothing;
-      out.write(lane, at[0], at[1], run.end * run.slope[0], nothing);
+      out.write(lane, at[0], at[1], run.end * run.slope[0], ahead);
     } else {
-      erased_task(task_, plan_.choices.set).evaluate(at.data(), run.end, 0);
+      ahead.report(lesser(run.end * run.slope[0], lookahead::stride));
+      erased_task(task_, plan_.choices.set).evaluate(at.data(), series{run.end, 1, 0});
     }
   }
 

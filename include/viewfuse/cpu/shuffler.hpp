@@ -1,78 +1,10 @@
-// Reads a box of an input in the destination's order, with vector shuffles that are worked out once for the job.
-// Reversals, strides, broadcasts, colour channels and short rows with their wraps are all just different shuffles.
+// Reads boxes of an input in the destination's order, with vector shuffles.
 #pragma once
 
-#include <viewfuse/cpu/lookahead.hpp>
+#include <viewfuse/cpu/shuffle_program.hpp>
+#include <viewfuse/cpu/simd.hpp>
 
 namespace viewfuse::detail::cpu {
-
-/// Packs stretches of one slope. Each of their positions is a cell: some elements at fixed offsets from it. The steps
-/// of one round pack about a vector of cells.
-template <class = on_demand>
-struct shuffle_program {
-  static constexpr int max_width = shuffle_width(instruction_set::avx512);
-
-  /// Loads a vector at `from`, and shuffles some of its bytes into the vector being built.
-  struct alignas(max_width) step {
-    index<max_width, std::uint8_t> picks;
-    index<max_width, std::uint8_t> taken;  ///< all ones where a pick counts
-    index_t from;
-  };
-  /// One vector of a round's result.
-  struct output {
-    index_t to;
-    index_t first_step;
-    index_t steps;
-  };
-
-  index_t slope;
-  index_t cells;  ///< in a round
-  index_t rounds_a_batch;
-  bool copies;  ///< the bytes are already in order, so there are no steps
-  std::vector<step> steps;
-  std::vector<output> outputs;   ///< the last first, as it may spill into the next round
-  std::vector<index_t> sources;  ///< of each byte of a round
-  byte_range reach;              ///< of a round's loads
-
-  shuffle_program(std::span<const spot> cell, index_t element_size, index_t slope, int width) : slope(slope) {
-    const index_t cell_bytes = std::ssize(cell) * element_size;
-    cells = magnitude(slope) >= width ? 1 : greater<index_t>(width / cell_bytes, 1);
-    sources.resize(cells * cell_bytes);
-    rounds_a_batch = greater<index_t>(lookahead::stride / std::ssize(sources), 4);
-    index_t* out = sources.data();
-    reach = {unbounded, -unbounded};
-    for (index_t k = 0; k < cells; ++k) {
-      for (const spot& element : cell) {
-        const index_t first = k * slope + element.offset;
-        reach = {lesser(reach.begin, first), greater(reach.end, first + element_size)};
-        for (index_t byte = 0; byte < element_size; ++byte) *out++ = first + byte;
-      }
-    }
-    reach.end = greater(reach.end, reach.begin + width);
-    copies = slope == cell_bytes;
-    for (index_t k = 0; k < cell_bytes; ++k) copies &= sources[k] == sources[0] + k;
-    for (index_t to = (std::ssize(sources) - 1) / width * width; !copies && to >= 0; to -= width) add_output(to, width);
-  }
-
- private:
-  /// Covers the sources of one vector with as few loads as can be.
-  void add_output(index_t to, int width) {
-    const auto wanted = std::span(sources).subspan(to, lesser<index_t>(width, std::ssize(sources) - to));
-    output added{to, std::ssize(steps), 0};
-    for (index_t covered = reach.begin;; covered = steps.back().from + width, ++added.steps) {
-      index_t lowest = unbounded;
-      for (const index_t source : wanted) lowest = lesser(lowest, source < covered ? unbounded : source);
-      if (lowest == unbounded) break;
-      step& next = steps.emplace_back();
-      next.from = lesser(lowest, reach.end - width);
-      for (std::size_t k = 0; k < wanted.size(); ++k) {
-        next.picks[k] = static_cast<std::uint8_t>((wanted[k] - next.from) & (width - 1));
-        next.taken[k] = wanted[k] >= lowest ? 0xff : 0;  // later steps replace what this one cannot reach
-      }
-    }
-    outputs.push_back(added);
-  }
-};
 
 template <class = on_demand>
 class shuffler {
@@ -80,11 +12,11 @@ class shuffler {
   static constexpr auto widest = instruction_set::avx512;
   /// The bytes after the result that `read` may fill with rubbish.
   static constexpr index_t overrun = shuffle_program<>::max_width;
-  static constexpr index_t max_cell = 1024;
 
   /// Short axes are folded into the cells, so that stretches are long.
   shuffler(const route& r, const box& full, instruction_set set) : route_(&r), set_(set) {
     const axis_order axes = r.destination_order();
+    constexpr index_t max_cell = 1024;
     // Working out the shuffles for a cell costs about as much as packing a hundred.
     const index_t limit = lesser(max_cell / r.memory.size, box{{}, r.shape}.size(axes) / 128);
     while (cell_axes_ + 1 < r.rank && full.extent[cell_axes_] == r.shape[cell_axes_] &&
@@ -94,9 +26,11 @@ class shuffler {
     table<spot> room;
     const auto cell = list_spots(r, full, axes.first(cell_axes_), room);
     cell_bytes_ = std::ssize(cell) * r.memory.size;
+    // Wide vectors would only straddle more cache lines for a small cell that lies alone.
+    if (cell_bytes_ <= 16 && magnitude(r.slope[cell_axes_]) >= cache_line) set_ = lesser(set, instruction_set::avx2);
     for (const segment& s : r.along(cell_axes_)) {
       if (r.hides(s.filled) || program_for(s.slope) != nullptr) continue;
-      programs_.emplace_back(cell, r.memory.size, s.slope, shuffle_width(set));
+      programs_.emplace_back(cell, r.memory.size, s.slope, shuffle_width(set_));
     }
   }
 
@@ -148,13 +82,13 @@ class shuffler {
 
   /// Some rounds, with the last moved back to end where the stretch does. Loads past it would miss the cache.
   struct batch {
-    index_t to, from;
+    index_t to, from;  ///< of the first round
     index_t result_step, source_step;
     index_t last_to, last_from;
   };
 
   template <int Width>
-  VF_SIMD_INLINE void shuffle(const shuffle_program<>& p, index_t to, const stretch& s, bool shuffles,
+  VF_SIMD_INLINE void shuffle(const shuffle_program<>& p, index_t to, const stretch& s, bool has_shuffles,
                               lookahead& ahead) const {
     const index_t round_bytes = std::ssize(p.sources);
     const index_t most = p.cells * p.rounds_a_batch;
@@ -165,7 +99,7 @@ class shuffler {
       const batch b{to + first * cell_bytes_, s.address + first * s.slope, round_bytes,
                     p.cells * s.slope,        to + last * cell_bytes_,     s.address + last * s.slope};
       ahead.report(count * cell_bytes_);
-      if (!shuffles || lesser(b.from, b.last_from) + p.reach.begin < route_->memory.span.begin ||
+      if (!has_shuffles || lesser(b.from, b.last_from) + p.reach.begin < route_->memory.span.begin ||
           greater(b.from, b.last_from) + p.reach.end > route_->memory.span.end) [[unlikely]] {
         pack_bytes(p, to + done * cell_bytes_, s.address + done * s.slope, count * cell_bytes_);
         continue;
@@ -220,7 +154,7 @@ class shuffler {
     }
   }
 
-  /// For the ends of the input, where vectors would reach outside it.
+  /// Without vectors, as at the ends of the input, where they would reach outside it.
   __attribute__((noinline)) static void pack_bytes(const shuffle_program<>& p, index_t to, index_t from,
                                                    index_t count) {
     for (const index_t end = to + count; to < end; from += p.cells * p.slope) {

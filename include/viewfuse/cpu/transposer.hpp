@@ -1,119 +1,30 @@
-// Reads a box of an input whose fastest axes are not the destination's, by transposing it in vector registers.
+// Reads boxes of an input whose fastest axes are not the destination's, as matrices to transpose.
 #pragma once
 
-#include <viewfuse/cpu/lookahead.hpp>
+#include <viewfuse/cpu/transpose_kernel.hpp>
 
 namespace viewfuse::detail::cpu {
-
-/// A box as a matrix. Its columns are the destination's fastest axes, and its rows are the rest. Rows that are close in
-/// the input share a window, which is one vector to load from each column. Their order in it does not matter, so
-/// reversals, wraps and short axes are free, and a stride costs only the lanes that it skips.
-struct matrix {
-  std::span<const spot> columns;
-  /// For each window, its address in the input and then the offset in the result of each lane's row.
-  std::span<const index_t> windows;
-  index_t last_safe_window;  ///< a later address would be loaded past the input's end
-  index_t unused_row;        ///< where the lanes with no row go
-};
-
-template <class Word>
-struct transpose_kernel {
-  static constexpr auto widest = instruction_set::avx512;
-  static constexpr index_t size = sizeof(Word);
-  /// Shuffles are cheapest within 16 bytes, so a vector holds several squares of this side, one below the other.
-  static constexpr int side = 16 / size;
-
-  template <int Width>
-  VF_SIMD_INLINE static void run(const matrix* shared, index_t to, index_t shift, lookahead* shared_ahead) {
-    constexpr index_t lanes = Width / size;
-    constexpr index_t columns_a_report = greater<index_t>(side, lookahead::stride / Width);
-    const matrix m = *shared;
-    const index_t columns = std::ssize(m.columns);
-    lookahead ahead = *shared_ahead;
-    for (const index_t* window = m.windows.data(); window != std::to_address(m.windows.end()); window += 1 + lanes) {
-      const index_t from = *window + shift;
-      if (from > m.last_safe_window || columns < side) {
-        move_words(*shared, to, window + 1, from, lanes);
-        continue;
-      }
-      for (index_t next = 0; next < columns; next += side) {
-        if (next % columns_a_report == 0) ahead.report(lesser(columns - next, columns_a_report) * Width);
-        const index_t column = lesser(next, columns - side);  // the last squares overlap those before
-        move_squares<Width>(to + column * size, window + 1, from, &m.columns[column]);
-      }
-    }
-    *shared_ahead = ahead;
-  }
-
- private:
-  template <int Width>
-  VF_SIMD_INLINE static void move_squares(index_t to, const index_t* rows, index_t from, const spot* columns) {
-    using words = simd<Word, Width>;
-    typename words::vector v[side], shuffled[side];  // NOLINT(modernize-avoid-c-arrays)
-    VF_UNROLL
-    for (int k = 0; k < side; ++k) words::load(v[k], from + columns[k].offset);
-    VF_UNROLL
-    for (int round = 1; round < side; round *= 2) {
-      VF_UNROLL
-      for (int k = 0; k < side / 2; ++k) {
-        words::template interleave<0>(shuffled[2 * k], v[k], v[k + side / 2]);
-        words::template interleave<1>(shuffled[2 * k + 1], v[k], v[k + side / 2]);
-      }
-      VF_UNROLL
-      for (int k = 0; k < side; ++k) v[k] = shuffled[k];
-    }
-    VF_UNROLL
-    for (int k = 0; k < side; ++k) {
-      VF_UNROLL
-      for (int square = 0; square < Width / 16; ++square) words::store_part(to + rows[square * side + k], v[k], square);
-    }
-  }
-
-  __attribute__((noinline)) static void move_words(const matrix& m, index_t to, const index_t* rows, index_t from,
-                                                   index_t lanes) {
-    for (index_t lane = 0; lane < lanes; ++lane) {
-      if (rows[lane] == m.unused_row) continue;
-      index_t out = to + rows[lane];
-      for (const spot& column : m.columns)
-        copy_bytes(std::exchange(out, out + size), from + lane * size + column.offset, size);
-    }
-  }
-};
 
 template <class = on_demand>
 class transposer {
  public:
-  /// Axes along which the input is dense make up one word. The destination's next axes become columns, and the input's
-  /// become rows, whichever are fewer, until the two meet.
-  transposer(const route& r, const box& full, instruction_set set)
-      : route_(&r), set_(set), cell_(r.dense_cell(full)), end_of_columns_(cell_.axes) {
+  /// The first axes along which the input is dense make up one word. Of the rest, so many become columns that the
+  /// matrix is as square as can be.
+  transposer(const route& r, const box& full, instruction_set set) : route_(&r), set_(set), cell_(r.dense_cell(full)) {
+    if (!is_word_size(cell_.bytes)) return;
     index_t columns = 1;
-    index_t rows = 1;
-    axis_set in_rows = 0;
-    const auto add_columns = [&] {
-      if (end_of_columns_ == r.rank || (in_rows >> end_of_columns_ & 1) != 0) return false;
-      columns *= full.extent[end_of_columns_++];
-      return true;
-    };
-    auto next = r.own_order().begin();
-    const auto add_rows = [&] {
-      while (next != r.own_order().end() && *next < cell_.axes) ++next;
-      if (next == r.own_order().end() || r.slope[*next] == 0) return false;
-      if (*next < end_of_columns_ && (rows > 1 || *next > cell_.axes || full.extent[*next] > few)) return false;
-      if (*next >= end_of_columns_) {
-        in_rows |= axis_set{1} << *next;
-        if (magnitude(r.slope[*next]) <= few * cell_.bytes * rows) rows *= full.extent[*next];
-      }
-      ++next;
-      return true;
-    };
-    while (rows < columns ? add_rows() || add_columns() : add_columns() || add_rows()) {
+    index_t shorter_side = few;
+    for (int end = cell_.axes + 1; end < r.rank; ++end) {
+      columns *= full.extent[end - 1];
+      const index_t side = lesser(columns, close_rows(full, end));
+      if (side <= shorter_side || columns * cell_.bytes < 16) continue;
+      shorter_side = side;
+      end_of_columns_ = end;
     }
-    pays_ = is_word_size(cell_.bytes) && columns > few && columns * cell_.bytes >= 16 && rows > few;
   }
 
   /// If columns or rows are few or far apart, shuffles do better.
-  [[nodiscard]] bool pays() const { return pays_; }
+  [[nodiscard]] bool pays() const { return end_of_columns_ > 0; }
 
   /// The bytes after the result that `read` may fill with rubbish.
   [[nodiscard]] index_t overrun(const box& b) const {
@@ -138,6 +49,17 @@ class transposer {
     index_t to;
   };
 
+  /// How many rows lie close together in the input, if the axes before `end_of_columns` are not rows.
+  [[nodiscard]] index_t close_rows(const box& b, int end_of_columns) const {
+    index_t rows = 1;
+    for (const index_t axis : route_->own_order()) {
+      if (axis < end_of_columns) continue;
+      if (route_->slope[axis] == 0 || magnitude(route_->slope[axis]) > few * rows * cell_.bytes) break;
+      rows *= b.extent[axis];
+    }
+    return rows;
+  }
+
   void list_matrix(const box& b) {
     const axis_order axes = route_->destination_order();
     matrix_.columns = list_spots(*route_, b, axes.first(end_of_columns_).subspan(cell_.axes), columns_);
@@ -160,7 +82,7 @@ class transposer {
       index<max_segments, segment> parts;
       const std::span<segment> visible = route_->visible_segments(b, axis, parts);
       sort_few(visible.data(), static_cast<int>(visible.size()), [](const segment& s) { return s.offset; });
-      row* const first = b.extent[axis] == 1 ? known.data() : std::to_address(known.end());
+      row* const first = b.extent[axis] == 1 ? known.data() : known.data() + known.size();
       row* out = first;
       for (const segment& s : visible) {
         for (index_t k = 0; k < s.count(); ++k) {
@@ -202,8 +124,7 @@ class transposer {
   const route* route_;
   instruction_set set_;
   route::cell cell_;
-  int end_of_columns_;
-  bool pays_;
+  int end_of_columns_ = 0;
 
   box_memo memo_;
   matrix matrix_{};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <viewfuse/cpu/lookahead.hpp>
+#include <viewfuse/cpu/simd.hpp>
 
 namespace viewfuse::detail::cpu {
 

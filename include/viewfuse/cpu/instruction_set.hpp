@@ -1,0 +1,75 @@
+// Compiles a kernel once for each instruction set, and chooses among them at run time.
+#pragma once
+
+#include <cstdint>
+
+/// Code takes on the instruction set of the function that it is inlined into.
+#define VF_SIMD_INLINE inline __attribute__((always_inline))
+
+#ifdef __x86_64__
+#define VF_X86_TARGET(features) __attribute__((target(features)))
+#else
+#define VF_X86_TARGET(features)
+#endif
+
+/// Spares the loop that follows its checks for overlapping arrays.
+#ifdef __clang__
+#define VF_INDEPENDENT_ITERATIONS
+#else
+#define VF_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
+
+namespace viewfuse::detail::cpu {
+
+/// `baseline` is whatever the program is compiled for: at least SSE2, or Neon.
+enum class instruction_set : std::uint8_t { baseline, avx2, avx512 };
+
+inline instruction_set best_instruction_set() {
+#ifdef __x86_64__
+  __builtin_cpu_init();
+  if (__builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vl")) return instruction_set::avx512;
+  if (__builtin_cpu_supports("avx2")) return instruction_set::avx2;
+#endif
+  return instruction_set::baseline;
+}
+
+constexpr int vector_width(instruction_set set) { return 16 << static_cast<int>(set); }
+/// The most bytes that one instruction can put in any order. AVX2 shuffles only within halves of its vectors.
+constexpr int shuffle_width(instruction_set set) { return set == instruction_set::avx512 ? 64 : 16; }
+
+/// SSE2 has no shuffle of bytes by a run-time pattern.
+#ifdef __x86_64__
+inline constexpr bool baseline_shuffles_bytes = false;
+#else
+inline constexpr bool baseline_shuffles_bytes = true;
+#endif
+
+template <class Kernel, class... Arguments>
+void run_baseline(Arguments... arguments) {
+  Kernel::template run<16>(arguments...);
+}
+/// FMA is left out, so that a functor rounds here as it does everywhere else in the program.
+template <class Kernel, class... Arguments>
+VF_X86_TARGET("avx2")
+void run_avx2(Arguments... arguments) {
+  Kernel::template run<32>(arguments...);
+}
+template <class Kernel, class... Arguments>
+VF_X86_TARGET("avx512f,avx512bw,avx512vl,avx512vbmi")
+void run_avx512(Arguments... arguments) {
+  Kernel::template run<64>(arguments...);
+}
+
+/// Calls `Kernel::run<bytes in a vector>(arguments...)`, compiled for `set` or else for `Kernel::widest`.
+template <class Kernel, class... Arguments>
+void run_on([[maybe_unused]] instruction_set set, Arguments... arguments) {
+#ifdef __x86_64__
+  if constexpr (Kernel::widest == instruction_set::avx512) {
+    if (set == instruction_set::avx512) return run_avx512<Kernel>(arguments...);
+  }
+  if (set != instruction_set::baseline) return run_avx2<Kernel>(arguments...);
+#endif
+  run_baseline<Kernel>(arguments...);
+}
+
+}  // namespace viewfuse::detail::cpu
