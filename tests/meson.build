@@ -9,6 +9,8 @@ host_and_device_tests = [
   'half_precision',
   'huge',
   'interop',
+  'reduce',
+  'soa',
   'streams',
   'user_types',
   'views',
@@ -38,6 +40,9 @@ numpy_subject = executable(
   override_options: ['optimization=0'],
 )
 test('numpy_comparison', find_program('numpy_comparison.py'), args: numpy_subject, timeout: 300)
+
+benchmark_args = [files('benchmark_list.txt'), '--device=cpu', '--peers=numpy', '--out', meson.current_build_dir() / 'benchmark']
+test('benchmark', find_program('../benchmarks/run.py'), args: benchmark_args, suite: 'full', timeout: 300)
 
 misuse = find_program('misuse.py')
 headers = '-I' + meson.project_source_root() / 'include'

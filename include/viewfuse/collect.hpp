@@ -38,7 +38,8 @@ void simplify_and_execute(const Job& j, bool in_place, stream on) {
 /// Runs a job in order with other work on the arrays of these views.
 template <class Job, class... Views>
 void run(const Job& j, bool in_place, stream on, const Views&... owners) {
-  memory<typename Job::where>::in_order(on, [&] { return blocks_of(owners...); }, [&] { simplify_and_execute(j, in_place, on); });
+  memory<typename Job::where>::in_order(
+      on, [&] { return blocks_of(owners...); }, [&] { simplify_and_execute(j, in_place, on); });
 }
 
 template <class Where, class V>

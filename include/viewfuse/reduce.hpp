@@ -18,7 +18,8 @@ struct by_access {
 
 /// Reduces `v` over `reduced_axes` into `results`, which is not empty. The elements of `v` are the accumulators.
 template <class Where, class V, class Op, class Results>
-void reduce_into(const Results& results, const V& v, axis_set reduced_axes, const Op& op, stream on) {
+void reduce_into(const Results& results, const V& v, axis_set reduced_axes, const Op& op, stream on,
+                 const std::vector<block*>& held_by_op) {
   using accumulator = element_t<V>;
   auto kept = shape_of(v);
   for (const index_t k : axes<rank_v<V>>()) kept[k] = (reduced_axes >> k & 1) != 0 ? 1 : kept[k];
@@ -31,31 +32,42 @@ void reduce_into(const Results& results, const V& v, axis_set reduced_axes, cons
     if constexpr (decltype(direct)::plannable) {
       return direct;
     } else {
-      return make_job<Where>(output_numbers, tabulated(shape_of(v), by_access<decltype(direct.source), Where>{direct.source}));
+      return make_job<Where>(output_numbers,
+                             tabulated(shape_of(v), by_access<decltype(direct.source), Where>{direct.source}));
     }
   }();
   const auto task = make_task(j);
   using array_of_partials = array<accumulator, 2, Where>;
   if constexpr (has_parent_v<V>) {
-    if (task.has_empty_view) return reduce_into<Where>(results, collect_in<Where>(v, on), reduced_axes, op, on);
+    if (task.has_empty_view)
+      return reduce_into<Where>(results, collect_in<Where>(v, on), reduced_axes, op, on, held_by_op);
   }
 
   layout<decltype(j)::channel_count> l(j, task.operands);
   reduction_plan plan(l, reduced_axes);
   const std::conditional_t<std::same_as<Where, device>, gpu_reduction_pass, cpu_reduction_pass> pass(plan);
-  const auto partials = plan.segments > 1 ? array_of_partials({plan.segments, results.size()}, uninitialized, on) : array_of_partials();
-  const reduction_target<accumulator, element_t<Results>, Op> target{op, results.borrow().data(), partials.borrow().data(), results.size()};
-  memory<Where>::in_order(on, [&] { return blocks_of(results, partials, v); }, [&] {
+  const auto partials =
+      plan.segments > 1 ? array_of_partials({plan.segments, results.size()}, uninitialized, on) : array_of_partials();
+  const reduction_target<accumulator, element_t<Results>, Op> target{op, results.borrow().data(),
+                                                                     partials.borrow().data(), results.size()};
+  const auto blocks = [&] {
+    auto all = blocks_of(results, partials, v);
+    all.insert(all.end(), held_by_op.begin(), held_by_op.end());
+    return all;
+  };
+  memory<Where>::in_order(on, blocks, [&] {
     with_locator(j, l, [&](const auto& locator) { reduce_pass(task, locator, pass, target, on); });
   });
-  if (plan.segments > 1) reduce_into<Where>(results, partials, 1, op, on);
+  if (plan.segments > 1) reduce_into<Where>(results, partials, 1, op, on, held_by_op);
 }
 
 /// `Op` turns elements into its `accumulator`, combines two, and `finish`es one into its `result`; see `summing`.
 template <view V, integer_list Axes, class Op>
-auto reduce_along(const char* call, const V& v, const Axes& axis_list, const Op& op, stream on) {
+auto reduce_along(const char* call, const V& v, const Axes& axis_list, const Op& op, stream on,
+                  const std::vector<block*>& held_by_op = {}) {
   static_assert(length_v<Axes> <= rank_v<V>, "viewfuse: more axes are reduced than the view has");
-  static_assert(rank_v<V> <= max_planned_rank, "viewfuse: a reduction takes at most 8 axes: merge some with vf::reshaped");
+  static_assert(rank_v<V> <= max_planned_rank,
+                "viewfuse: a reduction takes at most 8 axes: merge some with vf::reshaped");
   static_assert(!is_optional<element_t<V>> || is_optional<typename Op::result>,
                 "viewfuse: say what missing values count as before reducing them, with vf::value_or");
   constexpr std::size_t rank = rank_v<V> - lesser(length_v<Axes>, rank_v<V>);
@@ -80,9 +92,9 @@ auto reduce_along(const char* call, const V& v, const Axes& axis_list, const Op&
       fail(call, ": shape ", shape_of(v), " has no elements along axes ", to_index(axis_list));
     }
   } else if constexpr (rank_v<V> == 0) {
-    reduce_into<home_t<V>>(results, broadcast(accumulators, {1}), 1, op, on);
+    reduce_into<home_t<V>>(results, broadcast(accumulators, {1}), 1, op, on, held_by_op);
   } else {
-    reduce_into<home_t<V>>(results, accumulators, reduced_axes, op, on);
+    reduce_into<home_t<V>>(results, accumulators, reduced_axes, op, on, held_by_op);
   }
   return results;
 }
@@ -162,7 +174,8 @@ using finding_max = finding_extreme<T, true>;
 
 }  // namespace detail
 
-/// `sum(v[, {axes...}][, stream])`. Integers sum in 64 bits. Floats keep their type, but accumulate in double precision.
+/// `sum(v[, {axes...}][, stream])`. Integers sum in 64 bits. Floats keep their type, but accumulate in double
+/// precision.
 inline constexpr detail::reduction<detail::summing> sum{"sum"};
 /// `min(v[, {axes...}][, stream])`: NaN if any element is. An empty axis is an error.
 inline constexpr detail::reduction<detail::finding_min> min{"min"};
@@ -171,7 +184,9 @@ inline constexpr detail::reduction<detail::finding_max> max{"max"};
 /// Combines `initial`, once, and the elements, converted to its type, by an associative and commutative `op`.
 template <view V, integer_list Axes, class T, class Op>
 auto reduce(const V& v, const Axes& axes, const T& initial, const Op& op, stream on = {}) {
-  return detail::reduce_along("reduce", v, axes, detail::folding<T, Op, detail::home_t<V>>{initial, op}, on);
+  const auto borrowed = detail::borrow_callable<detail::home_t<V>>(op);
+  using folding = detail::folding<T, std::remove_const_t<decltype(borrowed)>, detail::home_t<V>>;
+  return detail::reduce_along("reduce", v, axes, folding{initial, borrowed}, on, detail::storage::held_by(op));
 }
 template <view V, std::size_t N, class T, class Op>
 auto reduce(const V& v, const braces<N>& axes, const T& initial, const Op& op, stream on = {}) {

@@ -24,7 +24,7 @@ struct column<T[N]> {  // NOLINT(modernize-avoid-c-arrays)
 // Hana cannot run in a kernel, but the type of each of its accessors names a pointer to member.
 template <class Accessor>
 struct accessed;
-template <template <class Pointer, Pointer> class Accessor, class S, class Member, Member S::*Pointer>
+template <template <class Pointer, Pointer> class Accessor, class S, class Member, Member S::* Pointer>
 struct accessed<Accessor<Member S::*, Pointer>> {
   using element = typename column<Member>::type;
   template <class Whole>
@@ -55,7 +55,8 @@ struct put_together {
 /// Calls `f` on the accessors of S's members.
 template <class S, class F>
 auto with_accessors(const F& f) {
-  static_assert(reflected<S>, "viewfuse: declare the struct's members with BOOST_HANA_DEFINE_STRUCT or BOOST_HANA_ADAPT_STRUCT");
+  static_assert(reflected<S>,
+                "viewfuse: declare the struct's members with BOOST_HANA_DEFINE_STRUCT or BOOST_HANA_ADAPT_STRUCT");
   return hana::unpack(hana::accessors<S>(), [&](const auto&... named) { return f(hana::second(named)...); });
 }
 
@@ -75,8 +76,8 @@ void split_into(const boost::hana::tuple<Columns...>& columns, const V& x, strea
 template <view V>
 auto split(const V& x, stream on = {}) {
   auto columns = detail::with_accessors<element_t<V>>([&]<class... As>(const As&...) {
-    return boost::hana::make_tuple(
-        array<typename detail::accessed<As>::element, rank_v<V>, detail::home_t<V>>(detail::shape_of(x), uninitialized, on)...);
+    return boost::hana::make_tuple(array<typename detail::accessed<As>::element, rank_v<V>, detail::home_t<V>>(
+        detail::shape_of(x), uninitialized, on)...);
   });
   split_into(columns, x, on);
   return columns;

@@ -15,7 +15,7 @@ inline constexpr std::array common_paths{"by elements", "folded locator", "trace
 inline constexpr std::array gpu_paths{"runs",          "runs, traced",     "tiles",        "tiles, traced",
                                       "lanes on rows", "lanes on columns", "staged",       "not staged",
                                       "halo",          "no halo",          "dense writes", "element-wise writes",
-                                      "several tiles", "tiles, in place"};
+                                      "several tiles", "tiles, in place",  "octets",       "joined rows"};
 
 /// Notes what the GPU's planner makes of a layout.
 struct gpu_observer {
@@ -30,8 +30,10 @@ struct gpu_observer {
     ++paths[tiles.lanes_on_rows ? "lanes on rows" : "lanes on columns"];
     ++paths[tiles.columns > tiles.owned ? "halo" : "no halo"];
     ++paths[tiles.dense_rows ? "dense writes" : "element-wise writes"];
-    for (const staging& input : tiles.stages) ++paths[input.capacity > 0 ? "staged" : "not staged"];
+    for (const staging& input : tiles.stages) ++paths[input.pitch > 0 ? "staged" : "not staged"];
     if (tiles.axes.a.size > tiles.columns && tiles.axes.b.size > tiles.rows) ++paths["several tiles"];
+    if (tiles.by_octets) ++paths["octets"];
+    if (tiles.joins_rows) ++paths["joined rows"];
     if (in_place) ++paths["tiles, in place"];
   }
 };

@@ -145,13 +145,9 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
   for (int k = 0; k < 4; ++k) out |= unsigned{bytes[selector >> 4 * k & 7]} << 8 * k;
   return out;
 }
-inline float __frcp_rn(float x) { return 1 / x; }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
   return (std::uint64_t{high} << 32 | low) >> shift % 32;
 }
-inline int atomicAdd(int* to, int value) { return std::exchange(*to, *to + value); }
-inline int atomicMin(int* to, int value) { return std::exchange(*to, std::min(*to, value)); }
-inline int atomicMax(int* to, int value) { return std::exchange(*to, std::max(*to, value)); }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 #include <viewfuse/cuda/runs_kernel.hpp>

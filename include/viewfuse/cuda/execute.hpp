@@ -29,7 +29,9 @@ inline constexpr int most_blocks = 4;
 inline constexpr int most_blocks = 6;
 #endif
 template <class Task>
-inline constexpr int min_blocks = Task::inputs <= 1 && Task::widest <= 16 ? most_blocks : Task::inputs <= 3 && Task::widest <= 16 ? 4 : 2;
+inline constexpr int min_blocks = Task::inputs <= 1 && Task::widest <= 16 && Task::widest != 3 ? most_blocks
+                                  : Task::inputs <= 8 && Task::widest <= 16                    ? 4
+                                                                                               : 2;
 
 extern __shared__ __align__(16) std::byte shared_memory[];  // NOLINT
 
@@ -41,7 +43,7 @@ __global__ void __launch_bounds__(block_threads, min_blocks<Task>)
 }
 
 template <class Task, class Locator>
-__global__ void __launch_bounds__(block_threads, is_folded<Locator> ? 0 : min_blocks<Task>)
+__global__ void __launch_bounds__(block_threads, is_folded<Locator> ? 0 : lesser(min_blocks<Task>, 5))
     viewfuse_runs(const __grid_constant__ Task task, const __grid_constant__ Locator locator,
                   const __grid_constant__ runs_plan plan) {
   runs_block(task, locator, plan, shared_memory).run();
@@ -60,19 +62,19 @@ __global__ void __launch_bounds__(block_threads)
   j.assign(i);
 }
 
-
-  template <class... Parameters>
-  void launch(void (*kernel)(Parameters...), index_t blocks, int shared_bytes, stream on, const Parameters&... parameters) {
-    static_assert(
-        (sizeof(Parameters) + ...) <= 32'764,
-        "viewfuse: this tree exceeds the 32,764 bytes of a kernel's parameters: collect a part of it first, or keep "
-        "large tables in device arrays");
-    if (blocks > INT32_MAX) fail("collect: ", blocks, " blocks of threads exceed the GPU's limit");
-    std::array<void*, sizeof...(Parameters)> pointers{const_cast<void*>(static_cast<const void*>(&parameters))...};
-    check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), dim3(static_cast<unsigned>(blocks)),
-                           dim3(block_threads), pointers.data(), shared_bytes, on.get()),
-          "launching a kernel");
-  }
+template <class... Parameters>
+void launch(void (*kernel)(Parameters...), index_t blocks, int shared_bytes, stream on,
+            const Parameters&... parameters) {
+  static_assert(
+      (sizeof(Parameters) + ...) <= 32'764,
+      "viewfuse: this tree exceeds the 32,764 bytes of a kernel's parameters: collect a part of it first, or keep "
+      "large tables in device arrays");
+  if (blocks > INT32_MAX) fail("collect: ", blocks, " blocks of threads exceed the GPU's limit");
+  std::array<void*, sizeof...(Parameters)> pointers{const_cast<void*>(static_cast<const void*>(&parameters))...};
+  check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), dim3(static_cast<unsigned>(blocks)),
+                         dim3(block_threads), pointers.data(), shared_bytes, on.get()),
+        "launching a kernel");
+}
 
 struct gpu_backend {
   bool in_place;
@@ -81,7 +83,7 @@ struct gpu_backend {
 
   template <class Job>
   void by_elements(const Job& j, const char* /*reason*/) const {
-    index<Job::rank, divider> extents;
+    index<Job::rank, divider> extents{};
     for (const index_t k : axes<Job::rank>()) extents[k] = divider(j.shape()[k]);
     const index_t size = size_of(j.shape());
     launch(viewfuse_elements<Job>, ceil_div(size, block_threads), 0, on, j, extents, size);
@@ -92,10 +94,11 @@ struct gpu_backend {
     const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, in_place);
     with_locator([&]<class Locator>(const Locator& locator) {
       if (plan.tiles) {
-        launch(viewfuse_tiles<Task, Locator>, plan.tiles->tiles(), plan.tiles->shared_bytes, on, task, locator, *plan.tiles);
+        launch(viewfuse_tiles<Task, Locator>, plan.tiles->tiles(), plan.tiles->shared_bytes, on, task, locator,
+               *plan.tiles);
       } else {
-        launch(viewfuse_runs<Task, Locator>, plan.runs.blocks,
-               runs_block<Task, Locator>::shared_bytes, on, task, locator, plan.runs);
+        launch(viewfuse_runs<Task, Locator>, plan.runs.blocks, runs_block<Task, Locator>::shared_bytes, on, task,
+               locator, plan.runs);
       }
     });
   }

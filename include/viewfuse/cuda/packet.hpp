@@ -1,7 +1,7 @@
 // Moves a packet, a few consecutive elements, between one thread and global memory.
 #pragma once
 
-#include <viewfuse/cuda/stage.hpp>
+#include <viewfuse/cuda/tile.hpp>
 
 namespace viewfuse::detail {
 
@@ -30,6 +30,13 @@ class incoming_packet {
     return has_wide_loads;
   }
 
+  /// The same if `address` is aligned, which needs no second load and so fewer registers.
+  __device__ __forceinline__ bool load_aligned(index_t address) {
+    if (!has_wide_loads || address % unit != 0) return false;
+    body_ = memory_at<const bytes<size>>(address);
+    return true;
+  }
+
   /// Takes element v from `load(v)`.
   template <class Load>
   __device__ __forceinline__ void gather(const Load& load) {
@@ -42,7 +49,8 @@ class incoming_packet {
   __device__ __forceinline__ void load(index_t address, index_t slope, const byte_range& span) {
     constexpr index_t step = sizeof(element);
     const bool falling = Width > 1 && slope == -step;
-    if ((Width == 1 || slope == step || falling) && load_together(address - (falling ? size - step : 0), span, falling)) return;
+    if ((Width == 1 || slope == step || falling) && load_together(address - (falling ? size - step : 0), span, falling))
+      return;
     element last;
     gather([&](int v) { return last = v > 0 && slope == 0 ? last : Task::template load<K>(address + v * slope); });
   }
@@ -71,7 +79,8 @@ class incoming_packet {
     if constexpr (unit > 4 && alignof(element) < 8) skip_words(1);
     bytes<size> packet;
     VF_UNROLL
-    for (int k = 0; k < words; ++k) packet.words[k] = alignof(element) >= 4 ? all[k] : __funnelshift_r(all[k], all[k + 1], 8 * skipped_);
+    for (int k = 0; k < words; ++k)
+      packet.words[k] = alignof(element) >= 4 ? all[k] : __funnelshift_r(all[k], all[k + 1], 8 * skipped_);
     return packet;
   }
 
@@ -96,14 +105,16 @@ class incoming_packet {
 };
 
 template <class Task, int Width, std::size_t... Ks>
-pack<incoming_packet<Task, Ks, Width>...> packets_of(std::index_sequence<Ks...>);
+VF_HOST_DEVICE pack<incoming_packet<Task, Ks, Width>...> packets_of(std::index_sequence<Ks...>);
 /// A packet of each input.
 template <class Task, int Width>
 using incoming_packets = decltype(packets_of<Task, Width>(std::make_index_sequence<Task::inputs>{}));
 
 /// Runs the task's program on each position of the packets. `filled(v)` is the mask of position v.
 template <class Task, int Width, class Filled>
-__device__ __forceinline__ auto evaluate_packets(const Task& task, [[maybe_unused]] const incoming_packets<Task, Width>& loaded, const Filled& filled) {
+__device__ __forceinline__ auto evaluate_packets(const Task& task,
+                                                 [[maybe_unused]] const incoming_packets<Task, Width>& loaded,
+                                                 const Filled& filled) {
   using result = bytes_of<typename Task::result>;
   index<Width, typename Task::values> values;
   for_numbers<Task::inputs>([&](auto k) {
@@ -119,7 +130,8 @@ __device__ __forceinline__ auto evaluate_packets(const Task& task, [[maybe_unuse
 
 /// Every lane of the warp calls this; those not `wanted` store nothing. `exchange` holds a packet for each lane.
 template <class Element, std::size_t Size>
-__device__ __forceinline__ void store_packet(const bytes<Size>& packet, index_t address, index_t slope, bool wanted, [[maybe_unused]] void* exchange) {
+__device__ __forceinline__ void store_packet(const bytes<Size>& packet, index_t address, index_t slope, bool wanted,
+                                             [[maybe_unused]] void* exchange) {
   constexpr int width = Size / sizeof(Element);
   constexpr int unit = natural_alignment(Size);
   const bool contiguous = wanted && (width == 1 || slope == sizeof(Element)) && address % unit == 0;

@@ -74,8 +74,10 @@ __global__ void __launch_bounds__(block_threads)
 }
 
 template <class Task, class Locator, class Target>
-void reduce_pass(const Task& task, const Locator& locator, const gpu_reduction_pass& pass, const Target& target, stream on) {
-  launch(viewfuse_reduce<Task, Locator, Target>, ceil_div(pass.teams << pass.log_team, block_threads), 0, on, task, locator, pass, target);
+void reduce_pass(const Task& task, const Locator& locator, const gpu_reduction_pass& pass, const Target& target,
+                 stream on) {
+  launch(viewfuse_reduce<Task, Locator, Target>, ceil_div(pass.teams << pass.log_team, block_threads), 0, on, task,
+         locator, pass, target);
 }
 
 #else

@@ -34,7 +34,8 @@ class runs_block {
  public:
   static constexpr int shared_bytes = first_runs + (is_folded<Locator> ? 0 : 2 * stretches_a_block * sizeof(located));
 
-  __device__ __forceinline__ runs_block(const Task& task, const Locator& locator, const runs_plan& plan, std::byte* shared)
+  __device__ __forceinline__ runs_block(const Task& task, const Locator& locator, const runs_plan& plan,
+                                        std::byte* shared)
       : task_(task), locator_(locator), plan_(plan), shared_(shared) {}
 
   __device__ __forceinline__ void run() const {
@@ -47,7 +48,9 @@ class runs_block {
   }
 
  private:
-  [[nodiscard]] __device__ __forceinline__ bool in_array(index_t flat) const { return flat >= 0 && flat < plan_.axes.size; }
+  [[nodiscard]] __device__ __forceinline__ bool in_array(index_t flat) const {
+    return flat >= 0 && flat < plan_.axes.size;
+  }
 
   /// Traces the first two runs of each stretch, and then moves the packets of all of them in order.
   __device__ __forceinline__ void run_stretches() const {
@@ -87,22 +90,25 @@ class runs_block {
     incoming_packets<Task, width> loaded;
     for_numbers<Task::inputs>([&](auto k) {
       constexpr std::size_t c = Task::outputs + k;
-      if (whole && !task_.hidden(c, start.filled)) at<k>(loaded).load(address(c), start.slope[c], task_.operands[c].span);
+      if (whole && !task_.hidden(c, start.filled))
+        at<k>(loaded).load(address(c), start.slope[c], task_.operands[c].span);
     });
 
     bytes<width * sizeof(result)> results{};
     if constexpr (Task::only_moves) {  // no need to take the packet apart
       results = at<0>(loaded).get();
       if (whole && task_.hidden(1, start.filled)) {
-        results = pun<decltype(results)>(repeat<width, bytes_of<result>>(pun<bytes_of<result>>(task_.evaluate({}, start.filled))));
+        results = pun<decltype(results)>(
+            repeat<width, bytes_of<result>>(pun<bytes_of<result>>(task_.evaluate({}, start.filled))));
       }
     } else if (whole) {
       results = evaluate_packets<Task, width>(task_, loaded, [&](int /*position*/) { return start.filled; });
     }
 
     for_numbers<Task::outputs>([&](auto k) {
-      store_packet<bytes_of<typename Task::template output<k>>>(part<k>(results), address(k), start.slope[k], whole && !task_.hidden(k, start.filled),
-                   shared_ + thread_number() / warp_threads * exchange_bytes);
+      store_packet<bytes_of<typename Task::template output<k>>>(
+          part<k>(results), address(k), start.slope[k], whole && !task_.hidden(k, start.filled),
+          shared_ + thread_number() / warp_threads * exchange_bytes);
     });
     finish_broken_packets(flat, __ballot_sync(~0U, !whole && flat + width > 0 && flat < plan_.axes.size));
   }
@@ -115,7 +121,8 @@ class runs_block {
     } else {
       index<width, bytes_of<typename Task::template output<K>>> parts;
       VF_UNROLL
-      for (int v = 0; v < width; ++v) parts[v] = Task::template part<K>(pun<result>(pun<index<width, bytes_of<result>>>(results)[v]));
+      for (int v = 0; v < width; ++v)
+        parts[v] = Task::template part<K>(pun<result>(pun<index<width, bytes_of<result>>>(results)[v]));
       return pun<bytes<sizeof(parts)>>(parts);
     }
   }

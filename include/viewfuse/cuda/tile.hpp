@@ -7,6 +7,10 @@ namespace viewfuse::detail {
 
 __device__ __forceinline__ int thread_number() { return static_cast<int>(threadIdx.x); }
 
+__device__ __forceinline__ int log2_of(int power_of_two) { return 31 - __clz(power_of_two); }
+
+using chunk = bytes<chunk_bytes>;
+
 /// Each table has an entry for every column and then for every row, and an element lies at the sum of its two.
 struct tile {
   const tile_shape& shape;
@@ -39,10 +43,6 @@ struct tile {
   /// Rows hold addresses, and columns offsets from them.
   [[nodiscard]] __device__ __forceinline__ index_t* addresses(int channel) const {
     return at_byte<index_t>(0) + channel * table_pitch();
-  }
-  /// The same for a staged input, as offsets in shared memory.
-  [[nodiscard]] __device__ __forceinline__ int* staged(int input) const {
-    return at_byte<int>(shape.staged_tables) + input * table_pitch();
   }
   [[nodiscard]] __device__ __forceinline__ fill_mask* masks() const { return at_byte<fill_mask>(shape.masks); }
   /// Where a row's results start in shared memory.

@@ -6,18 +6,16 @@
 namespace viewfuse::detail {
 
 /// A thread evaluates a word at a time: consecutive columns, as many as `task_facts` says.
-/// `AllStaged` promises that every input lies in shared memory, which 32-bit offsets reach.
 /// A task that only moves elements ignores its fills here, and `paint_fills` covers them afterwards.
-template <class Task, bool AllStaged>
+template <class Task>
 class tile_evaluator {
   using result = typename Task::result;
-  using offset = std::conditional_t<AllStaged, int, index_t>;
   static constexpr int width = facts_of<Task>.word;
   static constexpr int batch = facts_of<Task>.batch;
 
   template <int N>
   struct entries {
-    index<Task::inputs, index<N, offset>> offsets;
+    index<Task::inputs, index<N>> offsets;
     index<N, fill_mask> filled{};
     index<Task::inputs, bool> contiguous;
   };
@@ -32,11 +30,10 @@ class tile_evaluator {
 
   __device__ __forceinline__ void run() const {
     const int words = (tile_.columns + width - 1) / width;
-    if (tile_.shape.lanes_on_rows) {
-      sweep<true>(tile_.shape.rows, tile_.rows, words);
-    } else {
-      sweep<false>(tile_.shape.columns / width, words, tile_.rows);
+    if constexpr (Task::inputs == 1) {
+      if (tile_.shape.lanes_on_rows) return sweep<true>(tile_.shape.rows, tile_.rows, words);
     }
+    sweep<false>(tile_.shape.columns / width, words, tile_.rows);
   }
 
  private:
@@ -45,7 +42,7 @@ class tile_evaluator {
   template <bool OnRows>
   __device__ __forceinline__ void sweep(int lanes, int lanes_used, int length) const {
     const int lane = thread_number() & (lanes - 1);
-    const int log_lanes = 31 - __clz(lanes);
+    const int log_lanes = log2_of(lanes);
     if (lane >= lanes_used) return;
     const auto kept = fetch<OnRows>(lane);
     const int stride = (block_threads >> log_lanes) * batch;
@@ -55,9 +52,9 @@ class tile_evaluator {
       VF_UNROLL
       for (int k = 0; k < batch; ++k) {
         if constexpr (OnRows) {
-          load<true>(words[k], fetch<false>(first + k), kept, first + k);
+          load(words[k], fetch<false>(first + k), kept, first + k);
         } else {
-          load<false>(words[k], kept, fetch<true>(first + k), lane);
+          load(words[k], kept, fetch<true>(first + k), lane);
         }
       }
       VF_UNROLL
@@ -74,44 +71,41 @@ class tile_evaluator {
       return pun<index<n, T>>(side[number]);
     };
     entries<n> found;
-    if constexpr (!Task::only_moves) found.filled = read(tile_.masks());
+    if constexpr (Task::has_fills && !Task::only_moves) found.filled = read(tile_.masks());
     for_numbers<Task::inputs>([&](auto k) {
-      if constexpr (AllStaged) {
-        found.offsets[k] = read(tile_.staged(k));
-      } else {
-        found.offsets[k] = read(tile_.addresses(Task::outputs + k));
-      }
+      found.offsets[k] = read(tile_.addresses(Task::outputs + k));
       found.contiguous[k] = true;
       VF_UNROLL
-      for (int v = 1; v < n; ++v) found.contiguous[k] &= found.offsets[k][v] - found.offsets[k][0] == v * int{sizeof(typename Task::template input<k>)};
+      for (int v = 1; v < n; ++v)
+        found.contiguous[k] &=
+            found.offsets[k][v] - found.offsets[k][0] == v * int{sizeof(typename Task::template input<k>)};
     });
     return found;
   }
 
-  template <bool OnRows>
-  __device__ __forceinline__ void load(loaded_word& word, const entries<width>& columns, const entries<1>& row, [[maybe_unused]] int column_word) const {
+  __device__ __forceinline__ void load(loaded_word& word, const entries<width>& columns, const entries<1>& row,
+                                       [[maybe_unused]] int column_word) const {
     fill_mask any_filled = 0;
     VF_UNROLL
     for (int v = 0; v < width; ++v) any_filled |= word.filled[v] = columns.filled[v] | row.filled[0];
     for_numbers<Task::inputs>([&](auto k) {
       using element = bytes_of<typename Task::template input<k>>;
       constexpr std::size_t channel = Task::outputs + k;
-      constexpr bool together = !OnRows && facts_of<Task>.word_is_packet;
+      constexpr bool together = Task::inputs > 1;
       auto& packet = at<k>(word.packets);
       if constexpr (together) {
-        if (columns.contiguous[k] && !task_.hidden(channel, any_filled) &&
-            packet.load_together(columns.offsets[k][0] + row.offsets[k][0], task_.operands[channel].span)) {
+        if (columns.contiguous[k] && !task_.hidden(channel, any_filled)) {
+          const index_t first = columns.offsets[k][0] + row.offsets[k][0];
+          if (!packet.load_aligned(first))
+            packet.gather([&](int v) { return Task::template load<k>(first + v * int{sizeof(element)}); });
           return;
         }
       }
       packet.gather([&](int v) {
         // Where this is the rare case, the columns' offsets are not worth their registers.
-        const offset where = (together ? tile_.addresses(channel)[column_word * width + v] : columns.offsets[k][v]) + row.offsets[k][0];
-        if constexpr (AllStaged) {
-          return *tile_.at_byte<element>(where);
-        } else {
-          return task_.hidden(channel, word.filled[v]) ? element{} : Task::template load<k>(where);
-        }
+        const index_t where =
+            (together ? tile_.addresses(channel)[column_word * width + v] : columns.offsets[k][v]) + row.offsets[k][0];
+        return task_.hidden(channel, word.filled[v]) ? element{} : Task::template load<k>(where);
       });
     });
   }
@@ -124,34 +118,5 @@ class tile_evaluator {
   const Task& task_;
   const tile& tile_;
 };
-
-/// Overwrites the filled rows and columns of a task that only moves elements, at a cost in proportion to their number.
-template <class Task>
-__device__ __forceinline__ void paint_fills(const Task& task, const tile& t) {
-  using element = bytes_of<typename Task::result>;
-  constexpr int warps = block_threads / warp_threads;
-  const int lane = thread_number() % warp_threads;
-  const int warp = thread_number() / warp_threads;
-  const fill_mask* const columns = t.masks();
-  const fill_mask* const rows = t.masks() + t.shape.columns;
-  const auto fill_for = [&](fill_mask filled) { return pun<element>(task.evaluate({}, filled)); };
-  // The warps deal the entries out in turn, as filled ones come in clusters.
-  const auto paint = [&](const fill_mask* masks, int count, const fill_mask* crossing, int length, const auto& cell) {
-    const int dealt = lane * warps + warp;
-    for (auto left = __ballot_sync(~0U, dealt < count && masks[dealt] != 0); left != 0; left &= left - 1) {
-      const int entry = (__ffs(static_cast<int>(left)) - 1) * warps + warp;
-      const element fill = fill_for(masks[entry]);
-      // Where two cross, the outer fill wins, which has the lower bit. Of equals, the row does.
-      const fill_mask lowest = masks[entry] & -masks[entry];
-      const fill_mask stronger = masks == rows ? lowest - 1 : 2 * lowest - 1;
-      VF_UNROLL_BY(1)
-      for (int k = lane; k < length; k += warp_threads) {
-        if ((crossing[k] & stronger) == 0) *cell(entry, k) = fill;
-      }
-    }
-  };
-  paint(rows, t.rows, columns, t.columns, [&](int row, int column) { return t.at_byte<element>(t.result_row(row)) + column; });
-  paint(columns, t.columns, rows, t.rows, [&](int column, int row) { return t.at_byte<element>(t.result_row(row)) + column; });
-}
 
 }  // namespace viewfuse::detail

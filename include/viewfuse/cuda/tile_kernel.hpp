@@ -1,7 +1,10 @@
-// The tile kernel: tables, staging, evaluation and writing. Each step has its own order, so all of them coalesce.
+// The tile kernel: tables, evaluation into shared memory, and writing. Each step has its own order, so all coalesce.
 #pragma once
 
 #include <viewfuse/cuda/tile_evaluate.hpp>
+#include <viewfuse/cuda/tile_narrow.hpp>
+#include <viewfuse/cuda/tile_paint.hpp>
+#include <viewfuse/cuda/tile_stage.hpp>
 #include <viewfuse/cuda/tile_write.hpp>
 
 namespace viewfuse::detail {
@@ -10,31 +13,35 @@ template <class Task, class Locator>
 __device__ __forceinline__ void run_tile(const Task& task, const Locator& locator, const tile_plan<Task::inputs>& plan,
                                          std::byte* shared) {
   const tile t(plan, shared);
-  const bool has_fills = __syncthreads_or(t.fill_tables(task, locator)) != 0;
+  [[maybe_unused]] const bool has_fills = __syncthreads_or(t.fill_tables(task, locator)) != 0;
 
-  int staged = 0;
-  VF_UNROLL_BY(1)
-  for (int k = 0; k < int{Task::inputs}; ++k) {
-    if (plan.stages[k].capacity == 0) continue;
-    const int channel = int{Task::outputs} + k;
-    staged += stage(t, plan.stages[k], task.operands[channel], channel, k) ? 1 : 0;
-    finish_copies();
-    __syncthreads();
+  if constexpr (Task::inputs > 1) {
+    for_numbers<Task::inputs>([&](auto k) {
+      if constexpr (!std::same_as<typename Task::template input<k>, position>) {
+        if (plan.stages[k].pitch == 0) return;
+        stage<k>(task, t, plan.stages[k]);
+        __syncthreads();
+      }
+    });
   }
 
-  if (Task::has_narrow_input && staged == Task::inputs) {
-    tile_evaluator<Task, Task::has_narrow_input>(task, t).run();
+  constexpr bool moves_narrow = facts_of<Task>.moves_narrow;
+  if (moves_narrow && plan.by_octets) {
+    if constexpr (moves_narrow) narrow_mover(task, t).run();
   } else {
-    tile_evaluator<Task, false>(task, t).run();
+    tile_evaluator(task, t).run();
   }
   __syncthreads();
-  if (Task::only_moves && has_fills) {
-    paint_fills(task, t);
-    __syncthreads();
+
+  if constexpr (Task::only_moves && Task::has_fills) {
+    if (has_fills) {
+      paint_fills(task, t);
+      __syncthreads();
+    }
   }
 
   if (Task::outputs == 1 && plan.dense_rows) {
-    write_dense_rows<bytes_of<typename Task::result>>(t);
+    dense_writer<bytes_of<typename Task::result>>(t).run();
   } else {
     write_elements(task, t);
   }

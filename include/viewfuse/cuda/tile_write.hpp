@@ -1,7 +1,7 @@
 // Writes a tile's results from shared memory to the destination.
 #pragma once
 
-#include <viewfuse/cuda/stage.hpp>
+#include <viewfuse/cuda/tile.hpp>
 
 namespace viewfuse::detail {
 
@@ -16,62 +16,118 @@ __device__ __forceinline__ auto read_words(const tile& t, int offset) {
   return out;
 }
 
-/// Rows that are ranges of bytes go out in aligned chunks. With a halo, a tile owns the sectors that start in it.
+/// Writes rows that are ranges of bytes in aligned chunks. A sector that two rows or two tiles share would cost a read
+/// of memory if each wrote its part, so the first writes all of it, from a halo, and the second skips it.
 template <class Element>
-__device__ __forceinline__ void write_dense_rows(const tile& t) {
-  constexpr int alignment = alignof(Element);
-  const bool has_halo = t.shape.owned < t.shape.columns;
-  const bool skew_start = has_halo && t.first_column > 0;
-  const bool skew_end = has_halo && !t.ends_rows;
-  const int length = (t.ends_rows ? t.columns : t.shape.owned) * int{sizeof(Element)};
-  const index_t* const row_addresses = t.addresses(0) + t.shape.columns;
-  const index_t column_offset = t.addresses(0)[0];
+class dense_writer {
+  static constexpr int alignment = alignof(Element);
+  static constexpr fill_mask skips_first_sector = 1;
+  static constexpr fill_mask finishes_last_sector = 2;
 
-  int first_row = thread_number();
-  const int along = t.shape.row_chunks.take_remainder(first_row) * chunk_bytes;
-  int stride = block_threads;
-  t.shape.row_chunks.take_remainder(stride);
-  VF_UNROLL_BY(2)
-  for (int row = first_row < stride ? first_row : t.rows; row < t.rows; row += stride) {
-    const index_t start = row_addresses[row] + column_offset;
-    const int ahead = -static_cast<int>(start) & (sector_bytes - 1);
-    const int from = along + (skew_start ? ahead : -(-ahead & (sector_bytes - 1)));
-    if (from >= 0 && from + chunk_bytes <= length + (skew_end ? ahead : 0)) {
-      memory_at<chunk>(start + from) = read_words<4, alignment>(t, t.result_row(row) + from);
+ public:
+  __device__ __forceinline__ explicit dense_writer(const tile& t)
+      : tile_(t),
+        length_((t.ends_rows ? t.columns : t.shape.owned) * int{sizeof(Element)}),
+        column_offset_(t.addresses(0)[0]) {
+    if (t.shape.owned < t.shape.columns)
+      sharing_ = (t.first_column > 0 ? skips_first_sector : 0) | (t.ends_rows ? 0 : finishes_last_sector);
+  }
+
+  __device__ __forceinline__ void run() const {
+    if (tile_.shape.joins_rows) {
+      copy_halos_from_next_rows();
+      __syncthreads();
+    }
+    write_chunks();
+    const bool whole_chunks = tile_.shape.rows_on_sectors && length_ % chunk_bytes == 0;
+    if (!whole_chunks && sharing_ != (skips_first_sector | finishes_last_sector)) write_ends();
+  }
+
+ private:
+  [[nodiscard]] __device__ __forceinline__ index_t start_of(int row) const {
+    return tile_.addresses(0)[tile_.shape.columns + row] + column_offset_;
+  }
+  /// Joined rows keep this where their masks were.
+  [[nodiscard]] __device__ __forceinline__ fill_mask& noted_sharing(int row) const {
+    return tile_.masks()[tile_.shape.columns + row];
+  }
+  [[nodiscard]] __device__ __forceinline__ fill_mask sharing(int row) const {
+    return tile_.shape.joins_rows ? noted_sharing(row) : sharing_;
+  }
+
+  /// Where short rows follow one another in memory, forwards or backwards, each takes the start of the next as its
+  /// halo.
+  __device__ __forceinline__ void copy_halos_from_next_rows() const {
+    VF_UNROLL_BY(1)
+    for (int row = thread_number(); row < tile_.rows; row += block_threads) {
+      const index_t up = row > 0 ? start_of(row - 1) - start_of(row) : 0;
+      const index_t down = row + 1 < tile_.rows ? start_of(row + 1) - start_of(row) : 0;
+      const bool has_next = up == length_ || down == length_;
+      noted_sharing(row) =
+          (up == -length_ || down == -length_ ? skips_first_sector : 0) | (has_next ? finishes_last_sector : 0);
+      if (!has_next) continue;
+      using unit = bytes<lesser(alignment, 4)>;
+      const auto* const from = tile_.at_byte<unit>(tile_.result_row(down == length_ ? row + 1 : row - 1));
+      auto* const to = tile_.at_byte<unit>(tile_.result_row(row) + length_);
+      VF_UNROLL
+      for (int k = 0; k < sector_bytes / int{sizeof(unit)}; ++k) to[k] = from[k];
     }
   }
 
-  // That leaves less than a chunk at each end of a row of the array: a thread takes each.
-  if ((skew_start || t.shape.rows_on_sectors) && (skew_end || (length % chunk_bytes == 0 && t.shape.rows_on_sectors)))
-    return;
-  VF_UNROLL_BY(1)
-  for (int end = thread_number(); end < 2 * t.rows; end += block_threads) {
-    const bool is_tail = end >= t.rows;
-    const int row = is_tail ? end - t.rows : end;
-    if (is_tail ? skew_end : skew_start) continue;
-    const index_t start = row_addresses[row] + column_offset;
-    const int phase = static_cast<int>(start) & (sector_bytes - 1);
-    const int head = lesser(-phase & (skew_start ? sector_bytes - 1 : chunk_bytes - 1), length);
-    const int last = is_tail ? length : head;
+  __device__ __forceinline__ void write_chunks() const {
+    int first_row = thread_number();
+    const int along = tile_.shape.row_chunks.take_remainder(first_row) * chunk_bytes;
+    int stride = block_threads;
+    tile_.shape.row_chunks.take_remainder(stride);
+    VF_UNROLL_BY(2)
+    for (int row = first_row < stride ? first_row : tile_.rows; row < tile_.rows; row += stride) {
+      const index_t start = start_of(row);
+      const int behind = static_cast<int>(start) & (sector_bytes - 1);
+      const int from = along + ((sharing(row) & skips_first_sector) != 0 ? -behind & (sector_bytes - 1) : -behind);
+      const int end =
+          length_ + ((sharing(row) & finishes_last_sector) != 0 ? -(behind + length_) & (sector_bytes - 1) : 0);
+      if (from >= 0 && from + chunk_bytes <= end)
+        memory_at<chunk>(start + from) = read_words<4, alignment>(tile_, tile_.result_row(row) + from);
+    }
+  }
+
+  /// Less than a chunk is left at each end of a row that shares nothing there. A thread takes each.
+  __device__ __forceinline__ void write_ends() const {
     VF_UNROLL_BY(1)
-    for (int at = is_tail ? greater(length - ((phase + length) & (chunk_bytes - 1)), head) : 0; at < last;) {
-      if (alignment >= 4 || ((phase + at) % 4 == 0 && at + 4 <= last)) {
-        memory_at<bytes<4>>(start + at) = read_words<1, alignment>(t, t.result_row(row) + at);
-        at += 4;
-      } else {
-        memory_at<bytes<alignment>>(start + at) = *t.at_byte<bytes<alignment>>(t.result_row(row) + at);
-        at += alignment;
+    for (int end = thread_number(); end < 2 * tile_.rows; end += block_threads) {
+      const bool is_tail = end >= tile_.rows;
+      const int row = is_tail ? end - tile_.rows : end;
+      if ((sharing(row) & (is_tail ? finishes_last_sector : skips_first_sector)) != 0) continue;
+      const index_t start = start_of(row);
+      const int phase = static_cast<int>(start) & (sector_bytes - 1);
+      const int head =
+          lesser(-phase & ((sharing(row) & skips_first_sector) != 0 ? sector_bytes - 1 : chunk_bytes - 1), length_);
+      const int last = is_tail ? length_ : head;
+      VF_UNROLL_BY(1)
+      for (int at = is_tail ? greater(length_ - ((phase + length_) & (chunk_bytes - 1)), head) : 0; at < last;) {
+        if (alignment >= 4 || ((phase + at) % 4 == 0 && at + 4 <= last)) {
+          memory_at<bytes<4>>(start + at) = read_words<1, alignment>(tile_, tile_.result_row(row) + at);
+          at += 4;
+        } else {
+          memory_at<bytes<alignment>>(start + at) = *tile_.at_byte<bytes<alignment>>(tile_.result_row(row) + at);
+          at += alignment;
+        }
       }
     }
   }
-}
+
+  const tile& tile_;
+  int length_;
+  index_t column_offset_;
+  fill_mask sharing_ = 0;
+};
 
 /// Any other destination, or several, an element at a time.
 template <class Task>
 __device__ __forceinline__ void write_elements(const Task& task, const tile& t) {
   using result = typename Task::result;
   const int column = thread_number() & (t.shape.columns - 1);
-  const int log_columns = 31 - __clz(t.shape.columns);
+  const int log_columns = log2_of(t.shape.columns);
   if (column >= t.columns) return;
   VF_UNROLL_BY(1)
   for (int row = thread_number() >> log_columns; row < t.rows; row += block_threads >> log_columns) {

@@ -74,11 +74,12 @@ struct explainer {
   template <std::size_t Inputs>
   static std::string describe_tiles(const tile_plan<Inputs>& t) {
     int staged = 0;
-    for (const staging& s : t.stages) staged += s.capacity > 0;
+    for (const staging& s : t.stages) staged += s.pitch > 0 ? 1 : 0;
     return text("tiles of ", t.owned, " columns over axes ", describe_axes(t.axes.a), " by ", t.rows,
                 " rows over axes ", describe_axes(t.axes.b), ", read along the ", t.lanes_on_rows ? "rows" : "columns",
-                ", ", staged, " of ", Inputs, " inputs staged, halo ", t.columns - t.owned, ", ", t.shared_bytes,
-                " bytes of shared memory");
+                t.by_octets ? " eight elements a lane" : "",
+                t.owned < t.columns ? text(", with a halo of ", t.columns - t.owned) : "",
+                staged > 0 ? text(", staging ", staged, " of ", Inputs, " inputs") : "");
   }
 
   void conclude(const std::string& kernel, const char* reason) const {

@@ -15,6 +15,23 @@ inline bool is_capturing(stream on) {
   return status != cudaStreamCaptureStatusNone;
 }
 
+/// Driver 580 never lets a thread exit while its default stream has unfinished work that follows a pool's allocation.
+/// So a thread whose default stream the library has used waits for it as it exits.
+inline void drain_at_thread_exit(stream on) {
+  struct drain {
+    std::vector<int> gpus;
+    ~drain() {
+      for (const int gpu : gpus) {
+        if (cudaSetDevice(gpu) == cudaSuccess) static_cast<void>(cudaStreamSynchronize(cudaStreamPerThread));
+      }
+    }
+  };
+  if (on.get() != cudaStreamPerThread && on.get() != nullptr) return;
+  const int gpu = current_gpu();
+  thread_local drain used;
+  if (std::find(used.gpus.begin(), used.gpus.end(), gpu) == used.gpus.end()) used.gpus.push_back(gpu);
+}
+
 /// Unlike a handle, an id is never reused and differs between the default streams of two threads.
 inline unsigned long long stream_id(stream on) {
   unsigned long long id = 0;
@@ -50,6 +67,7 @@ class ordered_use {
       for (block* b : blocks) b->handed_out = true;
       return;
     }
+    drain_at_thread_exit(on);
     if (!on.is_legacy()) id_ = stream_id(on);
     try {
       for (block* b : blocks) {

@@ -41,6 +41,7 @@ class pool {
       made->last_on_legacy = false;
       made->last_stream_id = stream_id(on);
     }
+    drain_at_thread_exit(on);
     reclaim(*made, on);
     cudaError_t status = take(*made, on);
     if (status == cudaErrorMemoryAllocation) {

@@ -51,7 +51,8 @@ class fold {
       if (job.shape()[k] == 1 && (k > 0 || axes.count > 0)) continue;
       axis a{divider(job.shape()[k]), static_cast<std::uint8_t>(k), static_cast<std::uint8_t>(used_)};
       index_t i = 0;
-      for (int traced = 0; i < job.shape()[k] && traced < (Job::looks_up ? 4 : capacity) && used_ < capacity - 2 * k; ++traced) {
+      for (int traced = 0; i < job.shape()[k] && traced < (Job::looks_up ? 4 : capacity) && used_ < capacity - 2 * k;
+           ++traced) {
         i = append(a, i, along(k, i));
       }
       exact = exact && i == job.shape()[k] && (tied_to(a) & ~(axis_set{1} << k)) == 0;
@@ -163,7 +164,8 @@ class fold {
     }
     within.end = row;
     const auto unused_id = static_cast<std::uint8_t>(__builtin_ctz(~axes.members));
-    const axis rows{divider(last_row.end), unused_id, static_cast<std::uint8_t>(used_), static_cast<std::uint8_t>(extent % row == 0 ? 1 : 2)};
+    const axis rows{divider(last_row.end), unused_id, static_cast<std::uint8_t>(used_),
+                    static_cast<std::uint8_t>(extent % row == 0 ? 1 : 2)};
     locator.pieces[used_++] = whole_rows;
     locator.pieces[used_++] = last_row;
     return {axis{divider(row), a.id, a.first_piece, 1}, rows};

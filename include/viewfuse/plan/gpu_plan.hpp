@@ -7,7 +7,7 @@
 namespace viewfuse::detail {
 
 /// Below this a job ends within the time of a launch however it is done, so planning would only delay it.
-inline constexpr index_t min_gpu_planned_elements = 1 << 17;
+inline constexpr index_t min_gpu_planned_elements = 3 << 17;
 
 template <std::size_t C, std::size_t Inputs>
 struct gpu_plan {
@@ -19,13 +19,13 @@ struct gpu_plan {
     layout<C> joined = l;
     runs.axes = joined.join_axes();
     reason = obstacle_to_runs(joined, runs.axes, facts);
-    if (tuning.kernel) reason = tuning.kernel == 1 ? "forced" : nullptr;
     if (reason != nullptr) {
       if (!in_place) l.unflatten_lone_axis();
       tiles = tiler<C, Inputs>(l, facts, in_place).choose();
       if (tiles) return;
     }
-    reason = reason == nullptr ? "every operand is contiguous in long runs" : "the axes cannot be split into columns and rows";
+    reason = reason == nullptr ? "every operand is contiguous in long runs"
+                               : "the axes cannot be split into columns and rows";
     l = joined;
     plan_runs(l, facts);
   }
@@ -44,7 +44,8 @@ struct gpu_plan {
     const index_t packets = ceil_div(runs.axes.size + runs.lead_in, facts.packet);
     index_t stretch = block_threads / stretches_a_block;
     if (!l.folded.exact) {
-      const index_t row = inner.extent.divisor() % facts.packet == 0 ? inner.extent.divisor() / facts.packet : unbounded;
+      const index_t row =
+          inner.extent.divisor() % facts.packet == 0 ? inner.extent.divisor() / facts.packet : unbounded;
       const index_t longest = clamped(packets / (stretches_a_block << 11), stretch, 24);
       stretch = row <= longest ? row * lesser<index_t>(longest / row, 2) : longest / stretch * stretch;
     }
@@ -58,9 +59,11 @@ struct gpu_plan {
       if (!l.streams(inner, c)) return "an operand is not contiguous along the destination's fastest axis";
     }
     const index_t run = l.folded.mean_run(inner);
+    // Short rows are read better in tiles, whose rows follow the source. Traced tiles cost more, and seldom pay.
     const bool whole_packets =
         inner.pieces == 1 && run % facts.packet == 0 && run * facts.widest % (2 * sector_bytes) == 0;
-    if (!whole_packets && run < index_t{facts.packet} * 4 * warp_threads) return "its contiguous runs are short";
+    const bool long_runs = run >= index_t{facts.packet} * (l.folded.exact ? 4 : 1) * warp_threads;
+    if (!long_runs && !(whole_packets && !l.folded.exact)) return "its contiguous runs are short";
     axis_group rows;
     for (const axis& a : std::span(axes.begin() + 1, axes.end())) rows.add(a);
     const bool gaps = l.outputs == 1 && l.dense_axes < l.axes.count;

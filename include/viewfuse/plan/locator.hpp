@@ -81,8 +81,10 @@ struct traced_locator {
   Job job;
   index<channel_count> start;  ///< as the planner found it, which is right unless indices are looked up
 
-  [[nodiscard]] VF_INLINE index<channel_count> origin() const { if constexpr (Job::looks_up) return trace<typename Job::where>(job, {}, 0).offset;
-    return start; }
+  [[nodiscard]] VF_INLINE index<channel_count> origin() const {
+    if constexpr (Job::looks_up) return trace<typename Job::where>(job, {}, 0).offset;
+    return start;
+  }
 
   /// `WholeIndex` promises that the group holds every axis, which spares tracking what depends on which.
   template <bool WholeIndex = false, std::signed_integral Flat>

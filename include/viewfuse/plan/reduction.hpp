@@ -81,7 +81,8 @@ VF_INLINE typename Task::values load_along(const Task& task, const place<Task::c
   typename Task::values loaded{};
   for_numbers<Task::inputs>([&](auto k) {
     constexpr std::size_t c = Task::outputs + k;
-    if (!task.hidden(c, start.filled)) at<k>(loaded) = Task::template load<k>(task.operands[c].address + start.offset[c] + steps * start.slope[c]);
+    if (!task.hidden(c, start.filled))
+      at<k>(loaded) = Task::template load<k>(task.operands[c].address + start.offset[c] + steps * start.slope[c]);
   });
   return loaded;
 }

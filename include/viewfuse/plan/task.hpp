@@ -36,17 +36,21 @@ struct applied {
 /// N nested fills of one type, which own the bits from `Bit` up. They cost as much as one: the outermost wins.
 template <class T, std::size_t Bit, std::size_t N, class Inner>
 struct filled_with {
+  static constexpr fill_mask all = ~fill_mask{0} >> (32 - N) << Bit;
   index<N, bytes_of<T>> fills;
   Inner inner;
+  fill_mask changes = fill_mask{1} << Bit;  ///< the fills that differ from the next one out
+
+  [[nodiscard]] VF_INLINE const bytes_of<T>& at_bit(int bit) const { return fills[N == 1 ? 0 : bit - Bit]; }
 
   template <class Where, class Values>
   [[nodiscard]] VF_INLINE T evaluate(const Values& values, fill_mask filled) const {
-    const fill_mask own = filled >> Bit & ~fill_mask{0} >> (32 - N);
+    const fill_mask own = filled & all;
     if (own == 0) return T(inner.template evaluate<Where>(values, filled));
 #ifdef __CUDA_ARCH__
-    return pun<T>(fills[N == 1 ? 0 : __ffs(static_cast<int>(own)) - 1]);
+    return pun<T>(at_bit(__ffs(static_cast<int>(own)) - 1));
 #else
-    return pun<T>(fills[__builtin_ctz(own)]);
+    return pun<T>(at_bit(__builtin_ctz(own)));
 #endif
   }
 };
@@ -59,6 +63,8 @@ template <std::size_t Bit, class T, std::size_t N, class Inner>
 auto add_fill(const T& fill, const filled_with<T, Bit + 1, N, Inner>& inner) {
   filled_with<T, Bit, N + 1, Inner> joined{{pun<bytes_of<T>>(fill)}, inner.inner};
   for (const index_t k : axes<N>()) joined.fills[k + 1] = inner.fills[k];
+  joined.changes |= inner.changes;
+  if (std::memcmp(&joined.fills[0], &joined.fills[1], sizeof(T)) == 0) joined.changes &= ~(fill_mask{2} << Bit);
   return joined;
 }
 
@@ -69,6 +75,13 @@ template <std::size_t K, class T>
 inline constexpr bool is_move<input<K, T>> = true;
 template <class T, std::size_t Bit, std::size_t N, std::size_t K>
 inline constexpr bool is_move<filled_with<T, Bit, N, input<K, T>>> = true;
+
+template <class Program>
+inline constexpr bool uses_fills = false;
+template <class Result, class F, class... Arguments>
+inline constexpr bool uses_fills<applied<Result, F, Arguments...>> = (uses_fills<Arguments> || ...);
+template <class T, std::size_t Bit, std::size_t N, class Inner>
+inline constexpr bool uses_fills<filled_with<T, Bit, N, Inner>> = true;
 
 /// The memory behind a channel.
 struct operand {
@@ -135,15 +148,15 @@ struct task<Where, Result, type_list<Outputs...>, type_list<Inputs...>, Program>
   /// One loaded element of each input.
   using values = pack<bytes_of<Inputs>...>;
 
-  /// The size of the widest element in memory, and whether any is aligned to less than a word.
+  /// The size of the widest element in memory.
   static constexpr std::size_t widest = [] {
     std::size_t size = sizeof...(Outputs) == 1 ? sizeof(Result) : 1;
     ((size = greater(size, sizeof(Outputs))), ...);
     ((size = greater(size, std::same_as<Inputs, position> ? 1 : sizeof(Inputs))), ...);
     return size;
   }();
+  static constexpr bool has_fills = uses_fills<Program>;
   static constexpr bool only_moves = is_move<Program> && outputs == 1;
-  static constexpr bool has_narrow_input = ((alignof(Inputs) == 1) || ...);
 
   index<channel_count, operand> operands;
   Program program;

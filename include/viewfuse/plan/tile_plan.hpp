@@ -11,36 +11,46 @@ inline constexpr int warp_threads = 32;
 inline constexpr int sector_bytes = 32;  ///< the unit of GPU memory traffic
 inline constexpr int chunk_bytes = 16;   ///< the widest load or store
 
-/// What planning and the kernels agree on for a task's types.
+/// What planning and the kernels agree on for a task's types. A GPU keeps only so many loads in flight, which is why
+/// narrow elements and many inputs are loaded several elements at a time.
 struct task_facts {
   int result_bytes;
   int widest;
-  bool has_narrow_input;
-  int packet;           ///< elements that a thread of the runs kernel moves together
-  bool word_is_packet;  ///< many inputs need wide loads, as only so many loads can be in flight
-  int word;             ///< elements that a thread of the tile kernel evaluates together; at least whole 4-byte words
-  int batch;            ///< words whose loads it issues before using any, to cover the latency of memory
+  bool moves_narrow;  ///< it only moves elements of less than 4 bytes
+  int packet;         ///< elements that a thread of the runs kernel moves together
+  int word;           ///< elements that a thread of the tile kernel evaluates together; at least whole 4-byte words
+  int batch;          ///< words whose loads it issues before using any, to cover the latency of memory
 };
 
 template <class Task>
 inline constexpr task_facts facts_of = [] {
-  constexpr int result = sizeof(typename Task::result);
-  constexpr int packet = std::bit_floor(greater<std::size_t>((2 * chunk_bytes - 1) / Task::widest, 1));
-  constexpr bool word_is_packet = Task::inputs > 1 && !Task::has_narrow_input && packet * result % 4 == 0;
-  constexpr int word = word_is_packet ? packet : 4 / std::gcd(4, result);
-  constexpr std::size_t loads = lesser<std::size_t>(Task::only_moves && result <= 2 ? 16 : 8, 64 / sizeof(typename Task::values));
-  constexpr int batch = std::bit_floor(clamped(loads / word, 1, warp_threads / word) + std::size_t{0});
-  return task_facts{result, Task::widest, Task::has_narrow_input, packet, word_is_packet, word, batch};
+  constexpr auto power_of_two_below = [](std::size_t n) {
+    return static_cast<int>(std::bit_floor(greater<std::size_t>(n, 1)));
+  };
+  task_facts facts{sizeof(typename Task::result), Task::widest};
+  facts.moves_narrow = Task::only_moves && facts.result_bytes < 4;
+  facts.packet = power_of_two_below((2 * chunk_bytes - 1) / Task::widest);
+  facts.word = greater(4 / std::gcd(4, facts.result_bytes), Task::inputs > 1 ? facts.packet : 1);
+  const std::size_t loads =
+      lesser<std::size_t>(Task::only_moves && Task::widest <= 2 ? 16 : 8, 64 / sizeof(typename Task::values));
+  facts.batch = power_of_two_below(loads / facts.word);
+  return facts;
 }();
 
-/// How an input's bytes are brought to shared memory. The entries of one table each start a line of the buffer; those
-/// of the other select segments within it. Entries at most a gap apart share a line or a segment.
+/// Where an input is staged in shared memory.
 struct staging {
-  int buffer = 0;    ///< its offset in shared memory
-  int capacity = 0;  ///< 0 to load the input straight from global memory
-  bool lines_are_columns = false;
-  int line_gap = 0;  ///< 0 gives each entry a line
-  int segment_gap = 0;
+  int buffer = 0;
+  int pitch = 0;  ///< 0 to load it straight from global memory
+};
+
+/// Narrow elements are loaded so many at a time, where they are neighbours.
+inline constexpr int octet = 8;
+
+/// A bit for each octet of a tile's side.
+struct octet_kinds {
+  std::uint32_t whole;    ///< contiguous in the source
+  std::uint32_t falling;  ///< and in falling order
+  std::uint32_t broken;
 };
 
 struct tile_shape {
@@ -49,21 +59,23 @@ struct tile_shape {
   int owned = 0;    ///< the columns between the starts of two tiles; the rest are a halo
   int rows = 0;
   bool lanes_on_rows = false;    ///< a warp's lanes load from consecutive rows rather than columns
+  bool by_octets = false;        ///< each lane loads an octet
   bool dense_rows = false;       ///< each row of the destination is one range of bytes
   bool rows_on_sectors = false;  ///< and each starts on a sector
+  bool joins_rows = false;       ///< or they are whole rows of the array, and mostly follow one another in memory
   divider row_chunks;            ///< threads that write a dense row
 
   int column_tiles = 0;
   int row_tiles = 0;
-  // Blocks sweep the rows in bands a few tiles wide, so that both of a tile's neighbours find its edges in L2.
+  // Blocks sweep the rows in bands of tiles, so that both of a tile's neighbours find its edges in L2.
   divider band;
   divider last_band;
   divider band_tiles;
 
   // Offsets in shared memory, which starts with the tables of addresses.
   int masks = 0;
-  int staged_tables = 0;
-  int results = 0;  ///< also the scratch space of staging, which is over by then
+  int octets = 0;
+  int results = 0;
   int result_pitch = 0;
   int shared_bytes = 0;
 
@@ -74,21 +86,6 @@ struct tile_shape {
 template <std::size_t Inputs>
 struct tile_plan : tile_shape {
   index<Inputs, staging> stages{};
-};
-
-/// Working space for grouping a tile's entries into lines and segments.
-struct staging_scratch {
-  static constexpr int max_entries = block_threads;
-  struct table {
-    index<max_entries / warp_threads, std::uint32_t> starts;  ///< a bit for each entry that starts a group
-    index<max_entries, int> low;                              ///< a group's extent, from its first entry
-    index<max_entries, int> high;
-    index<max_entries> address;  ///< of each line, or of each chunk within a line
-    int count;                   ///< of those
-  };
-  table lines;
-  table segments;
-  int line_width;
 };
 
 }  // namespace viewfuse::detail

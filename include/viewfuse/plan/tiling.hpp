@@ -6,13 +6,14 @@
 
 namespace viewfuse::detail {
 
-struct tuning_t { int kernel = 0, pick = -1, seen = 0, band = 256; };
-inline tuning_t tuning;
-
 template <std::size_t C, std::size_t Inputs>
 class tiler {
  public:
-  tiler(layout<C>& l, const task_facts& facts, bool in_place) : layout_(l), facts_(facts), lead_(l.lead()), in_place_(in_place) {}
+  tiler(layout<C>& l, const task_facts& facts, bool in_place)
+      : layout_(l),
+        facts_(facts),
+        lead_(l.lead()),
+        halo_(in_place ? 0 : static_cast<int>(ceil_div(sector_bytes, facts.result_bytes))) {}
 
   /// Nothing if the axes cannot be split.
   std::optional<tile_plan<Inputs>> choose() {
@@ -25,7 +26,7 @@ class tiler {
     // Without a halo, a row that starts off a sector reaches into one more.
     const index_t sectors = ceil_div(lesser<index_t>(t.columns, t.axes.a.size) * facts_.result_bytes, sector_bytes);
     t.row_chunks = divider((sectors + (t.owned == t.columns && !t.rows_on_sectors)) * (sector_bytes / chunk_bytes));
-    t.band = divider(ceil_div(t.column_tiles, ceil_div(t.column_tiles, tuning.band)));
+    t.band = divider(ceil_div(t.column_tiles, ceil_div(t.column_tiles, max_band)));
     t.last_band = divider(greater<index_t>(t.column_tiles % t.band.divisor(), 1));
     t.band_tiles = divider(t.band.divisor() * t.row_tiles);
     return best_;
@@ -33,43 +34,59 @@ class tiler {
 
  private:
   static constexpr int max_shared_bytes = 48 << 10;  ///< what every GPU gives a block unasked
-  static constexpr int max_tile_bytes = 16 << 10;
+  static constexpr int max_tile_bytes = 24 << 10;
+  static constexpr int max_band = 256;
 
   void try_split(const split& axes) {
     if (greater(axes.a.size, axes.b.size) > INT32_MAX - block_threads) return;
-    const input_walk lead(layout_, axes, lead_, true);
+    const input_walk lead(layout_, axes, lead_);
     tile_plan<Inputs> t;
     t.axes = axes;
-    t.lanes_on_rows = lead.prefers_rows();
+    t.lanes_on_rows = Inputs == 1 && lead.prefers_rows();
     t.dense_rows = axes.a.count <= layout_.dense_axes;
-    t.rows_on_sectors = t.dense_rows && std::gcd(layout_.destination_start(axes.a), layout_.folded.granularity(axes.b, 0)) % sector_bytes == 0;
+    t.rows_on_sectors =
+        t.dense_rows && (layout_.destination_start(axes.a) | layout_.folded.granularity(axes.b, 0)) % sector_bytes == 0;
+    index<Inputs, bool> staged{};
+    for (std::size_t k = 0; Inputs > 1 && k != Inputs; ++k) {
+      const std::size_t channel = C - Inputs + k;
+      staged[k] = layout_.operands[channel].size > 0 && input_walk(layout_, axes, channel).prefers_rows(2);
+    }
 
+    const index_t row_bytes = axes.a.size * facts_.result_bytes;
+    const bool rows_follow = t.dense_rows && magnitude(layout_.slope(axes.b.axes[0], 0)) == row_bytes;
     for (t.columns = warp_threads; t.columns <= block_threads; t.columns *= 2) {
       if (t.columns > warp_threads && t.columns / 2 >= axes.a.size) break;
-      if (t.columns * facts_.result_bytes > (block_threads - 4) * chunk_bytes) break;  // a thread for each chunk of a row
+      if (t.columns * facts_.result_bytes > (block_threads - 4) * chunk_bytes)
+        break;  // a thread for each chunk of a row
       // A sector that two tiles write in part costs a read of memory, so tiles own whole sectors, and need a halo.
-      const bool skewed = t.dense_rows && !t.rows_on_sectors && axes.a.size > t.columns && !in_place_;
-      const int halo = skewed ? sector_bytes / std::gcd(sector_bytes, facts_.result_bytes) : 0;
+      const bool ragged = t.dense_rows && !t.rows_on_sectors;
+      const bool whole_rows = axes.a.size <= t.columns;
+      const int halo = ragged && !whole_rows ? halo_ : 0;
       if (2 * halo > t.columns) continue;
       t.owned = t.columns - halo;
       t.column_tiles = static_cast<int>(ceil_div(axes.a.size - halo, t.owned));
-      try_heights(t, lead);
+      t.joins_rows = ragged && whole_rows && rows_follow && row_bytes >= sector_bytes;
+      try_heights(t, lead, staged, whole_rows && rows_follow);
     }
   }
 
-  /// The two tallest tiles that fit, with and without staging narrow inputs.
-  void try_heights(tile_plan<Inputs>& t, const input_walk& lead) {
-    const auto tallest = lesser<index_t>(lesser<index_t>(block_threads, 2 * t.axes.b.size - 1), max_tile_bytes / (t.columns * facts_.widest));
-    for (const bool stage_narrow : {false, true}) {
-      if (stage_narrow && !facts_.has_narrow_input) break;
-      t.rows = greater(static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(tallest))), facts_.batch);
-      for (int tried = 0; tried < 2 && t.rows >= facts_.batch; t.rows /= 2) {
+  /// The two tallest tiles that fit, with and without octets.
+  void try_heights(tile_plan<Inputs>& t, const input_walk& lead, const index<Inputs, bool>& staged,
+                   bool adjacent_rows) {
+    const index_t tallest = lesser<index_t>(lesser<index_t>(block_threads, 2 * t.axes.b.size - 1),
+                                            max_tile_bytes / (t.columns * facts_.widest));
+    const double scattered_writes = t.dense_rows || layout_.dense_axes == 0 ? 0 : 0.8;
+    for (const bool by_octets : {false, true}) {
+      if (by_octets && !(facts_.moves_narrow && lead.best_side().broken_octets() < 0.75)) break;
+      t.by_octets = by_octets;
+      const int fewest = greater(facts_.batch, by_octets ? octet : 1);
+      t.rows = greater(static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(tallest))), fewest);
+      for (int tried = 0; tried < 2 && t.rows >= fewest; t.rows /= 2) {
         t.row_tiles = static_cast<int>(ceil_div(t.axes.b.size, t.rows));
-        const int staged_bytes = lay_out_shared_memory(t, lead, stage_narrow);
+        lay_out_shared_memory(t, staged);
         if (t.shared_bytes > max_shared_bytes || t.tiles() > INT32_MAX) continue;
         ++tried;
-        double cost = estimate_cost(t, facts_, lead, staged_bytes) + (t.dense_rows || layout_.dense_axes == 0 ? 0 : 0.2);
-        if (tuning.pick >= 0) cost = tuning.seen++ == tuning.pick ? (picked = last_features, 0) : 9;
+        const double cost = estimate_cost(t, facts_, Inputs, lead, adjacent_rows) + scattered_writes;
         if (best_ && cost >= least_cost_) continue;
         best_ = t;
         least_cost_ = cost;
@@ -77,39 +94,33 @@ class tiler {
     }
   }
 
-  /// Returns the bytes of the staging buffers.
-  int lay_out_shared_memory(tile_plan<Inputs>& t, const input_walk& lead, bool stage_narrow) const {
+  void lay_out_shared_memory(tile_plan<Inputs>& t, const index<Inputs, bool>& staged) const {
     int used = 0;
-    const auto reserve = [&](index_t bytes) { return std::exchange(used, used + static_cast<int>(round_up(bytes, chunk_bytes))); };
-    const index_t entries = round_up(t.entries(), 4);
-    reserve(entries * index_t{C * sizeof(index_t)});
-    t.masks = reserve(entries * index_t{sizeof(fill_mask)});
-
-    int staged_bytes = 0;
-    for (std::size_t k = 0; k != Inputs; ++k) {
-      const std::size_t channel = C - Inputs + k;
-      const operand& in = layout_.operands[channel];
-      const input_walk walk = channel == lead_ ? lead : input_walk(layout_, t.axes, channel, false);
-      const bool against_lanes = walk.warp_sectors(t.lanes_on_rows) > 2 * walk.warp_sectors(walk.prefers_rows());
-      const bool wanted = in.size > 0 && (against_lanes || (stage_narrow && in.alignment == 1));
-      t.stages[k] = wanted ? walk.staged(t.columns, t.rows) : staging{};
-      t.stages[k].buffer = reserve(t.stages[k].capacity);
-      staged_bytes += t.stages[k].capacity;
-    }
-    t.staged_tables = reserve(staged_bytes > 0 ? entries * index_t{Inputs * sizeof(int)} : 0);
-
+    const auto reserve = [&](int bytes) {
+      return std::exchange(used, used + static_cast<int>(round_up(bytes, chunk_bytes)));
+    };
     // An odd pitch keeps lanes on different rows in different banks.
-    const auto unit = static_cast<int>(natural_alignment(std::size_t{1} * facts_.word * facts_.result_bytes));
-    t.result_pitch = (t.columns * facts_.result_bytes / unit | 1) * unit;
-    t.results = reserve(greater<index_t>(t.rows * t.result_pitch + chunk_bytes, staged_bytes > 0 ? sizeof(staging_scratch) : 0));
+    const auto odd_pitch = [](index_t bytes, int unit) { return static_cast<int>(ceil_div(bytes, unit) | 1) * unit; };
+    const auto entries = static_cast<int>(round_up(t.entries(), 4));
+    reserve(entries * int{C * sizeof(index_t)});
+    t.masks = reserve(entries * int{sizeof(fill_mask)});
+    t.octets = reserve(sizeof(octet_kinds));
+    for (std::size_t k = 0; k != Inputs; ++k) {
+      const int pitch =
+          staged[k] ? odd_pitch(index_t{t.columns} * layout_.operands[C - Inputs + k].size, chunk_bytes) : 0;
+      t.stages[k] = {reserve(t.rows * pitch), pitch};
+    }
+    const index_t halo_end = t.joins_rows ? t.axes.a.size * facts_.result_bytes + sector_bytes : 0;
+    t.result_pitch = odd_pitch(greater(index_t{t.columns} * facts_.result_bytes, halo_end),
+                               static_cast<int>(natural_alignment(std::size_t{1} * facts_.word * facts_.result_bytes)));
+    t.results = reserve(t.rows * t.result_pitch + chunk_bytes);  // unaligned reads overshoot by a word
     t.shared_bytes = used;
-    return staged_bytes;
   }
 
   layout<C>& layout_;
   task_facts facts_;
   std::size_t lead_;
-  bool in_place_;
+  int halo_;  ///< none in place, where another tile may already have overwritten it
   std::optional<tile_plan<Inputs>> best_;
   double least_cost_ = 0;
 };

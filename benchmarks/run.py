@@ -1,0 +1,117 @@
+#!/usr/bin/env python3
+"""Times viewfuse, a plain copy and the installed peers on lists of workloads, and writes a table and a plot."""
+
+import argparse
+import hashlib
+import importlib.util
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import peers
+import report
+import translate
+import workloads
+from workloads import Workload
+
+HERE = Path(__file__).resolve().parent
+CASES_A_PROGRAM = 12
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("lists", nargs="*", type=Path, help="workload lists, or programs in benchmarks/features")
+    parser.add_argument("--draw", nargs=2, type=int, metavar=("SEED", "COUNT"), help="add a list of random chains")
+    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda" if shutil.which("nvidia-smi") else "cpu")
+    parser.add_argument("--peers", nargs="*", choices=peers.MODULES, help="by default all that are installed")
+    parser.add_argument("--arch", default="native", help="for nvcc")
+    parser.add_argument("--build-only", action="store_true")
+    parser.add_argument("--out", type=Path, default=HERE.parent / "build-benchmarks")
+    return parser.parse_args()
+
+
+def compiler(options: argparse.Namespace) -> list[str]:
+    common = ["-std=c++20", "-O3", "-DNDEBUG", f"-I{HERE}", f"-I{HERE.parent / 'include'}"]
+    if options.device == "cuda":
+        return ["nvcc", f"-arch={options.arch}", "--extended-lambda", *common, "-x", "cu"]
+    nvcc = shutil.which("nvcc")
+    places = Path(nvcc).resolve().parent.parent if nvcc else HERE.parent / ".venv"  # where scripts/setup puts CCCL
+    cccl = next(places.glob("include/cccl" if nvcc else "**/include/cccl"))
+    return [*shlex.split(os.environ.get("CXX", "g++")), "-fopenmp", *common, "-isystem", str(cccl), "-x", "c++"]
+
+
+def build(command: list[str], source: str, out: Path) -> Path:
+    """Compiles a program, unless one from the same command, source and headers is there."""
+    headers = sorted([*HERE.rglob("*.hpp"), *(HERE.parent / "include").rglob("*.hpp")])
+    flags = [word for word in command if not word.startswith("-I")]
+    program = (
+        out / hashlib.sha256("".join([*flags, source, *(h.read_text() for h in headers)]).encode()).hexdigest()[:16]
+    )
+    if not program.exists():
+        program.with_suffix(".cu").write_text(source)
+        subprocess.run([*command, program.with_suffix(".cu"), "-o", program], check=True)
+        print("built", program, file=sys.stderr)
+    return program
+
+
+def sources(cases: list[Workload]) -> list[str]:
+    return [translate.program(cases[k : k + CASES_A_PROGRAM]) for k in range(0, len(cases), CASES_A_PROGRAM)]
+
+
+def measure(command: list[str], timings: report.Timings, cases: list[Workload]) -> None:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdin and process.stdout
+        with process.stdin:
+            process.stdin.writelines(
+                f"{w.name}|{w.element}|{','.join(map(str, w.shape))}|{w.expression}\n" for w in cases
+            )
+        for line in process.stdout:
+            print(line, end="", file=sys.stderr)
+            case, contestant, microseconds = line.split("\t")
+            timings.setdefault(case, {})[contestant] = float(microseconds)
+    if process.returncode != 0:
+        raise SystemExit(f"{shlex.join(command)} failed")
+
+
+def main() -> None:
+    options = arguments()
+    paths: list[Path] = options.lists or ([] if options.draw else sorted((HERE / "lists").glob("*.txt")))
+    lists = {path.stem: workloads.read(path) for path in paths if path.suffix != ".cu"}
+    if options.draw:
+        lists["drawn"] = workloads.draw(*options.draw)
+    code = {title: sources(cases) for title, cases in lists.items()}
+    code |= {path.stem: [path.read_text()] for path in paths if path.suffix == ".cu"}
+
+    options.out.mkdir(parents=True, exist_ok=True)
+    command = compiler(options)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        builds = {
+            title: [pool.submit(build, command, text, options.out) for text in texts] for title, texts in code.items()
+        }
+    programs = {title: [future.result() for future in futures] for title, futures in builds.items()}
+    if options.build_only:
+        return
+
+    device = options.device
+    absent = "cupy" if device == "cpu" else "numpy"
+    installed = [peer for peer, module in peers.MODULES.items() if peer != absent and importlib.util.find_spec(module)]
+    results: dict[str, report.Timings] = {title: {} for title in programs}
+    for title, timings in results.items():
+        for program in programs[title]:
+            measure([str(program)], timings, [])
+        for peer in (installed if options.peers is None else options.peers) if title in lists else []:
+            measure([sys.executable, str(HERE / "peers.py"), peer, device], timings, lists[title])
+
+    tables = "\n".join(report.table(title, timings) for title, timings in results.items())
+    print(tables)
+    (options.out / f"{device}.md").write_text(tables, encoding="utf-8")
+    if lists and importlib.util.find_spec("matplotlib"):
+        report.plot({title: results[title] for title in lists}, options.out / f"{device}.png")
+
+
+if __name__ == "__main__":
+    main()
