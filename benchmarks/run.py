@@ -35,7 +35,7 @@ def arguments() -> argparse.Namespace:
 
 
 def compiler(options: argparse.Namespace) -> list[str]:
-    common = ["-std=c++20", "-O3", "-DNDEBUG", f"-I{HERE}", f"-I{HERE.parent / 'include'}"]
+    common = ["-std=c++20", "-O3", "-DNDEBUG", f"-I{HERE}", f"-I{HERE / 'features'}", f"-I{HERE.parent / 'include'}"]
     if options.device == "cuda":
         return ["nvcc", f"-arch={options.arch}", "--extended-lambda", *common, "-x", "cu"]
     nvcc = shutil.which("nvcc")

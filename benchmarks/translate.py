@@ -43,7 +43,8 @@ def sliced(x: Code, parts: Sequence[ast.expr]) -> Code:
     for axis, part in enumerate(parts):
         if not isinstance(part, ast.Slice):
             raise ValueError("an index must be a slice")
-        ranges[axis] = ranges[axis][slice(*(b and ast.literal_eval(b) for b in (part.lower, part.upper, part.step)))]
+        start, stop, step = (ast.literal_eval(b) if b else None for b in (part.lower, part.upper, part.step))
+        ranges[axis] = ranges[axis][start:stop:step]
     bounds = (braces((r.start, r.stop if r.stop >= 0 else "vf::end", r.step)) for r in ranges)
     lazy = f"vf::sliced({x.lazy}, {', '.join('vf::range' + b for b in bounds)})"
     return x.stepped(lazy, "zero", (r.start for r in ranges), (r.step for r in ranges), [len(r) for r in ranges])

@@ -1,7 +1,7 @@
 #include <cuda/std/complex>
-#include <random>
 #include <viewfuse/reduce.hpp>
 
+#include "differential/dice.hpp"
 #include "support/spaces.hpp"
 
 namespace {
@@ -34,15 +34,14 @@ struct shear {
 };
 
 TYPED_TEST(reduce, sums_random_chains_along_any_axes) {
-  std::mt19937 random(1);
-  const auto below = [&](index_t bound) { return static_cast<index_t>(random() % bound); };
+  differential::dice dice(1);
   for (int trial = 0; trial < 90; ++trial) {
     SCOPED_TRACE(trial);
-    vf::index<3> shape{1 + below(4), 1 + below(40), 1 + below(trial % 10 == 0 ? 20'000 : 300)};
-    std::shuffle(shape.begin(), shape.end(), random);
-    vf::index<3> order{0, 1, 2};
-    std::shuffle(order.begin(), order.end(), random);
-    const vf::index<3> shift{below(3) - 1, below(3) - 1, below(3) - 1};
+    vf::index<3> shape{1 + dice.below(4), 1 + dice.below(40), 1 + dice.below(trial % 10 == 0 ? 20'000 : 300)};
+    std::swap(shape[2], shape[dice.below(3)]);
+    const auto drawn = dice.permutation(3);
+    const vf::index<3> order{drawn[0], drawn[1], drawn[2]};
+    const vf::index<3> shift{dice.below(3) - 1, dice.below(3) - 1, dice.below(3) - 1};
     const index_t width = trial % 2 == 0 ? shape[2] : 1;
     const auto chain = [&](const auto& x) {
       return vf::remapped(x, shape, shear{width}) | vf::shifted(shift, 7) | vf::reversed({trial % 3}) |

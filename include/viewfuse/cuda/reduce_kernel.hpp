@@ -22,7 +22,7 @@ struct gpu_reduction_pass {
       : axes(reduction_plan::join(plan.reduced, plan.kept)), outputs(plan.kept.size), reduced_size(plan.reduced.size) {
     constexpr index_t enough_threads = 1 << 19;
     const index_t contiguous = plan.reduces_fastest_axis ? plan.reduced.size : 1;
-    log_team = std::bit_width(static_cast<std::uint64_t>(clamped(contiguous / 8, 1, warp_threads))) - 1;
+    log_team = std::countr_zero(std::bit_floor(static_cast<unsigned>(clamped(contiguous / 8, 1, warp_threads))));
     plan.cut_segments(clamped(axes.size / enough_threads, 32, 512) << log_team);
     plan.cut_segments(round_up(ceil_div(reduced_size, plan.segments), warp_threads));
     segment_length = plan.segment_length;

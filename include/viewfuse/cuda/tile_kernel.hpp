@@ -25,9 +25,8 @@ __device__ __forceinline__ void run_tile(const Task& task, const Locator& locato
     });
   }
 
-  constexpr bool moves_narrow = facts_of<Task>.moves_narrow;
-  if (moves_narrow && plan.by_octets) {
-    if constexpr (moves_narrow) narrow_mover(task, t).run();
+  if constexpr (facts_of<Task>.moves_narrow) {
+    plan.by_octets ? narrow_mover(task, t).run() : tile_evaluator(task, t).run();
   } else {
     tile_evaluator(task, t).run();
   }

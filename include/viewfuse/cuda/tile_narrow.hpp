@@ -32,10 +32,10 @@ class narrow_mover {
 
  private:
   [[nodiscard]] __device__ __forceinline__ int first_lane_entry() const { return on_rows_ ? tile_.shape.columns : 0; }
-  [[nodiscard]] __device__ const __forceinline__ index_t* lane_side() const {
+  [[nodiscard]] const __device__ __forceinline__ index_t* lane_side() const {
     return tile_.addresses(1) + first_lane_entry();
   }
-  [[nodiscard]] __device__ const __forceinline__ index_t* walked_side() const {
+  [[nodiscard]] const __device__ __forceinline__ index_t* walked_side() const {
     return tile_.addresses(1) + (on_rows_ ? 0 : tile_.shape.columns);
   }
   [[nodiscard]] __device__ __forceinline__ int walked_length() const { return on_rows_ ? tile_.columns : tile_.rows; }

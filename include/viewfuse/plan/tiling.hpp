@@ -77,7 +77,7 @@ class tiler {
                                             max_tile_bytes / (t.columns * facts_.widest));
     const double scattered_writes = t.dense_rows || layout_.dense_axes == 0 ? 0 : 0.8;
     for (const bool by_octets : {false, true}) {
-      if (by_octets && !(facts_.moves_narrow && lead.best_side().broken_octets() < 0.75)) break;
+      if (by_octets && (!facts_.moves_narrow || lead.best_side().broken_octets() >= 0.75)) break;
       t.by_octets = by_octets;
       const int fewest = greater(facts_.batch, by_octets ? octet : 1);
       t.rows = greater(static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(tallest))), fewest);

@@ -1,7 +1,7 @@
 // Checks a view's planned kernel against its element access, and times it beside a copy of as many bytes.
 #pragma once
 
-#include "harness.hpp"
+#include "../harness.hpp"
 
 namespace bench {
 
