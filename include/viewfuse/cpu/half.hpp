@@ -75,8 +75,7 @@ inline constexpr bool ends_in_half<applied<Half, convert<Half>, Argument>> =
 
 /// Stores eight floats as halves, with an instruction that every CPU with AVX2 has.
 template <class Half>
-VF_X86_TARGET("avx2")
-inline void store_halves([[maybe_unused]] index_t to, [[maybe_unused]] const float* from) {
+VF_AVX2 inline void store_halves([[maybe_unused]] index_t to, [[maybe_unused]] const float* from) {
 #ifdef __x86_64__
   using floats = simd<float, 32>;
   floats::vector v;

@@ -7,9 +7,11 @@
 #define VF_SIMD_INLINE inline __attribute__((always_inline))
 
 #ifdef __x86_64__
-#define VF_X86_TARGET(features) __attribute__((target(features)))
+#define VF_AVX2 __attribute__((target("avx2")))
+#define VF_AVX512 __attribute__((target("avx512f,avx512bw,avx512vl,avx512vbmi")))
 #else
-#define VF_X86_TARGET(features)
+#define VF_AVX2
+#define VF_AVX512
 #endif
 
 /// Spares the loop that follows its checks for overlapping arrays.
@@ -50,13 +52,11 @@ void run_baseline(Arguments... arguments) {
 }
 /// FMA is left out, so that a functor rounds here as it does everywhere else in the program.
 template <class Kernel, class... Arguments>
-VF_X86_TARGET("avx2")
-void run_avx2(Arguments... arguments) {
+VF_AVX2 void run_avx2(Arguments... arguments) {
   Kernel::template run<32>(arguments...);
 }
 template <class Kernel, class... Arguments>
-VF_X86_TARGET("avx512f,avx512bw,avx512vl,avx512vbmi")
-void run_avx512(Arguments... arguments) {
+VF_AVX512 void run_avx512(Arguments... arguments) {
   Kernel::template run<64>(arguments...);
 }
 

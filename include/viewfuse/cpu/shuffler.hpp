@@ -132,7 +132,7 @@ class shuffler {
       VF_SIMD_INLINE void apply(typename bytes::vector& built, index_t round, bool first) const {
         typename bytes::vector v;
         bytes::load(v, round + from);
-        bytes::shuffle(v, picks);
+        shuffle_bytes(v, picks);
         built = first ? v : (built & ~taken) | (v & taken);
       }
     };

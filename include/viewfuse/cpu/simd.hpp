@@ -23,15 +23,6 @@ struct simd {
     simd<std::uint64_t, 16>::store(to, typename simd<std::uint64_t, 16>::vector{all[2 * part], all[2 * part + 1]});
   }
 
-  /// `v[k] = v[picks[k]]`.
-  VF_SIMD_INLINE static void shuffle(vector& v, const vector& picks) {
-#ifdef __clang__
-    v = __builtin_shufflevector(v, picks);
-#else
-    v = __builtin_shuffle(v, picks);
-#endif
-  }
-
   /// Within each 16 bytes, alternates the lanes of the lower (0) or upper (1) halves of `a` and `b`.
   template <int Half>
   VF_SIMD_INLINE static void interleave(vector& out, const vector& a, const vector& b) {
@@ -52,5 +43,23 @@ struct simd {
 #endif
   }
 };
+
+// `v[k] = v[picks[k]]`. On x86 the instruction is named, as Clang would move the bytes one by one.
+#ifdef __x86_64__
+VF_AVX2 inline void shuffle_bytes(simd<std::uint8_t, 16>::vector& v, const simd<std::uint8_t, 16>::vector& picks) {
+  asm("vpshufb %2, %1, %0" : "=x"(v) : "x"(v), "x"(picks));
+}
+VF_AVX512 inline void shuffle_bytes(simd<std::uint8_t, 64>::vector& v, const simd<std::uint8_t, 64>::vector& picks) {
+  asm("vpermb %1, %2, %0" : "=v"(v) : "v"(v), "v"(picks));
+}
+#else
+VF_SIMD_INLINE void shuffle_bytes(simd<std::uint8_t, 16>::vector& v, const simd<std::uint8_t, 16>::vector& picks) {
+#ifdef __clang__
+  v = __builtin_shufflevector(v, picks);
+#else
+  v = __builtin_shuffle(v, picks);
+#endif
+}
+#endif
 
 }  // namespace viewfuse::detail::cpu
