@@ -80,7 +80,8 @@ double microseconds(const Call& call) {
     wait();
     return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / calls;
   };
-  batch(2);
+  if (const double first = batch(1); first > 3e5 && std::same_as<space, vf::host>) return first;  // too slow to repeat
+  batch(1);
   const int calls = static_cast<int>(std::clamp(4000 / batch(1), 1.0, 2000.0));
   std::array<double, 7> times{};
   for (double& time : times) time = batch(calls);
@@ -88,10 +89,14 @@ double microseconds(const Call& call) {
   return times[times.size() / 2];
 }
 
+inline void print(const std::string& name, const char* contestant, double time) {
+  std::printf("%s\t%s\t%.3f\n", name.c_str(), contestant, time);
+  std::fflush(stdout);
+}
+
 template <class Call>
 void report(const std::string& name, const char* contestant, const Call& call) {
-  std::printf("%s\t%s\t%.3f\n", name.c_str(), contestant, microseconds(call));
-  std::fflush(stdout);
+  print(name, contestant, microseconds(call));
 }
 
 /// Floats get small whole numbers, so that arithmetic on them is exact and results can be compared bit for bit.

@@ -54,9 +54,12 @@ def numpy_operations(xp: Any) -> dict[str, Any]:
 def torch_operations(torch: Any) -> dict[str, Any]:
     def pad(x: Array, widths: tuple[int, ...], mode: str) -> Array:
         sides = [width for width in widths[::-1] for _ in range(2)]
-        while sides[-2:] == [0, 0]:  # PyTorch refuses modes on leading axes
+        # PyTorch wants one or two leading axes that are not padded.
+        while sides[-2:] == [0, 0]:
             sides = sides[:-2]
-        return torch.nn.functional.pad(x, sides, {"edge": "replicate", "wrap": "circular"}.get(mode, mode))
+        return torch.nn.functional.pad(
+            x if widths[0] == 0 else x[None], sides, {"edge": "replicate", "wrap": "circular"}.get(mode, mode)
+        ).squeeze(0)
 
     return {
         "shift": lambda x, amounts: torch.constant_pad_nd(x, [sign * a for a in amounts[::-1] for sign in (1, -1)]),
@@ -108,6 +111,8 @@ def microseconds(call: Callable[[], Array], wait: Callable[[Array], object]) -> 
         return (time.perf_counter() - start) * 1e6 / calls
 
     once = batch(1)
+    if once > 3e5:  # too slow to repeat
+        return once
     return statistics.median(batch(max(1, int(4000 / once))) for _ in range(7 if once < 5e4 else 3))
 
 

@@ -20,6 +20,7 @@ from workloads import Workload
 
 HERE = Path(__file__).resolve().parent
 CASES_A_PROGRAM = 12
+EIGEN = "eigen3 >= 5"
 
 
 def arguments() -> argparse.Namespace:
@@ -27,11 +28,20 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("lists", nargs="*", type=Path, help="workload lists, or programs in benchmarks/features")
     parser.add_argument("--draw", nargs=2, type=int, metavar=("SEED", "COUNT"), help="add a list of random chains")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda" if shutil.which("nvidia-smi") else "cpu")
-    parser.add_argument("--peers", nargs="*", choices=peers.MODULES, help="by default all that are installed")
+    parser.add_argument(
+        "--peers", nargs="*", choices=[*peers.MODULES, "eigen"], help="by default all that are installed"
+    )
     parser.add_argument("--arch", default="native", help="for nvcc")
     parser.add_argument("--build-only", action="store_true")
     parser.add_argument("--out", type=Path, default=HERE.parent / "build-benchmarks")
     return parser.parse_args()
+
+
+def installed_peers(device: str) -> list[str]:
+    unsuited = "cupy" if device == "cpu" else "numpy"
+    found = [peer for peer, module in peers.MODULES.items() if peer != unsuited and importlib.util.find_spec(module)]
+    has_eigen = device == "cpu" and subprocess.run(["pkg-config", "--exists", EIGEN], check=False).returncode == 0
+    return [*found, "eigen"] if has_eigen else found
 
 
 def compiler(options: argparse.Namespace) -> list[str]:
@@ -58,8 +68,10 @@ def build(command: list[str], source: str, out: Path) -> Path:
     return program
 
 
-def sources(cases: list[Workload]) -> list[str]:
-    return [translate.program(cases[k : k + CASES_A_PROGRAM]) for k in range(0, len(cases), CASES_A_PROGRAM)]
+def sources(cases: list[Workload], contestant: str) -> list[str]:
+    return [
+        translate.program(cases[k : k + CASES_A_PROGRAM], contestant) for k in range(0, len(cases), CASES_A_PROGRAM)
+    ]
 
 
 def measure(command: list[str], timings: report.Timings, cases: list[Workload]) -> None:
@@ -83,11 +95,15 @@ def main() -> None:
     lists = {path.stem: workloads.read(path) for path in paths if path.suffix != ".cu"}
     if options.draw:
         lists["drawn"] = workloads.draw(*options.draw)
-    code = {title: sources(cases) for title, cases in lists.items()}
+    chosen = installed_peers(options.device) if options.peers is None else options.peers
+    compiled = ["viewfuse", *(peer for peer in chosen if peer == "eigen")]
+    code = {title: [text for name in compiled for text in sources(cases, name)] for title, cases in lists.items()}
     code |= {path.stem: [path.read_text()] for path in paths if path.suffix == ".cu"}
 
     options.out.mkdir(parents=True, exist_ok=True)
     command = compiler(options)
+    if "eigen" in chosen:
+        command += subprocess.check_output(["pkg-config", "--cflags", EIGEN], text=True).split()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         builds = {
             title: [pool.submit(build, command, text, options.out) for text in texts] for title, texts in code.items()
@@ -97,14 +113,13 @@ def main() -> None:
         return
 
     device = options.device
-    absent = "cupy" if device == "cpu" else "numpy"
-    installed = [peer for peer, module in peers.MODULES.items() if peer != absent and importlib.util.find_spec(module)]
     results: dict[str, report.Timings] = {title: {} for title in programs}
     for title, timings in results.items():
         for program in programs[title]:
             measure([str(program)], timings, [])
-        for peer in (installed if options.peers is None else options.peers) if title in lists else []:
-            measure([sys.executable, str(HERE / "peers.py"), peer, device], timings, lists[title])
+        for peer in chosen:
+            if title in lists and peer in peers.MODULES:
+                measure([sys.executable, str(HERE / "peers.py"), peer, device], timings, lists[title])
 
     tables = "\n".join(report.table(title, timings) for title, timings in results.items())
     print(tables)

@@ -15,10 +15,11 @@ def braces(values: Iterable[object]) -> str:
 
 @dataclass(frozen=True)
 class Code:
-    """One expression, written for viewfuse and for plain.hpp. A number has no element."""
+    """One expression, written for viewfuse, for plain.hpp and for Eigen. A number has no element."""
 
     lazy: str
     plain: str
+    eigen: str
     shape: Sequence[int] = ()
     element: str = ""
 
@@ -27,15 +28,19 @@ class Code:
     ) -> "Code":
         shape = shape or self.shape
         lists = ", ".join(map(braces, (shape, start, list(step) or [1] * len(shape))))
-        return Code(
-            lazy, f"plain::step<plain::border::{border}, {len(shape)}>({self.plain}, {lists})", shape, self.element
+        plain, eigen = (
+            f"{library}::step<plain::border::{border}, {len(shape)}>({x}, {lists})"
+            for library, x in (("plain", self.plain), ("eigen", self.eigen))
         )
+        return Code(lazy, plain, eigen, shape, self.element)
 
 
 def combined(lazy: str, operator: str, element: str, a: Code, b: Code) -> Code:
     shape = a.shape or b.shape
     plain = f"plain::combine<bench::{element}, '{operator}', {len(shape)}>({braces(shape)}, {a.plain}, {b.plain})"
-    return Code(lazy, plain, shape, element)
+    left, right = (x.eigen if x.element else f"bench::{element}({x.eigen})" for x in (a, b))
+    eigen = f"{left}.template cast<bench::{element}>()" if operator == "=" else f"({left} {operator} {right})"
+    return Code(lazy, plain, eigen, shape, element)
 
 
 def sliced(x: Code, parts: Sequence[ast.expr]) -> Code:
@@ -65,13 +70,14 @@ def called(function: str, x: Code, arguments: Sequence[object]) -> Code:
             shape = [x.shape[axis] for axis in axes]
             inverse = ", ".join(str(axes.index(axis)) for axis in range(len(axes)))
             plain = f"plain::transpose<{inverse}>({x.plain}, {braces(shape)})"
-            return Code(f"vf::permuted({x.lazy}, {braces(axes)})", plain, shape, x.element)
+            eigen = f"{x.eigen}.shuffle(std::array{braces(axes)})"
+            return Code(f"vf::permuted({x.lazy}, {braces(axes)})", plain, eigen, shape, x.element)
         case "pad", tuple(widths), "reflect" | "wrap" | "edge" as mode:
             lazy = f"vf::padded({x.lazy}, {braces(widths)}, {braces(widths)}, vf::pad::{mode})"
             shape = [n + 2 * width for n, width in zip(x.shape, widths, strict=True)]
             return x.stepped(lazy, mode, (-width for width in widths), shape=shape)
         case "cast", str(element) if element in ELEMENT_BYTES:
-            return combined(f"vf::cast<bench::{element}>({x.lazy})", "=", element, x, Code("0", "0"))
+            return combined(f"vf::cast<bench::{element}>({x.lazy})", "=", element, x, Code("0", "0", "0"))
     raise ValueError(f"{function} with arguments {arguments} is not in the format")
 
 
@@ -80,7 +86,7 @@ def translate(node: ast.expr, source: Code) -> Code:
         case ast.Name("x"):
             return source
         case ast.Constant(int() | float() as number):
-            return Code(repr(number), repr(number))
+            return Code(repr(number), repr(number), repr(number))
         case ast.BinOp(left, operator, right) if type(operator) in OPERATORS:
             a, b, symbol = translate(left, source), translate(right, source), OPERATORS[type(operator)]
             return combined(f"({a.lazy} {symbol} {b.lazy})", symbol, a.element or b.element, a, b)
@@ -89,19 +95,24 @@ def translate(node: ast.expr, source: Code) -> Code:
         case ast.Call(ast.Attribute(value, "reshape"), extents):
             x, shape = translate(value, source), [int(ast.literal_eval(extent)) for extent in extents]
             plain = f"plain::reshape<{len(shape)}>({x.plain}, {braces(shape)})"
-            return Code(f"vf::reshaped({x.lazy}, {braces(shape)})", plain, shape, x.element)
+            eigen = f"{x.eigen}.reshape(eigen::list<{len(shape)}>{braces(shape)})"
+            return Code(f"vf::reshaped({x.lazy}, {braces(shape)})", plain, eigen, shape, x.element)
         case ast.Call(ast.Name(function), [value, *arguments]):
             return called(function, translate(value, source), [ast.literal_eval(a) for a in arguments])
     raise ValueError(f"`{ast.unparse(node)}` is not in the format")
 
 
-def program(workloads: Iterable[Workload]) -> str:
-    lines = ['#include "workload.hpp"', "int main() {"]
+def program(workloads: Iterable[Workload], contestant: str = "viewfuse") -> str:
+    """The contestant is viewfuse, which brings the copy and Thrust along, or eigen."""
+    lines = [f'#include "{contestant}_workload.hpp"', "int main() {"]
     for w in workloads:
         try:
-            code = translate(ast.parse(w.expression, mode="eval").body, Code("x", "x", w.shape, w.element))
+            code = translate(ast.parse(w.expression, mode="eval").body, Code("x", "x", "x", w.shape, w.element))
         except (ValueError, SyntaxError, IndexError) as error:
             raise SystemExit(f"{w.name}: {error}") from None
-        lambdas = ", ".join(f"[](const auto& x) {{ return {body}; }}" for body in (code.lazy, code.plain))
+        if contestant == "eigen" and "vf::pad::" in code.lazy:
+            continue  # Eigen pads with constants only
+        bodies = (code.eigen if contestant == "eigen" else code.lazy, code.plain)
+        lambdas = ", ".join(f"[](const auto& x) {{ return {body}; }}" for body in bodies)
         lines.append(f'  bench::run_workload<bench::{w.element}>("{w.name}", {braces(w.shape)}, {lambdas});')
     return "\n".join([*lines, "}", ""])

@@ -234,7 +234,7 @@ TEST_P(fast_paths, follow_tied_axes) {
   });
 }
 
-#if defined(__FLT16_MAX__) && !defined(__clang__)  // Clang's conversions need its own runtime library
+#if defined(VF_HAS_FLOAT16) && !defined(__clang__)  // Clang's conversions need its own runtime library
 TEST_P(fast_paths, cast_halves_as_the_compiler_does) {
   constexpr index_t halves = 1 << 16;
   const auto all = any_array<_Float16>({1, 1, 1, halves});

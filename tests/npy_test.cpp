@@ -131,7 +131,7 @@ TEST_F(npy, round_trips_every_dtype) {
   expect_round_trip<std::complex<float>>("<c8");
   expect_round_trip<std::complex<double>>("<c16");
   expect_round_trip<cuda::std::complex<float>>("<c8");
-#ifdef __FLT16_MAX__
+#ifdef VF_HAS_FLOAT16
   expect_round_trip<_Float16>("<f2");
 #endif
 }

@@ -27,7 +27,7 @@ void run_depths(const std::string& element, index_t side) {
   const auto x = random_array<T>({side, side + 2, side + 4});
   // Four of these shift each axis by its own amount, and turn the axes once.
   const auto turn = vf::circshifted({1, 2, 3}) | vf::reversed | vf::permuted({1, 2, 0}) | vf::reversed;
-  const auto deep = x | turn | turn | turn | turn;
+  const auto deep = x | turn | turn | turn | turn;  // NOLINT(misc-redundant-expression)
   const auto shallow = x | vf::circshifted({7, 8, 9}) | vf::permuted({1, 2, 0});
   check("depth_16_" + element, deep, vf::adapt(shallow));
   run_view("depth_2_" + element, shallow, bytes_in(x));

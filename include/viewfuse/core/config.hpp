@@ -7,7 +7,7 @@
 #define VF_KERNEL_ONLY __device__
 #else
 #define VF_HOST_DEVICE
-#define VF_KERNEL_ONLY [[gnu::unavailable("device data is read in kernels only: fetch it with vf::to_host")]]
+#define VF_KERNEL_ONLY __attribute__((unavailable("device data is read in kernels only: fetch it with vf::to_host")))
 #endif
 
 // A chain costs nothing only once it is flattened into its caller. Unoptimised builds keep their calls and compile

@@ -6,6 +6,11 @@
 struct __half;         // NOLINT(bugprone-reserved-identifier, readability-identifier-naming): CUDA's, from cuda_fp16.h
 struct __nv_bfloat16;  // NOLINT(bugprone-reserved-identifier, readability-identifier-naming): likewise
 
+// g++ 12 for Arm defines the macro, but has the type in C only.
+#if defined(__FLT16_MAX__) && (defined(__x86_64__) || defined(__clang__) || __GNUC__ >= 13)
+#define VF_HAS_FLOAT16
+#endif
+
 namespace viewfuse::detail {
 
 /// CUDA's 16-bit floats.
@@ -15,7 +20,7 @@ concept half_precision = std::same_as<T, __half> || std::same_as<T, __nv_bfloat1
 /// IEEE binary16.
 template <class T>
 concept half_number = std::same_as<T, __half>
-#ifdef __FLT16_MAX__
+#ifdef VF_HAS_FLOAT16
                       || std::same_as<T, _Float16>
 #endif
     ;

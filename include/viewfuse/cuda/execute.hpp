@@ -9,7 +9,7 @@
 namespace viewfuse::detail {
 
 template <class Destination, class Source>
-[[gnu::unavailable("viewfuse: device views are collected by nvcc: move this call to a .cu file")]] void execute(
+__attribute__((unavailable("viewfuse: device views are collected by nvcc: move this call to a .cu file"))) void execute(
     const job<device, Destination, Source>& j, bool in_place, stream on);
 
 }  // namespace viewfuse::detail

@@ -15,26 +15,38 @@ class incoming_packet {
   static constexpr bool has_wide_loads = size % 4 == 0 && !std::same_as<typename Task::template input<K>, position>;
 
  public:
-  /// Loads neighbours in memory, the lowest at `address`, through the aligned units that cover them.
-  /// Returns false, with nothing loaded, if those would overhang the input.
-  __device__ __forceinline__ bool load_together(index_t address, const byte_range& span, bool falling = false) {
-    if constexpr (has_wide_loads) {
-      const int skipped = alignof(element) >= unit ? 0 : static_cast<int>(address) & (unit - 1);
-      const index_t low = address - skipped;
-      if (skipped != 0 && (low < span.begin || low > span.end - size - unit)) return false;
-      body_ = memory_at<const bytes<size>>(low);
-      if (skipped != 0) tail_ = memory_at<const bytes<unit>>(low + size);
-      skipped_ = skipped;
-      falling_ = falling;
-    }
-    return has_wide_loads;
+  /// Whether elements this far apart are neighbours in falling order, which `load` fetches in rising order.
+  __device__ __forceinline__ static bool falls(index_t slope) {
+    return has_wide_loads && Width > 1 && slope == -index_t{sizeof(element)};
   }
 
-  /// The same if `address` is aligned, which needs no second load and so fewer registers.
-  __device__ __forceinline__ bool load_aligned(index_t address) {
-    if (!has_wide_loads || address % unit != 0) return false;
+  /// The elements at `address`, `address + slope` and so on. If they fall, `get` must be told.
+  __device__ __forceinline__ void load(index_t address, index_t slope, const byte_range& span) {
+    if (has_wide_loads && (Width == 1 || slope == sizeof(element) || falls(slope)))
+      return load_neighbours(falls(slope) ? address + (Width - 1) * slope : address, span);
+    element last;
+    gather([&](int v) { return last = v > 0 && slope == 0 ? last : Task::template load<K>(address + v * slope); });
+  }
+
+  /// Neighbours in memory from `address` up, through the aligned units that cover them, unless those overhang the
+  /// input.
+  __device__ __forceinline__ void load_neighbours(index_t address, const byte_range& span) {
+    const int skipped = alignof(element) >= unit ? 0 : static_cast<int>(address) & (unit - 1);
+    const index_t low = address - skipped;
+    // Only the units that hold the input's two ends can overhang, and 32 bits of an address tell those well enough.
+    const auto holds = [](index_t start, index_t end) {
+      return static_cast<int>(start) == (static_cast<int>(end) & -unit);
+    };
+    if (!has_wide_loads || holds(low, span.begin) || holds(low + size, span.end)) return gather_neighbours(address);
+    body_ = memory_at<const bytes<size>>(low);
+    if (skipped != 0) tail_ = memory_at<const bytes<unit>>(low + size);
+    skipped_ = skipped;
+  }
+
+  /// The same with fewer registers, at the price of a load an element where `address` is not aligned.
+  __device__ __forceinline__ void load_neighbours(index_t address) {
+    if (!has_wide_loads || address % unit != 0) return gather_neighbours(address);
     body_ = memory_at<const bytes<size>>(address);
-    return true;
   }
 
   /// Takes element v from `load(v)`.
@@ -46,25 +58,20 @@ class incoming_packet {
     body_ = pun<bytes<size>>(elements);
   }
 
-  __device__ __forceinline__ void load(index_t address, index_t slope, const byte_range& span) {
-    constexpr index_t step = sizeof(element);
-    const bool falling = Width > 1 && slope == -step;
-    if ((Width == 1 || slope == step || falling) && load_together(address - (falling ? size - step : 0), span, falling))
-      return;
-    element last;
-    gather([&](int v) { return last = v > 0 && slope == 0 ? last : Task::template load<K>(address + v * slope); });
-  }
-
-  [[nodiscard]] __device__ __forceinline__ bytes<size> get() const {
+  [[nodiscard]] __device__ __forceinline__ bytes<size> get([[maybe_unused]] bool falling = false) const {
     bytes<size> packet = body_;
     if constexpr (has_wide_loads) {
       if (skipped_ != 0) packet = realigned();
-      if (falling_) packet = turned_round(packet);
+      if (falling) packet = turned_round(packet);
     }
     return packet;
   }
 
  private:
+  __device__ __forceinline__ void gather_neighbours(index_t address) {
+    gather([&](int v) { return Task::template load<K>(address + v * index_t{sizeof(element)}); });
+  }
+
   [[nodiscard]] __device__ __forceinline__ bytes<size> realigned() const {
     constexpr int words = size / 4;
     constexpr int covering = words + unit / 4;
@@ -101,7 +108,6 @@ class incoming_packet {
   bytes<size> body_{};
   bytes<unit> tail_{};
   int skipped_ = 0;
-  bool falling_ = false;
 };
 
 template <class Task, int Width, std::size_t... Ks>
@@ -110,15 +116,17 @@ VF_HOST_DEVICE pack<incoming_packet<Task, Ks, Width>...> packets_of(std::index_s
 template <class Task, int Width>
 using incoming_packets = decltype(packets_of<Task, Width>(std::make_index_sequence<Task::inputs>{}));
 
-/// Runs the task's program on each position of the packets. `filled(v)` is the mask of position v.
-template <class Task, int Width, class Filled>
+/// Runs the task's program on each position of the packets. `filled(v)` is the mask of position v, and `slope(k)` what
+/// input k was loaded with.
+template <class Task, int Width, class Filled, class Slope>
 __device__ __forceinline__ auto evaluate_packets(const Task& task,
                                                  [[maybe_unused]] const incoming_packets<Task, Width>& loaded,
-                                                 const Filled& filled) {
+                                                 const Filled& filled, [[maybe_unused]] const Slope& slope) {
   using result = bytes_of<typename Task::result>;
   index<Width, typename Task::values> values;
   for_numbers<Task::inputs>([&](auto k) {
-    const auto elements = pun<index<Width, bytes_of<typename Task::template input<k>>>>(at<k>(loaded).get());
+    const auto elements =
+        pun<index<Width, bytes_of<typename Task::template input<k>>>>(at<k>(loaded).get(at<k>(loaded).falls(slope(k))));
     VF_UNROLL
     for (int v = 0; v < Width; ++v) at<k>(values[v]) = elements[v];
   });

@@ -83,8 +83,8 @@ void reduce_pass(const Task& task, const Locator& locator, const gpu_reduction_p
 #else
 
 template <class Task, class Locator, class Target>
-[[gnu::unavailable("viewfuse: device views are reduced by nvcc: move this call to a .cu file")]] void reduce_pass(
-    const Task& task, const Locator& locator, const gpu_reduction_pass& pass, const Target& target, stream on);
+__attribute__((unavailable("viewfuse: device views are reduced by nvcc: move this call to a .cu file"))) void
+reduce_pass(const Task& task, const Locator& locator, const gpu_reduction_pass& pass, const Target& target, stream on);
 
 #endif
 

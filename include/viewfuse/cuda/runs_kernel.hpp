@@ -77,7 +77,7 @@ class runs_block {
       if (skip >= first_run) skip -= first_run;
       const bool known = skip < run.run && in_array(first + packet * width);
       VF_UNROLL
-      for (std::size_t c = 0; c < Task::channel_count && known; ++c) run.offset[c] += run.slope[c] * skip;
+      for (std::size_t c = 0; c < Task::channel_count; ++c) run.offset[c] += known ? run.slope[c] * skip : 0;
       run.run -= skip;
       move(first + packet * width, run, known);
     }
@@ -96,13 +96,15 @@ class runs_block {
 
     bytes<width * sizeof(result)> results{};
     if constexpr (Task::only_moves) {  // no need to take the packet apart
-      results = at<0>(loaded).get();
+      results = at<0>(loaded).get(at<0>(loaded).falls(start.slope[1]));
       if (whole && task_.hidden(1, start.filled)) {
         results = pun<decltype(results)>(
             repeat<width, bytes_of<result>>(pun<bytes_of<result>>(task_.evaluate({}, start.filled))));
       }
     } else if (whole) {
-      results = evaluate_packets<Task, width>(task_, loaded, [&](int /*position*/) { return start.filled; });
+      results = evaluate_packets<Task, width>(
+          task_, loaded, [&](int /*position*/) { return start.filled; },
+          [&](std::size_t k) { return start.slope[Task::outputs + k]; });
     }
 
     for_numbers<Task::outputs>([&](auto k) {

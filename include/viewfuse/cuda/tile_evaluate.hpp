@@ -91,14 +91,11 @@ class tile_evaluator {
     for_numbers<Task::inputs>([&](auto k) {
       using element = bytes_of<typename Task::template input<k>>;
       constexpr std::size_t channel = Task::outputs + k;
-      constexpr bool together = Task::inputs > 1;
+      constexpr bool together = Task::inputs > 1 && !std::same_as<typename Task::template input<k>, position>;
       auto& packet = at<k>(word.packets);
       if constexpr (together) {
         if (columns.contiguous[k] && !task_.hidden(channel, any_filled)) {
-          const index_t first = columns.offsets[k][0] + row.offsets[k][0];
-          if (!packet.load_aligned(first))
-            packet.gather([&](int v) { return Task::template load<k>(first + v * int{sizeof(element)}); });
-          return;
+          return packet.load_neighbours(columns.offsets[k][0] + row.offsets[k][0]);
         }
       }
       packet.gather([&](int v) {
@@ -111,7 +108,8 @@ class tile_evaluator {
   }
 
   __device__ __forceinline__ void store(const loaded_word& word, int column_word, int row) const {
-    const auto results = evaluate_packets<Task, width>(task_, word.packets, [&](int v) { return word.filled[v]; });
+    const auto results = evaluate_packets<Task, width>(
+        task_, word.packets, [&](int v) { return word.filled[v]; }, [](std::size_t /*input*/) { return 0; });
     tile_.at_byte<std::remove_const_t<decltype(results)>>(tile_.result_row(row))[column_word] = results;
   }
 

@@ -33,10 +33,7 @@ __device__ __forceinline__ void run_tile(const Task& task, const Locator& locato
   __syncthreads();
 
   if constexpr (Task::only_moves && Task::has_fills) {
-    if (has_fills) {
-      paint_fills(task, t);
-      __syncthreads();
-    }
+    if (has_fills) paint_fills(task, t);
   }
 
   if (Task::outputs == 1 && plan.dense_rows) {

@@ -66,18 +66,18 @@ class narrow_mover {
     const int log_lanes = log2_of((OnRows ? tile_.shape.rows : tile_.shape.columns) / octet);
     const int lane = thread_number() & ((1 << log_lanes) - 1);
     if ((kinds_.whole >> lane & 1) == 0) return;
-    const index_t start = lane_side()[lane * octet];
-    const int slope = (kinds_.falling >> lane & 1) != 0 ? -int{sizeof(element)} : int{sizeof(element)};
+    const bool falling = (kinds_.falling >> lane & 1) != 0;
+    const index_t lowest = lane_side()[lane * octet + (falling ? octet - 1 : 0)];
 
     VF_UNROLL_BY(1)
     for (int first = (thread_number() >> log_lanes) * word; first < walked_length();
          first += (block_threads >> log_lanes) * word) {
       index<word, incoming_packet<Task, 0, octet>> incoming;
       VF_UNROLL
-      for (int k = 0; k < word; ++k) incoming[k].load(start + walked_side()[first + k], slope, span_);
+      for (int k = 0; k < word; ++k) incoming[k].load_neighbours(lowest + walked_side()[first + k], span_);
       index<word, packet> packets;
       VF_UNROLL
-      for (int k = 0; k < word; ++k) packets[k] = incoming[k].get();
+      for (int k = 0; k < word; ++k) packets[k] = incoming[k].get(falling);
 
       VF_UNROLL
       for (int w = 0; w < octet / word; ++w) {

@@ -5,38 +5,62 @@
 
 namespace viewfuse::detail {
 
+/// Calls `visit(k)`, a warp at a time, for each k below `count` that passes `test`. The warps deal them out in turn, as
+/// filled entries come in clusters.
+template <class Test, class Visit>
+__device__ __forceinline__ void share_among_warps(int count, const Test& test, const Visit& visit) {
+  constexpr int warps = block_threads / warp_threads;
+  const int warp = thread_number() / warp_threads;
+  const int dealt = thread_number() % warp_threads * warps + warp;
+  VF_UNROLL_BY(1)
+  for (std::uint32_t left = __ballot_sync(~0U, dealt < count && test(dealt)); left != 0; left &= left - 1) {
+    visit((__ffs(static_cast<int>(left)) - 1) * warps + warp);
+  }
+}
+
 /// Writes `fill` wherever one of the fills in `owners` applies, a word at a time.
 template <int Width, class Element>
 __device__ __forceinline__ void paint(const tile& t, const Element& fill, fill_mask owners) {
   using word = bytes<Width * sizeof(Element)>;
-  const int log_lanes = log2_of(t.shape.columns / Width);
-  const int lane = thread_number() & ((1 << log_lanes) - 1);
+  using word_masks = index<Width, fill_mask>;
+  const int lane = thread_number() % warp_threads;
+  const int words = (t.columns + Width - 1) / Width;
   const auto filled = pun<word>(repeat<Width, Element>(fill));
+  const auto row_is_filled = [&](int row) { return (t.masks()[t.shape.columns + row] & owners) != 0; };
+  const auto masks_of = [&](int column) {
+    return pun<word_masks>(t.at_byte<bytes<sizeof(word_masks)>>(t.shape.masks)[column]);
+  };
 
-  index<Width, index<sizeof(Element), std::uint8_t>> selected;
-  fill_mask any_column = 0;
-  VF_UNROLL
-  for (int v = 0; v < Width; ++v) {
-    const fill_mask column = t.masks()[lane * Width + v] & owners;
-    selected[v] = repeat<sizeof(Element), std::uint8_t>(column != 0 ? 0xff : 0);
-    any_column |= column;
-  }
-  const auto chosen = pun<word>(selected);
+  share_among_warps(t.rows, row_is_filled, [&](int row) {
+    VF_UNROLL_BY(1)
+    for (int column = lane; column < words; column += warp_threads) t.at_byte<word>(t.result_row(row))[column] = filled;
+  });
 
-  VF_UNROLL_BY(4)
-  for (int row = thread_number() >> log_lanes; row < t.rows; row += block_threads >> log_lanes) {
-    word& cell = t.at_byte<word>(t.result_row(row))[lane];
-    if ((t.masks()[t.shape.columns + row] & owners) != 0 || (Width == 1 && any_column != 0)) {
-      cell = filled;
-    } else if (any_column != 0) {
+  const auto word_has_fills = [&](int column) {
+    fill_mask any = 0;
+    for (const fill_mask mask : masks_of(column)) any |= mask;
+    return (any & owners) != 0;
+  };
+  share_among_warps(words, word_has_fills, [&](int column) {
+    index<Width, index<sizeof(Element), std::uint8_t>> selected;
+    VF_UNROLL
+    for (int v = 0; v < Width; ++v)
+      selected[v] = repeat<sizeof(Element), std::uint8_t>((masks_of(column)[v] & owners) != 0 ? 0xff : 0);
+    const auto chosen = pun<word>(selected);
+    VF_UNROLL_BY(1)
+    for (int row = lane; row < t.rows; row += warp_threads) {
+      if (row_is_filled(row)) continue;
+      word& cell = t.at_byte<word>(t.result_row(row))[column];
+      word painted = filled;
       VF_UNROLL
-      for (int k = 0; k < int{sizeof(word) / 4}; ++k)
-        cell.words[k] = (cell.words[k] & ~chosen.words[k]) | (filled.words[k] & chosen.words[k]);
+      for (int k = 0; Width > 1 && k < int{sizeof(word) / 4}; ++k)
+        painted.words[k] = (cell.words[k] & ~chosen.words[k]) | (filled.words[k] & chosen.words[k]);
+      cell = painted;
     }
-  }
+  });
 }
 
-/// Paints from the innermost fill outwards, and neighbours of one value together.
+/// Paints from the innermost fill outwards, and neighbours of one value together. It ends with a barrier.
 template <class Task>
 __device__ __forceinline__ void paint_fills(const Task& task, const tile& t) {
   const auto& fills = task.program;
@@ -45,6 +69,7 @@ __device__ __forceinline__ void paint_fills(const Task& task, const tile& t) {
     const int outermost = 31 - __clz(static_cast<int>(left & fills.changes));
     paint<facts_of<Task>.word>(t, fills.at_bit(outermost), left >> outermost << outermost);
     left &= (fill_mask{1} << outermost) - 1;
+    __syncthreads();
   }
 }
 

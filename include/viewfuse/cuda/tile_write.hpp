@@ -37,8 +37,10 @@ class dense_writer {
     if (tile_.shape.joins_rows) {
       copy_halos_from_next_rows();
       __syncthreads();
+      write_chunks([&](int row) { return noted_sharing(row); });
+    } else {
+      write_chunks([&](int /*row*/) { return sharing_; });
     }
-    write_chunks();
     const bool whole_chunks = tile_.shape.rows_on_sectors && length_ % chunk_bytes == 0;
     if (!whole_chunks && sharing_ != (skips_first_sector | finishes_last_sector)) write_ends();
   }
@@ -74,7 +76,8 @@ class dense_writer {
     }
   }
 
-  __device__ __forceinline__ void write_chunks() const {
+  template <class Sharing>
+  __device__ __forceinline__ void write_chunks(const Sharing& sharing) const {
     int first_row = thread_number();
     const int along = tile_.shape.row_chunks.take_remainder(first_row) * chunk_bytes;
     int stride = block_threads;

@@ -45,7 +45,7 @@ struct folded_locator {
 
   index<C> start;
   fill_mask always_filled;
-  index<capacity, piece<C>> pieces;
+  index<capacity, piece<C>> pieces{};
 
   [[nodiscard]] VF_INLINE index<C> origin() const { return start; }
 
