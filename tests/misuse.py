@@ -17,10 +17,15 @@ PRELUDE = """
 #include <viewfuse/interop/containers.hpp>
 #include <viewfuse/interop/mdspan.hpp>
 #include <viewfuse/interop/ranges.hpp>
+#include <viewfuse/reduce.hpp>
 #include <viewfuse/viewfuse.hpp>
 namespace vf = viewfuse;
 extern vf::host_array<float, 2> x;
 extern vf::ref<float, 2, vf::device> d;
+extern vf::host_array<bool, 2> mask;
+extern vf::host_array<cuda::std::optional<float>, 2> optionals;
+struct [[gnu::packed]] packed { char tag; float value; };
+struct unmarked_rule { vf::index<1> operator()(vf::index<1> i) const { return i; } };
 struct with_string { std::string name; };
 struct with_virtual { virtual void f(); };
 struct unmarked { float operator()(float v) const { return v; } };
@@ -47,6 +52,14 @@ HOST_CASES = [
     ("a write through a functor", "vf::collect_into(x + 1, x);", "must be a one-to-one view"),
     ("a write to const", "const float f = 0; vf::collect_into(vf::host_ref(&f, {1}), 0);", "not const"),
     ("a write that loses precision", "vf::collect_into(x, vf::cast<double>(x));", "vf::cast"),
+    ("a narrowing write to optionals", "vf::collect_into(optionals, vf::cast<double>(x));", "without loss"),
+    ("missing values written to a mask", "vf::collect_into(mask, x < vf::lag(x));", "vf::value_or"),
+    ("a shift without braces", "vf::shifted(x, 1);", "does not take these arguments"),
+    ("an axis without braces", "vf::reversed(x, 0);", "does not take these arguments"),
+    ("a reduced axis without braces", "vf::sum(x, 0);", "go in braces"),
+    ("a functor before its view", "vf::collect(vf::mapped(unmarked{}, x));", "lacks its parent"),
+    ("a generator of another rank", "vf::generated({2, 2}, [](int i) { return i; });", "one index an axis"),
+    ("a field of a packed struct", "vf::field(vf::host_array<packed, 1>(), &packed::value);", "packed struct"),
     ("a pipe before a minus", "x | vf::shifted({1, 0}) - x;", "binds more loosely than arithmetic"),
     ("a pipe before a scalar", "x | vf::shifted({1, 0}) * 2;", "binds more loosely than arithmetic"),
     ("a bare step before a plus", "x | vf::reversed + x;", "binds more loosely than arithmetic"),
@@ -72,6 +85,7 @@ HOST_CASES = [
 CUDA_CASES = [
     ("a host read of device data", "float v = d(0, 0);", "calling a __device__ function.*from a __host__ function"),
     ("a functor without VF_HOST_DEVICE", "vf::collect(vf::mapped(d, unmarked{}));", "needs_VF_HOST_DEVICE"),
+    ("an unmarked rule over iota", "vf::to_device(vf::remapped(vf::iota(3), {3}, unmarked_rule{}));", "needs_VF_HOST"),
     ("a device lambda with no return type", "vf::mapped(d, [] __device__(float v) { return v; });", "trailing return"),
     (
         "a device lambda on host data",

@@ -171,6 +171,17 @@ TYPED_TEST(views, take_reports_an_index_out_of_range_and_carries_on) {
   EXPECT_ELEMENTS(contents(vf::to_host(vf::take(x, row_of<TypeParam>({2, 0}), 0))), 2, 0);
 }
 
+struct doubling {
+  VF_HOST_DEVICE vf::index<1> operator()(vf::index<1> i) const { return {2 * i[0]}; }
+};
+
+TYPED_TEST(views, views_that_read_no_memory_report_an_index_out_of_range_too) {
+  const auto three = vf::iota<int>(3);
+  EXPECT_ERROR(vf::to_host(vf::to<TypeParam>(vf::take(three, vf::iota(4), 0))), "take", "out of range");
+  EXPECT_ERROR(vf::to_host(vf::to<TypeParam>(vf::remapped(three, {3}, doubling{}))), "remapped", "out of range");
+  EXPECT_ELEMENTS(contents(vf::to<TypeParam>(vf::remapped(three, {2}, doubling{}))), 0, 2);
+}
+
 struct place_value {
   VF_HOST_DEVICE int operator()(index_t row, index_t column) const { return static_cast<int>(10 * row + column); }
 };
@@ -188,6 +199,9 @@ TYPED_TEST(views, lists_may_be_braces_arrays_or_shapes_and_steps_compose) {
   const auto step = vf::circshifted({std::size_t{1}, short{0}}) | vf::circshifted(std::array{0, 1});
   EXPECT_ELEMENTS(elements(x | step), 5, 3, 4, 2, 0, 1);
   EXPECT_ELEMENTS(elements(x | vf::circshifted(x.shape())), 0, 1, 2, 3, 4, 5);
+  const auto ones = vf::full({1}, 1);
+  const auto steps_of_views = vf::circshifted(ones, vf::along{1}) | vf::shifted(ones, vf::along{1}, 9);
+  EXPECT_ELEMENTS(elements(x | steps_of_views | vf::take(vf::iota(2), 1)), 9, 2, 9, 5);
 }
 
 }  // namespace

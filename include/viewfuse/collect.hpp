@@ -57,6 +57,12 @@ auto collect(const V& v, stream on = {}) {
   return detail::collect_in<detail::home_t<V>>(v, on);
 }
 
+template <class Step>
+  requires detail::is_pipeable<Step>
+auto collect(const Step& /*step*/, stream /*on*/ = {}) {
+  static_assert(view<Step>, "viewfuse: the view lacks its parent: write `x | name(...)` or `name(x, ...)`");
+}
+
 /// Writes `source` (a view that broadcasts to it, or a scalar) to an array or a writable view: one kernel, and no wait.
 /// The result is as if the source were read first. Only an overlap that cannot be ruled out costs a temporary.
 template <view Destination, class Source>
@@ -66,9 +72,9 @@ void collect_into(const Destination& destination, const Source& source, stream o
     static_assert(!detail::is_pipeable<Source>, "viewfuse: the source lacks its parent: write `x | step`");
     collect_into(destination, detail::scalar(detail::as_element<element>(source)), on);
   } else if constexpr (!std::same_as<element_t<Source>, element>) {
-    static_assert(
-        requires(element_t<Source> value) { element{value}; },
-        "viewfuse: the source's elements do not fit the destination's without loss: convert them with vf::cast<T>");
+    static_assert(detail::fits_in<element_t<Source>, element>,
+                  "viewfuse: the source's elements do not fit the destination's without loss: convert them with "
+                  "vf::cast<T>, or vf::value_or if they may be missing");
     collect_into(destination, zip(detail::convert<element>{}, source), on);
   } else {
     using where = detail::common_space_t<detail::home_t<Destination>, space_t<Source>>;

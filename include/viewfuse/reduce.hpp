@@ -165,6 +165,11 @@ struct reduction {
   auto operator()(const V& v, const Stream& on = {}) const {
     return (*this)(v, axes<rank_v<V>>(), on);
   }
+  template <view V, class Axis>
+    requires std::integral<Axis> || std::same_as<Axis, along>
+  auto operator()(const V& /*v*/, Axis /*axis*/, stream /*on*/ = {}) const {
+    static_assert(integer_list<Axis>, "viewfuse: the axes of a reduction go in braces, as in vf::sum(v, {0})");
+  }
 };
 
 template <class T>

@@ -32,6 +32,26 @@ struct overloaded : Fs... {
   using Fs::operator()...;
 };
 
+/// Among the makers, lets a step's first argument be a view if a `Next` follows it. Otherwise that is the parent.
+template <class Next = void>
+struct step_may_take_view {
+  void operator()(step_may_take_view) const = delete;  // only there for `overloaded` to name
+};
+
+template <class Maker, class... Args>
+inline constexpr bool allows_step = std::same_as<Maker, step_may_take_view<>>;
+template <class Next, class First, std::convertible_to<Next> Second, class... Rest>
+inline constexpr bool allows_step<step_may_take_view<Next>, First, Second, Rest...> = true;
+
+template <class... Args>
+inline constexpr bool starts_with_view = false;
+template <view First, class... Rest>
+inline constexpr bool starts_with_view<First, Rest...> = true;
+
+/// An array is copied even from an rvalue, as a move would clear the shape in `name(std::move(x), x.shape())`.
+template <class Arg>
+using passed = std::conditional_t<view<Arg> && !has_parent_v<Arg>, Arg&, Arg&&>;
+
 /// `Makers` are stateless overloads that take the parent first.
 template <class... Makers>
 class adaptor {
@@ -43,8 +63,10 @@ class adaptor {
   template <class... Args>
   auto operator()(Args&&... args) const {
     if constexpr (std::invocable<make, Args...>) {
-      return make{}(std::forward<Args>(args)...);
+      return make{}(static_cast<passed<Args>>(args)...);
     } else {
+      static_assert(!starts_with_view<Args...> || (allows_step<Makers, Args...> || ...),
+                    "viewfuse: this view does not take these arguments (lists go in braces): see docs/views.md");
       return defer(keep(std::forward<Args>(args))...);
     }
   }
@@ -79,7 +101,7 @@ class adaptor {
   static auto defer(Kept... kept) {
     auto apply = [kept...]<class V>(V&& parent) {
       static_assert(std::invocable<make, V, const Kept&...>,
-                    "viewfuse: this view does not take these arguments: see docs/views.md");
+                    "viewfuse: this view does not take these arguments (lists go in braces): see docs/views.md");
       return make{}(std::forward<V>(parent), kept...);
     };
     return pipeable<decltype(apply)>{std::move(apply)};

@@ -63,6 +63,11 @@ auto project(const member<S, M>& field, const remap<R, Rule, Parent>& v) {
   }
 }
 
+/// A view that reads no memory is made for the host, so a rule that checks its range is remade for a kernel.
+template <class V>
+concept guards_anywhere = std::same_as<space_t<V>, anywhere> &&
+                          requires(const V& v) { requires std::remove_cvref_t<decltype(v.rule())>::guarded; };
+
 template <class Where>
 struct borrow_node {
   template <class V, class... Parents>
@@ -71,6 +76,8 @@ struct borrow_node {
       return v.borrow();
     } else if constexpr (user_wrapper<V>) {
       return tabulated(shape_of(v), shallow_copy<V, Where, space_t<V>>(v));
+    } else if constexpr (std::same_as<Where, device> && guards_anywhere<V>) {
+      return remap(v.shape(), v.rule().template borrowed_for<Where>(), parents...);
     } else if constexpr (requires { v.rule(); }) {
       return remap(v.shape(), borrow_callable<Where>(v.rule()), parents...);
     } else if constexpr (requires { requires projection<std::remove_cvref_t<decltype(v.functor())>>; }) {

@@ -61,7 +61,8 @@ inline constexpr detail::adaptor circshifted{
     },
     [](view auto x, detail::integer_view auto amounts, along axis) {
       return detail::shift_by_array("circshifted", std::move(x), std::move(amounts), axis, pad::wrap);
-    }};
+    },
+    detail::step_may_take_view<along>{}};
 
 /// `fftshifted(x[, {axes...}])` is `numpy.fft.fftshift`.
 inline constexpr auto fftshifted = detail::half_shifted<1>;

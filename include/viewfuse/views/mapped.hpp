@@ -8,13 +8,6 @@
 namespace viewfuse {
 namespace detail {
 
-template <class F, class... Parents>
-auto map_over(F f, Parents... parents) {
-  static_assert(std::invocable<callable<F>, const element_t<Parents>&...>,
-                "viewfuse: the functor cannot be called on these elements: it takes one of each view, and is const");
-  return zip<F, Parents...>(std::move(f), std::move(parents)...);
-}
-
 template <class T>
 struct fallback_to {
   T otherwise;
@@ -31,8 +24,8 @@ inline constexpr detail::adaptor mapped{[]<view P, class... Rest>(P x, Rest... r
                                         {
                                           detail::pack<Rest...> others{{std::move(rest)}...};
                                           return [&]<std::size_t... Ks>(std::index_sequence<Ks...>) {
-                                            return detail::map_over(std::move(detail::at<sizeof...(Ks)>(others)),
-                                                                    std::move(x), std::move(detail::at<Ks>(others))...);
+                                            return zip(std::move(detail::at<sizeof...(Ks)>(others)), std::move(x),
+                                                       std::move(detail::at<Ks>(others))...);
                                           }(std::make_index_sequence<sizeof...(Rest) - 1>{});
                                         }};
 
@@ -49,6 +42,8 @@ inline constexpr detail::adaptor field{[]<view P, class Member, class Struct>(P 
                 "viewfuse: the field is not a member of the view's element type");
   static_assert(!std::is_array_v<Member> && !std::is_function_v<Member>,
                 "viewfuse: a field must be a data member that is not a C array: use cuda::std::array, or vf::mapped");
+  static_assert(alignof(Member) <= alignof(element_t<P>),
+                "viewfuse: a field of a packed struct may be misaligned: read it with vf::mapped");
   return zip(detail::member<element_t<P>, Member>(pointer), std::move(x));
 }};
 

@@ -52,7 +52,7 @@ struct on_reals {
 namespace detail {
 
 template <class F>
-inline constexpr adaptor unary{[](view auto x) { return map_over(lifted<F>{}, std::move(x)); }};
+inline constexpr adaptor unary{[](view auto x) { return zip(lifted<F>{}, std::move(x)); }};
 
 template <class F>
 struct binary_function {
@@ -159,7 +159,8 @@ inline constexpr detail::binary_function<detail::math::extreme_of<false>> minimu
 
 /// `clip(x, low, high)` is `numpy.clip`.
 inline constexpr detail::adaptor clip{
-    [](const view auto& x, const auto& low, const auto& high) { return minimum(maximum(x, low), high); }};
+    [](const view auto& x, const auto& low, const auto& high) { return minimum(maximum(x, low), high); },
+    detail::step_may_take_view<>{}};
 
 #undef VF_MATH_FUNCTOR
 #undef VF_UNARY_FUNCTION

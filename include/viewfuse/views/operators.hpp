@@ -67,7 +67,7 @@ auto beside(const Operand& operand, const Peer& /*peer*/) {
 
 template <class Op, class A, class B>
 auto binary(const A& a, const B& b) {
-  return map_over(lifted<Op>{}, beside(a, b), beside(b, a));
+  return zip(lifted<Op>{}, beside(a, b), beside(b, a));
 }
 
 template <class A, class B>
@@ -125,7 +125,7 @@ struct choose {
   }                                                                     \
   template <detail::builtin_view A>                                     \
   auto operator symbol(const A& a) {                                    \
-    return detail::map_over(detail::lifted<detail::functor>{}, a);      \
+    return zip(detail::lifted<detail::functor>{}, a);                   \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

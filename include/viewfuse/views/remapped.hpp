@@ -4,7 +4,7 @@
 #include <viewfuse/core/adaptor.hpp>
 #include <viewfuse/core/fault.hpp>
 #include <viewfuse/core/remap.hpp>
-#include <viewfuse/memory/spaces.hpp>
+#include <viewfuse/memory/borrow.hpp>
 #include <viewfuse/views/values.hpp>
 
 namespace viewfuse {
@@ -13,10 +13,17 @@ namespace detail {
 /// A user's rule that has no fill, and so must land inside its parent.
 template <class Rule, std::size_t ParentRank, class Where>
 struct guarded_rule : like_rule<Rule> {
+  static constexpr bool guarded = true;
   Rule rule;
   index<ParentRank> parent_shape;
   range_guard guard;
   [[nodiscard]] const char* name() const { return name_of(rule, "remapped"); }
+
+  template <class Space>
+  [[nodiscard]] auto borrowed_for() const {
+    return guarded_rule<decltype(borrow_callable<Space>(rule)), ParentRank, Space>{
+        {}, borrow_callable<Space>(rule), parent_shape, {guard.call, memory<Space>::fault_flag()}};
+  }
 
   template <std::size_t R, coordinate C>
     requires std::invocable<callable<Rule>, const index<R, C>&>
@@ -77,8 +84,9 @@ inline constexpr detail::adaptor remapped{
 /// Makes a function that takes the parent first into a view of both spellings, whose lists may be braces:
 /// `inline constexpr vf::view_adaptor sheared{[](vf::view auto x, int by) { ... }};`.
 template <class... Makers>
-struct view_adaptor : detail::adaptor<Makers...> {
-  constexpr explicit view_adaptor(Makers... makers) : detail::adaptor<Makers...>(makers...) {}
+struct view_adaptor : detail::adaptor<detail::step_may_take_view<>, Makers...> {
+  constexpr explicit view_adaptor(Makers... makers)
+      : detail::adaptor<detail::step_may_take_view<>, Makers...>({}, makers...) {}
 };
 
 }  // namespace viewfuse

@@ -39,7 +39,8 @@ inline constexpr detail::adaptor shifted{
     []<view P, class Border = element_t<P>>(P x, detail::integer_view auto amounts, along axis,
                                             const Border& border = {}) {
       return detail::shift_by_array("shifted", std::move(x), std::move(amounts), axis, border);
-    }};
+    },
+    detail::step_may_take_view<along>{}};
 
 /// `lag(x[, steps[, vf::along{axis}[, border]]])` has `out[i] = x[i - steps]`, missing where there is no such element.
 inline constexpr auto lag = detail::lagged<1>;

@@ -13,10 +13,16 @@ struct no_border {};
 
 template <std::size_t ParentRank, std::size_t IndexRank, class Border>
 struct take_rule {
+  static constexpr bool guarded = std::same_as<Border, no_border>;
   index_t axis;
   index_t extent;
   range_guard guard;
   [[nodiscard]] static const char* name() { return "take"; }
+
+  template <class Space>
+  [[nodiscard]] take_rule borrowed_for() const {
+    return {axis, extent, {guard.call, memory<Space>::fault_flag()}};
+  }
 
   template <std::size_t R, coordinate C>
   VF_INLINE index<ParentRank, C> operator()(const index<R, C>& i, const auto& indices) const {
@@ -37,7 +43,7 @@ struct take_rule {
       return Border::inside(repeats<Border> ? given.modulo(Border::period(extent)) : value, extent);
     } else {
       const index_t from_start = value < 0 && value >= -extent ? value + extent : value;
-      return std::same_as<Border, no_border> ? guard(from_start, extent) : clamped(from_start, -1, extent);
+      return guarded ? guard(from_start, extent) : clamped(from_start, -1, extent);
     }
   }
 };
@@ -47,30 +53,31 @@ struct take_rule {
 /// `take(x, indices, axis[, border])` is `numpy.take`. Negative indices count from the end, and one out of range is an
 /// error, unless the border is a fill or `vf::missing`. `vf::pad::edge` and `vf::pad::wrap` are NumPy's "clip" and
 /// "wrap".
-inline constexpr detail::adaptor take{[]<view P, detail::integer_view Indices, class Border = detail::no_border>(
-                                          P x, Indices indices, integer axis, const Border& border = {}) {
-  static_assert(rank_v<P> > 0, "viewfuse: a rank-0 view has no axis to take from");
-  constexpr bool strict = std::same_as<Border, detail::no_border>;
-  const auto from = detail::shape_of(x);
-  const index_t chosen = detail::checked_axis("take", axis, rank_v<P>);
-  index<rank_v<P> + rank_v<Indices> - 1> shape{};
-  for (const index_t k : detail::axes<rank_v<P>>()) {
-    if (k != chosen) shape[k < chosen ? k : k + rank_v<Indices> - 1] = from[k];
-  }
-  for (const index_t k : detail::axes<rank_v<Indices>>()) shape[chosen + k] = detail::shape_of(indices)[k];
-  if (detail::checked_size("take", shape, sizeof(element_t<P>)) > 0 && from[chosen] == 0 &&
-      (strict || pad_mode<Border>)) {
-    detail::fail("take: axis ", axis.value(), " of shape ", from, " is empty, so no index is in range");
-  }
+inline constexpr detail::adaptor take{
+    detail::step_may_take_view<integer>{}, []<view P, detail::integer_view Indices, class Border = detail::no_border>(
+                                               P x, Indices indices, integer axis, const Border& border = {}) {
+      static_assert(rank_v<P> > 0, "viewfuse: a rank-0 view has no axis to take from");
+      constexpr bool strict = std::same_as<Border, detail::no_border>;
+      const auto from = detail::shape_of(x);
+      const index_t chosen = detail::checked_axis("take", axis, rank_v<P>);
+      index<rank_v<P> + rank_v<Indices> - 1> shape{};
+      for (const index_t k : detail::axes<rank_v<P>>()) {
+        if (k != chosen) shape[k < chosen ? k : k + rank_v<Indices> - 1] = from[k];
+      }
+      for (const index_t k : detail::axes<rank_v<Indices>>()) shape[chosen + k] = detail::shape_of(indices)[k];
+      if (detail::checked_size("take", shape, sizeof(element_t<P>)) > 0 && from[chosen] == 0 &&
+          (strict || pad_mode<Border>)) {
+        detail::fail("take: axis ", axis.value(), " of shape ", from, " is empty, so no index is in range");
+      }
 
-  using mode = std::conditional_t<strict, Border, std::conditional_t<pad_mode<Border>, Border, missing_t>>;
-  detail::take_rule<rank_v<P>, rank_v<Indices>, mode> rule{chosen, from[chosen], {}};
-  if constexpr (strict) {
-    rule.guard = {"take", detail::memory<detail::common_space_t<space_t<P>, space_t<Indices>>>::fault_flag()};
-    return remap(shape, rule, std::move(x), std::move(indices));
-  } else {
-    return remap(shape, detail::with_border<element_t<P>>(rule, border), std::move(x), std::move(indices));
-  }
-}};
+      using mode = std::conditional_t<strict, Border, std::conditional_t<pad_mode<Border>, Border, missing_t>>;
+      detail::take_rule<rank_v<P>, rank_v<Indices>, mode> rule{chosen, from[chosen], {}};
+      if constexpr (strict) {
+        rule.guard = {"take", detail::memory<detail::common_space_t<space_t<P>, space_t<Indices>>>::fault_flag()};
+        return remap(shape, rule, std::move(x), std::move(indices));
+      } else {
+        return remap(shape, detail::with_border<element_t<P>>(rule, border), std::move(x), std::move(indices));
+      }
+    }};
 
 }  // namespace viewfuse

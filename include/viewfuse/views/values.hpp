@@ -3,6 +3,7 @@
 
 #include <cuda/std/optional>
 #include <cuda/std/variant>
+#include <limits>
 #include <viewfuse/core/concepts.hpp>
 #include <viewfuse/core/number_kinds.hpp>
 
@@ -75,9 +76,24 @@ struct convert {
   }
 };
 
+/// Braces refuse narrowing between built-in types only, and let an optional become a bool.
+template <class From, class To>
+concept fits_in = requires(From value) { To{value}; } && sizeof(present_t<From>) <= sizeof(present_t<To>) &&
+                  (is_optional<To> || !is_optional<From>);
+
+template <std::integral T, class Number>
+void check_representable(Number given) {
+  using limits = std::numeric_limits<T>;
+  const long double value = given;  // exact for 64-bit integers too
+  if (value >= limits::min() && value <= limits::max() && value == static_cast<T>(value)) return;
+  fail("the fill or scalar ", std::to_string(given), " does not fit elements that are integers in [", +limits::min(),
+       ", ", +limits::max(), "]");
+}
+
 /// A user's scalar as an element of type T.
 template <class T, class Value>
 T as_element(const Value& value) {
+  if constexpr (std::integral<present_t<T>> && std::is_arithmetic_v<Value>) check_representable<present_t<T>>(value);
   if constexpr (std::same_as<Value, missing_t> && is_optional<T>) {
     return T{};
   } else if constexpr (std::same_as<Value, missing_t>) {
