@@ -208,6 +208,15 @@ TEST_F(gpu, dropped_memory_is_not_reused_under_queued_work) {
   });
 }
 
+TEST_F(gpu, a_host_callback_may_drop_an_array_while_the_pool_waits) {
+  const own_stream slow;
+  auto* const kept = new numbers({1});
+  stall(slow);
+  EXPECT_CUDA(cudaLaunchHostFunc(slow.get(), [](void* array) { delete static_cast<numbers*>(array); }, kept));
+  vf::trim();
+  EXPECT_CUDA(cudaStreamQuery(slow.get()));
+}
+
 TEST_F(gpu, a_guard_orders_a_kernel_of_the_user) {
   twice([] {
     const own_stream earlier;
@@ -221,7 +230,7 @@ TEST_F(gpu, a_guard_orders_a_kernel_of_the_user) {
       stall(own);
       copy_first<<<1, 1, 0, own.get()>>>(vf::adapt(y), vf::adapt(x));
     };
-    vf::in_stream_order(own, launch, x, y);
+    vf::in_stream_order(own, launch, x, y, vf::host_array<int, 1>({1}));
     EXPECT_ELEMENTS(download(y, {}), 5);
   });
 }

@@ -59,6 +59,8 @@ class ordered_use {
     // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any one order of locking suits all threads
     std::sort(blocks.begin(), blocks.end(), std::less{});
     blocks = blocks.first(std::unique(blocks.begin(), blocks.end()) - blocks.begin());
+    const auto on_host = [](const block* b) { return b->gpu < 0; };  // a user's object may hold such arrays too
+    blocks = blocks.first(std::remove_if(blocks.begin(), blocks.end(), on_host) - blocks.begin());
     const int gpu = current_gpu();
     for (const block* b : blocks) {
       if (b->gpu != gpu) fail("an operand is on GPU ", b->gpu, " but the current GPU is ", gpu);

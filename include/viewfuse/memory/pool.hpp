@@ -63,6 +63,7 @@ class pool {
   /// Waits for the GPU, and returns all unused memory to the driver.
   void trim() {
     const std::scoped_lock lock(mutex_);
+    sort_dropped();
     release_all();
     check(cudaStreamSynchronize(cudaStreamLegacy), "trimming the pool");
     if (handle_ != nullptr) check(cudaMemPoolTrimTo(handle_, 0), "trimming the pool");
@@ -90,9 +91,18 @@ class pool {
   }
 
   void retire(block* dropped) noexcept {
-    const std::scoped_lock lock(mutex_);
-    if (dropped->handed_out) handed_out_bytes_ += dropped->bytes;
-    (dropped->handed_out ? handed_out_ : retired_).emplace_back(dropped);
+    const std::scoped_lock lock(dropped_mutex_);
+    dropped_.emplace_back(dropped);
+  }
+
+  void sort_dropped() {
+    const std::scoped_lock lock(dropped_mutex_);
+    for (auto& b : dropped_) {
+      if (b->handed_out) handed_out_bytes_ += b->bytes;
+      auto& list = b->handed_out ? handed_out_ : retired_;
+      list.push_back(std::move(b));
+    }
+    dropped_.clear();
   }
 
   void release(const block& b, stream on) {
@@ -112,6 +122,7 @@ class pool {
   /// Frees the dropped blocks that `wanted` can reuse without waiting for another stream.
   void reclaim(const block& wanted, stream on) {
     const std::scoped_lock lock(mutex_);
+    sort_dropped();
     if (handed_out_bytes_ >= batch_bytes || handed_out_.size() >= batch_blocks) release_all();
     for (std::size_t k = retired_.size(); k-- > 0;) {
       block& b = *retired_[k];
@@ -127,6 +138,9 @@ class pool {
   int gpu_;
   cudaMemPool_t handle_ = nullptr;
   std::atomic<std::size_t> allocations_ = 0;
+  // Its own lock, as `mutex_` is held while waiting for the GPU, whose host callbacks may drop arrays.
+  std::mutex dropped_mutex_;
+  std::vector<std::unique_ptr<block>> dropped_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<block>> retired_;
   std::vector<std::unique_ptr<block>> handed_out_;
