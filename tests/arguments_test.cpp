@@ -1,6 +1,7 @@
 // Bad arguments are refused when a view is made, with the name of the call and the value. Views check the same way in
 // every memory space.
 #include <climits>
+#include <cmath>
 #include "support/spaces.hpp"
 
 namespace {
@@ -95,6 +96,7 @@ TEST_F(arguments, refs_must_be_aligned_and_not_null) {
   int* const null = nullptr;
   EXPECT_ERROR(vf::host_ref(null, {1}), "host_ref", "null");
   EXPECT_EQ(vf::host_ref(null, {0}).size(), 0);
+  EXPECT_TRUE(vf::host_ref(null, {0, 3}).is_dense());
   EXPECT_ERROR(vf::host_ref(reinterpret_cast<int*>(reinterpret_cast<char*>(x.data()) + 1), {1}), "host_ref", "aligned");
   EXPECT_ERROR(vf::host_ref(x.data(), {2}, {6}, vf::in_bytes), "host_ref", "stride 6");
 }
@@ -102,6 +104,33 @@ TEST_F(arguments, refs_must_be_aligned_and_not_null) {
 TEST_F(arguments, a_destination_must_not_overlap_itself) {
   EXPECT_ERROR(vf::collect_into(vf::host_ref(x.data(), {4}, {0}), row), "collect_into", "overlap");
   EXPECT_ERROR(vf::collect_into(vf::host_ref(x.data(), {2, 3}, {2, 1}), x), "collect_into", "overlap");
+}
+
+TEST_F(arguments, zipped_destinations_must_not_overlap_each_other) {
+  const auto a = counting<vf::host>({2, 5});
+  const auto write = [&](vf::range first, vf::range second) {
+    vf::collect_into(vf::zipped(vf::sliced(a, vf::all, first), vf::sliced(a, vf::all, second)),
+                     vf::zipped(vf::full({1}, -1), vf::full({1}, -2)));
+    return contents(a);
+  };
+  EXPECT_ERROR(write(vf::all, {vf::end, vf::end, -1}), "collect_into", "0 and 1", "overlap");
+  EXPECT_ERROR(write({0, 2}, {1, 3}), "collect_into", "overlap");
+  EXPECT_ELEMENTS(write({0, 2}, {2, 4}), -1, -1, -2, -2, 4, -1, -1, -2, -2, 9);
+  EXPECT_ELEMENTS(write({0, 4, 2}, {1, 4, 2}), -1, -2, -1, -2, 4, -1, -2, -1, -2, 9);
+}
+
+TEST_F(arguments, fills_and_scalars_must_fit_integer_elements) {
+  EXPECT_ERROR(vf::shifted(row, {1}, NAN), "fill", "nan");
+  EXPECT_ERROR(vf::padded(row, {1}, {1}, 0.5), "fill", "0.5");
+  EXPECT_ERROR(vf::collect_into(vf::host_array<std::uint8_t, 1>({1}), 256), "scalar 256", "[0, 255]");
+  EXPECT_ERROR(vf::value_or(vf::lag(row), UINT_MAX), "4294967295");
+  EXPECT_EQ(vf::shifted(row, {1}, -2.0)(0), -2);
+}
+
+TEST_F(arguments, a_shape_may_be_that_of_the_parent_being_moved) {
+  auto moved = row;
+  // NOLINTNEXTLINE(bugprone-use-after-move): it is what this tests
+  EXPECT_EQ(vf::region(std::move(moved), moved.shape()).size(), 4);
 }
 
 TEST_F(arguments, running_out_of_host_memory_is_an_error) {

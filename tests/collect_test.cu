@@ -68,6 +68,9 @@ TYPED_TEST(collect, rank_0_has_one_element) {
   EXPECT_ELEMENTS(contents(single), 0);
   vf::collect_into(single, vf::sliced(counting<TypeParam>({4}), 3));
   EXPECT_ELEMENTS(contents(vf::to_host(single)), 3);
+  auto moved_from = single;
+  const auto moved_to = std::move(moved_from);
+  EXPECT_ELEMENTS(contents(moved_from), 3);  // NOLINT(bugprone-use-after-move): it cannot be empty
 }
 
 TYPED_TEST(collect, ranks_past_the_planner_still_work) {
@@ -186,6 +189,20 @@ TYPED_TEST(collect, zipped_destinations_may_swap) {
     expect_each(b, [](index_t k) { return k; });
     EXPECT_ERROR(vf::collect_into(vf::zipped(a, counting<TypeParam>({1})), vf::zipped(b, a)), "collect_into", "zipped");
   }
+}
+
+TYPED_TEST(collect, a_zipped_destination_that_a_fill_hides_is_still_read_first) {
+  const auto a = row_of<TypeParam>({1, 2, 3, 4});
+  const auto b = counting<TypeParam>({4});
+  vf::collect_into(vf::zipped(vf::shifted(a, {-1}), b), vf::zipped(b, vf::shifted(a, {-1}, vf::pad::edge)));
+  EXPECT_ELEMENTS(contents(a), 1, 0, 1, 2);
+  EXPECT_ELEMENTS(contents(b), 2, 3, 4, 4);
+}
+
+TYPED_TEST(collect, an_overlapping_source_may_have_an_empty_part) {
+  const auto a = counting<TypeParam>({4});
+  vf::collect_into(a, vf::concatenated(0, vf::repeated(a, {0}), vf::reversed(a)));
+  EXPECT_ELEMENTS(contents(a), 3, 2, 1, 0);
 }
 
 TEST(collect_on_threads, an_exception_reaches_the_caller) {

@@ -37,12 +37,16 @@ class array : public detail::view_interface<array<T, R, Space>, R, Space> {
 
   array(const array&) = default;
   array& operator=(const array&) = default;
-  // A moved-from array is empty, and never points at memory that it does not own.
+  // A moved-from array is empty, and never points at memory that it does not own. At rank 0, which cannot be empty, a
+  // move is a copy.
   array(array&& other) noexcept
+    requires(R > 0)
       : data_(std::exchange(other.data_, nullptr)),
         shape_(std::exchange(other.shape_, {})),
         storage_(std::move(other.storage_)) {}
-  array& operator=(array&& other) noexcept {
+  array& operator=(array&& other) noexcept
+    requires(R > 0)
+  {
     data_ = std::exchange(other.data_, nullptr);
     shape_ = std::exchange(other.shape_, {});
     storage_ = std::exchange(other.storage_, {});

@@ -76,7 +76,7 @@ class ref : public detail::view_interface<ref<T, R, Space>, R, Space> {
   [[nodiscard]] bool is_dense() const {
     const auto dense = detail::dense_strides(shape_, sizeof(T));
     for (const index_t k : detail::axes<R>()) {
-      if (shape_[k] > 1 && byte_strides_[k] != dense[k]) return false;
+      if (shape_[k] > 1 && byte_strides_[k] != dense[k]) return this->size() == 0;
     }
     return true;
   }

@@ -1,7 +1,8 @@
 // What only run-time values can show to be wrong with a destination.
 #pragma once
 
-#include <viewfuse/plan/fold.hpp>
+#include <optional>
+#include <viewfuse/plan/overlap.hpp>
 
 namespace viewfuse::detail {
 
@@ -18,6 +19,49 @@ bool strides_nest(const ref<T, R, Space>& leaf) {
   return true;
 }
 
+/// Whether two channels of an exact fold share no byte: as wholes, or within the rows that some axis steps over.
+template <std::size_t C>
+bool lie_apart(const fold<C>& f, const index<C, operand>& operands, std::size_t first, std::size_t second) {
+  const auto touched = [&](const axis_group& varied, std::size_t c) {
+    return narrowed(f, varied, c, operands[c].address, operands[c].size);
+  };
+  const auto within_row = [&](index_t row, std::size_t c) {
+    axis_group finer;
+    for (const axis& a : f.axes) {
+      axis_group alone;
+      alone.add(a);
+      if (f.granularity(alone, c) % row != 0) finer.add(a);
+    }
+    return touched(finer, c);
+  };
+  for (const axis& a : f.axes) {
+    const index_t row = magnitude(f.slope(a, first));
+    if (row != 0 && !within_row(row, first).meets_repeated(within_row(row, second), row)) return true;
+  }
+  return !touched(f.axes, first).meets(touched(f.axes, second));
+}
+
+/// Refuses zipped destinations that are not seen to lie apart. Those without an exact fold are taken on trust.
+template <class Where, class Destination>
+void check_outputs_apart(const Destination& destination) {
+  using writes = job<Where, Destination, counter<1>>;
+  if constexpr (writes::outputs::size > 1 && writes::plannable) {
+    const writes j{destination, counter<1>(1)};
+    const auto task = make_task(j);
+    if (destination.size() == 0 || task.has_empty_view) return;
+    std::optional<fold<writes::channel_count>> f;
+    for (std::size_t second = 1; second < writes::outputs::size; ++second) {
+      for (std::size_t first = 0; first < second; ++first) {
+        if (!task.operands[first].span.meets(task.operands[second].span)) continue;
+        if (!f) f.emplace(j);
+        if (f->exact && !lie_apart(*f, task.operands, first, second)) {
+          fail("collect_into: zipped destinations ", first, " and ", second, " may overlap: write them one at a time");
+        }
+      }
+    }
+  }
+}
+
 template <class Job>
 void check_destination(const Job& job) {
   check_broadcasts_to("collect_into", job.source.shape(), job.shape());
@@ -32,6 +76,7 @@ void check_destination(const Job& job) {
     }
     return node.size();
   });
+  check_outputs_apart<typename Job::where>(job.destination);
 }
 
 }  // namespace viewfuse::detail

@@ -26,6 +26,17 @@ struct footprint {
     return ahead < size || period - ahead < other.size;
   }
 
+  /// The same, if both repeat every `period` bytes.
+  [[nodiscard]] bool meets_repeated(const footprint& other, index_t period) const {
+    if (span.end - span.begin > period || other.span.end - other.span.begin > period) return true;
+    const auto meets_moved = [&](index_t by) {
+      return meets({{other.span.begin + by, other.span.end + by}, other.start + by, other.granularity, other.size});
+    };
+    const index_t distance = other.span.begin - span.begin;
+    const index_t to_next = floor_mod(distance, period) - distance;
+    return meets_moved(to_next) || meets_moved(to_next - period);
+  }
+
   /// Whether, moving in step, the two only ever meet at the same index.
   [[nodiscard]] bool shares_element_with(const footprint& other) const {
     const auto holds = [](const footprint& a, const footprint& b) {
@@ -89,12 +100,13 @@ class route_finder {
   }
 };
 
-/// What an exact fold knows of a channel, which is more than its leaf does.
+/// What an exact fold knows of a channel as these axes vary, which is more than its leaf does.
 template <std::size_t C>
-footprint narrowed(const fold<C>& f, std::size_t channel, index_t address, index_t size) {
+footprint narrowed(const fold<C>& f, const axis_group& varied, std::size_t channel, index_t address, index_t size) {
+  if (size == 0) return {};  // a counter
   const index_t start = address + f.locator.start[channel];
-  footprint touched{{start, start + size}, start, f.granularity(f.axes, channel), size};
-  for (const axis& a : f.axes) {
+  footprint touched{{start, start + size}, start, f.granularity(varied, channel), size};
+  for (const axis& a : varied) {
     byte_range reach{0, 0};
     f.for_each_piece(a, [&](const piece<C>& p, index_t begin) {
       for (const index_t i : {begin, p.end - 1}) {
@@ -143,19 +155,18 @@ template <class Job>
   };
 
   const auto& routes = finder.channels;
-  const overlap by_leaves =
-      judge([&](std::size_t c) { return routes[c].memory; },
-            [&](std::size_t a, std::size_t b) { return !Job::looks_up && routes[a].path == routes[b].path; });
+  const auto same_path = [&](std::size_t a, std::size_t b) {
+    return !Job::looks_up && routes[a].path == routes[b].path;
+  };
+  const overlap by_leaves = judge([&](std::size_t c) { return routes[c].memory; }, same_path);
   if constexpr (Job::plannable) {
-    if (by_leaves != overlap::unknown) return by_leaves;
+    if (by_leaves != overlap::unknown || make_task(job).has_empty_view) return by_leaves;
     const fold<Job::channel_count> f(job);
     if (!f.exact) return by_leaves;
-    return judge(
-        [&](std::size_t c) {
-          return routes[c].memory.size == 0 ? footprint{}
-                                            : narrowed(f, c, routes[c].memory.start, routes[c].memory.size);
-        },
-        [&](std::size_t a, std::size_t b) { return move_in_step(f, a, b); });
+    // Where a fill hides one of several outputs, its offset is that of a neighbour, which the others may not read.
+    constexpr bool hides_some = Job::outputs::size > 1 && channels<decltype(job.destination)>::fills > 0;
+    return judge([&](std::size_t c) { return narrowed(f, f.axes, c, routes[c].memory.start, routes[c].memory.size); },
+                 [&](std::size_t a, std::size_t b) { return hides_some ? same_path(a, b) : move_in_step(f, a, b); });
   } else {
     return by_leaves;
   }
@@ -165,7 +176,7 @@ template <class Job>
 template <view V, class Visit>
 void for_each_span(const V& v, const Visit& visit) {
   for_each_view(v, [&]<class Node>(const Node& node) {
-    if constexpr (is_array<Node>) visit(node.borrow().span());
+    if constexpr (owning<Node>) visit(node.borrow().span());
     if constexpr (is_ref<Node>) visit(node.span());
   });
 }
