@@ -48,36 +48,41 @@ struct take_rule {
   }
 };
 
+template <view P, view Indices, class Border>
+auto gather(P x, Indices indices, integer axis, const Border& border) {
+  static_assert(rank_v<P> > 0, "viewfuse: a rank-0 view has no axis to take from");
+  constexpr bool strict = std::same_as<Border, no_border>;
+  const auto from = shape_of(x);
+  const index_t chosen = checked_axis("take", axis, rank_v<P>);
+  index<rank_v<P> + rank_v<Indices> - 1> shape{};
+  for (const index_t k : axes<rank_v<P>>()) {
+    if (k != chosen) shape[k < chosen ? k : k + rank_v<Indices> - 1] = from[k];
+  }
+  for (const index_t k : axes<rank_v<Indices>>()) shape[chosen + k] = shape_of(indices)[k];
+  if (checked_size("take", shape, sizeof(element_t<P>)) > 0 && from[chosen] == 0 && (strict || pad_mode<Border>)) {
+    fail("take: axis ", axis.value(), " of shape ", from, " is empty, so no index is in range");
+  }
+
+  using mode = std::conditional_t<strict, Border, std::conditional_t<pad_mode<Border>, Border, missing_t>>;
+  take_rule<rank_v<P>, rank_v<Indices>, mode> rule{chosen, from[chosen], {}};
+  if constexpr (strict) {
+    rule.guard = {"take", memory<common_space_t<space_t<P>, space_t<Indices>>>::fault_flag()};
+    return remap(shape, rule, std::move(x), std::move(indices));
+  } else {
+    return remap(shape, with_border<element_t<P>>(rule, border), std::move(x), std::move(indices));
+  }
+}
+
 }  // namespace detail
 
 /// `take(x, indices, axis[, border])` is `numpy.take`. Negative indices count from the end, and one out of range is an
 /// error, unless the border is a fill or `vf::missing`. `vf::pad::edge` and `vf::pad::wrap` are NumPy's "clip" and
 /// "wrap".
 inline constexpr detail::adaptor take{
-    detail::step_may_take_view<integer>{}, []<view P, detail::integer_view Indices, class Border = detail::no_border>(
-                                               P x, Indices indices, integer axis, const Border& border = {}) {
-      static_assert(rank_v<P> > 0, "viewfuse: a rank-0 view has no axis to take from");
-      constexpr bool strict = std::same_as<Border, detail::no_border>;
-      const auto from = detail::shape_of(x);
-      const index_t chosen = detail::checked_axis("take", axis, rank_v<P>);
-      index<rank_v<P> + rank_v<Indices> - 1> shape{};
-      for (const index_t k : detail::axes<rank_v<P>>()) {
-        if (k != chosen) shape[k < chosen ? k : k + rank_v<Indices> - 1] = from[k];
-      }
-      for (const index_t k : detail::axes<rank_v<Indices>>()) shape[chosen + k] = detail::shape_of(indices)[k];
-      if (detail::checked_size("take", shape, sizeof(element_t<P>)) > 0 && from[chosen] == 0 &&
-          (strict || pad_mode<Border>)) {
-        detail::fail("take: axis ", axis.value(), " of shape ", from, " is empty, so no index is in range");
-      }
-
-      using mode = std::conditional_t<strict, Border, std::conditional_t<pad_mode<Border>, Border, missing_t>>;
-      detail::take_rule<rank_v<P>, rank_v<Indices>, mode> rule{chosen, from[chosen], {}};
-      if constexpr (strict) {
-        rule.guard = {"take", detail::memory<detail::common_space_t<space_t<P>, space_t<Indices>>>::fault_flag()};
-        return remap(shape, rule, std::move(x), std::move(indices));
-      } else {
-        return remap(shape, detail::with_border<element_t<P>>(rule, border), std::move(x), std::move(indices));
-      }
-    }};
+    []<view P, class Border = detail::no_border>(P x, detail::integer_view auto indices, integer axis,
+                                                 const Border& border = {}) {
+      return detail::gather(std::move(x), std::move(indices), axis, border);
+    },
+    detail::step_may_take_view<integer>{}};
 
 }  // namespace viewfuse
