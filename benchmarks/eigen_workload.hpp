@@ -16,7 +16,7 @@ using list = std::array<Eigen::Index, R>;
 template <plain::border Border, std::size_t R, class X>
 auto step(const X& x, const list<R>& shape, const list<R>& start, const list<R>& step) {
   if constexpr (Border == plain::border::wrap) {
-    return x.roll(start);
+    return Eigen::TensorRollOp<const list<R>, const X>(x, start);  // Eigen 5.0.1 cannot compile `roll` on all operands
   } else {
     list<R> first{};
     list<R> stop{};

@@ -103,7 +103,7 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     command = compiler(options)
     if "eigen" in chosen:
-        command += subprocess.check_output(["pkg-config", "--cflags", EIGEN], text=True).split()
+        command += ["-isystem", subprocess.check_output(["pkg-config", "--cflags", EIGEN], text=True).strip()[2:]]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         builds = {
             title: [pool.submit(build, command, text, options.out) for text in texts] for title, texts in code.items()

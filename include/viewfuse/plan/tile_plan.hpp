@@ -16,10 +16,10 @@ inline constexpr int chunk_bytes = 16;   ///< the widest load or store
 struct task_facts {
   int result_bytes;
   int widest;
-  bool moves_narrow;  ///< it only moves elements of less than 4 bytes
-  int packet;         ///< elements that a thread of the runs kernel moves together
-  int word;           ///< elements that a thread of the tile kernel evaluates together; at least whole 4-byte words
-  int batch;          ///< words whose loads it issues before using any, to cover the latency of memory
+  bool moves_narrow = false;  ///< it only moves elements of less than 4 bytes
+  int packet = 1;             ///< elements that a thread of the runs kernel moves together
+  int word = 1;   ///< elements that a thread of the tile kernel evaluates together; at least whole 4-byte words
+  int batch = 1;  ///< words whose loads it issues before using any, to cover the latency of memory
 };
 
 template <class Task>
