@@ -25,6 +25,7 @@ foreach name, dependencies : example_dependencies
     name,
     source,
     dependencies: [viewfuse_dep, dependencies],
+    override_options: name == 'demo' ? [] : ['optimization=1'], # they compile for longer than they run
     build_rpath: has_cuda ? toolkit / 'lib64' : '',
   )
   examples += {name: program}

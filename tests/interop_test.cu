@@ -175,6 +175,8 @@ TYPED_TEST(dlpack, strides_may_be_null_negative_or_zero) {
   p.tensor.byte_offset = 3 * sizeof(int);
   EXPECT_ELEMENTS(elements(p.imported()), 3, 4, 5, 0, 1, 2);
 
+  p.strides[0] = static_cast<std::int64_t>((std::uint64_t{0} - 12) / 4);  // -3, as CuPy writes it
+  EXPECT_ELEMENTS(elements(p.imported()), 3, 4, 5, 0, 1, 2);
   p.tensor.strides = nullptr;
   p.tensor.byte_offset = 0;
   EXPECT_ELEMENTS(contents(vf::to_host(p.imported())), 0, 1, 2, 3, 4, 5);

@@ -52,6 +52,12 @@ ref<T, R, Space> borrow_dlpack(const DLManagedTensorVersioned& managed) {
   checked_size("from_dlpack", shape, sizeof(T));
   auto strides = dense_strides(shape, 1);
   if (tensor.strides != nullptr) std::copy_n(tensor.strides, R, strides.begin());
+  for (index_t& stride : strides) {
+    // CuPy 14 divides a negative stride in bytes by the element's size as if it were unsigned.
+    std::uint64_t bytes = 0;
+    if (stride > 0 && !__builtin_mul_overflow(stride, sizeof(T), &bytes))
+      stride = static_cast<index_t>(bytes) / index_t{sizeof(T)};
+  }
   void* const first = tensor.data == nullptr ? nullptr : static_cast<char*>(tensor.data) + tensor.byte_offset;
   return borrower<Space>("from_dlpack")(static_cast<T*>(first), shape, strides);
 }
