@@ -21,7 +21,8 @@ inline constexpr vf::view_adaptor sheared{
 TYPED_TEST(rules, a_generic_rule_nests_in_a_chain_and_is_planned) {
   const auto x = counting<TypeParam>({2, 3});
   EXPECT_ELEMENTS(collected(x | vf::reversed({0}) | sheared | vf::permuted), 3, 1, 4, 2, 5, 0);
-  EXPECT_THAT(vf::explain(counting<TypeParam>({1024, 1024}) | sheared), testing::Not(testing::HasSubstr("one element")));
+  EXPECT_THAT(vf::explain(counting<TypeParam>({1024, 1024}) | sheared),
+              testing::Not(testing::HasSubstr("one element")));
 }
 
 struct swap_pairs {
