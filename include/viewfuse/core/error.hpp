@@ -15,8 +15,9 @@ class error : public std::runtime_error {
 
 namespace detail {
 
+// Text is cold and never inlined: optimising a copy of it for each message would take longer than compiling a kernel.
 template <class Part>
-void append(std::string& out, const Part& part) {
+[[gnu::cold, gnu::noinline]] void append(std::string& out, const Part& part) {
   if constexpr (std::is_same_v<Part, char> || requires { out.append(part); }) {
     out += part;
   } else if constexpr (std::is_integral_v<Part>) {
@@ -33,9 +34,9 @@ void append(std::string& out, const Part& part) {
 
 /// Joins strings, integers and lists of them.
 template <class... Parts>
-std::string text(const Parts&... parts) {
+[[gnu::cold]] std::string text(const Parts&... parts) {
   std::string out;
-  (append(out, parts), ...);
+  (append<std::decay_t<const Parts>>(out, parts), ...);
   return out;
 }
 

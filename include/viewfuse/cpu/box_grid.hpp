@@ -13,8 +13,7 @@ class box_grid {
   index_t element_bytes = 0;  ///< of all operands together
 
   /// The destination comes first.
-  box_grid(std::span<const route> operands, const settings& limits)
-      : rank_(operands[0].rank), shape_(operands[0].shape) {
+  box_grid(span_of<const route> operands, const settings& limits) : rank_(operands[0].rank), shape_(operands[0].shape) {
     for (const route& r : operands) element_bytes += r.element_size();
     grow(operands, limits);
     even_out(operands);
@@ -61,13 +60,13 @@ class box_grid {
 
   /// Doubles the shortest stretches until all are long or the box is large, and then the destination's until it is no
   /// longer small. Those of the destination count double, as the next box continues them.
-  void grow(std::span<const route> operands, const settings& limits) {
+  void grow(span_of<const route> operands, const settings& limits) {
     full.extent = repeat<max_planned_rank>(1);
     for (;;) {
       const index_t bytes = element_bytes * full.size(operands[0].destination_order());
       const cut written = first_cut(operands[0]);
       cut shortest{written.axis, 2 * written.bytes};
-      for (const route& r : operands.subspan(1)) {
+      for (const route& r : operands.after(1)) {
         if (const cut read = first_cut(r); read.bytes < lesser(shortest.bytes, long_stretch)) shortest = read;
       }
       const index_t limit = shortest.bytes < long_stretch ? limits.large_box_bytes : limits.small_box_bytes;
@@ -79,7 +78,7 @@ class box_grid {
 
   /// Leaves no sliver at the end of an axis, and makes stretches whole cache lines. The destination's become an odd
   /// number of them: rows of scratch memory that are a power of two apart compete for a few sets of the cache.
-  void even_out(std::span<const route> operands) {
+  void even_out(span_of<const route> operands) {
     for (int k = 0; k < rank_; ++k) full.extent[k] = ceil_div(shape_[k], ceil_div(shape_[k], full.extent[k]));
     for (const route& r : operands) {
       const auto [axis, bytes] = first_cut(r);

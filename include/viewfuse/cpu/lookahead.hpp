@@ -14,8 +14,8 @@ class line_list {
  public:
   void clear() { count_ = bytes_ = 0; }
 
-  void add(std::span<const byte_range> ranges, index_t shift) {
-    byte_range* out = ranges_.reserve(count_ + std::ssize(ranges)) + count_;
+  void add(span_of<const byte_range> ranges, index_t shift) {
+    byte_range* out = ranges_.reserve(count_ + ranges.size()) + count_;
     index_t bytes = 0;
     for (const byte_range& r : ranges) {
       const byte_range lines{(r.begin + shift) & -cache_line, (r.end + shift + cache_line - 1) & -cache_line};
@@ -23,10 +23,10 @@ class line_list {
       *out++ = lines;
     }
     bytes_ += bytes;
-    count_ += std::ssize(ranges);
+    count_ += ranges.size();
   }
 
-  [[nodiscard]] std::span<const byte_range> ranges() { return {ranges_.reserve(0), static_cast<std::size_t>(count_)}; }
+  [[nodiscard]] span_of<const byte_range> ranges() { return {ranges_.reserve(0), count_}; }
   [[nodiscard]] index_t bytes() const { return bytes_; }
 
  private:
@@ -44,7 +44,7 @@ class lookahead {
 
   lookahead() = default;
   /// Will have fetched these lines once so much work is reported.
-  lookahead(std::span<const byte_range> lines, index_t bytes, index_t work)
+  lookahead(span_of<const byte_range> lines, index_t bytes, index_t work)
       : next_(lines.data()), last_(next_ + lines.size()), rate_(bytes * unit / greater<index_t>(work, 1)) {}
 
   VF_SIMD_INLINE void report(index_t bytes) {
@@ -93,7 +93,7 @@ class line_lister {
   }
 
   void list(const box& b, line_list<>& lines) {
-    if (stretches_.update(*route_, b, route_->own_order().subspan(cell_axes_))) {
+    if (stretches_.update(*route_, b, route_->own_order().after(cell_axes_))) {
       ranges_.clear();
       for (const stretch& s : stretches_.items()) add_ranges(s);
     }

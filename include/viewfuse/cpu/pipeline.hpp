@@ -16,14 +16,14 @@ template <class = on_demand>
 class pipeline {
  public:
   /// `operands` has the outputs first.
-  pipeline(std::span<const route> operands, std::size_t outputs, const route& fills, const box_grid<>& grid,
+  pipeline(span_of<const route> operands, std::size_t outputs, const route& fills, const box_grid<>& grid,
            const erased_task& task, const choices& chosen)
       : operands_(operands), fills_(fills), grid_(grid), task_(task), chosen_(chosen) {
     readers_.reserve(operands.size() - outputs);
     writers_.reserve(outputs);
     for (const route& r : operands.first(outputs)) writers_.emplace_back(r, grid.full, chosen.streams);
-    for (const route& r : operands.subspan(outputs)) readers_.emplace_back(r, grid.full, chosen.set);
-    for (const route& r : operands.subspan(chosen.streams ? outputs : 0)) {
+    for (const route& r : operands.after(outputs)) readers_.emplace_back(r, grid.full, chosen.set);
+    for (const route& r : operands.after(chosen.streams ? outputs : 0)) {
       if (chosen.prefetches && !r.counts() && !trails_another(r)) listers_.emplace_back(r, grid.full);
     }
     allocate_scratch();
@@ -50,7 +50,7 @@ class pipeline {
   /// Whether an operand finds its lines in cache, because one with the same strides runs just ahead, as in a stencil.
   [[nodiscard]] bool trails_another(const route& r) const {
     constexpr index_t near = 4 << 20;
-    for (const route& other : operands_.subspan(writers_.size())) {
+    for (const route& other : operands_.after(writers_.size())) {
       const index_t lead = other.centre() - r.centre();
       if (other.slope == r.slope && lead < near && (lead > 0 || (lead == 0 && &other > &r))) return true;
     }
@@ -60,8 +60,8 @@ class pipeline {
   void allocate_scratch() {
     const index_t elements = elements_in(grid_.full);
     index_t total = 0;
-    for (std::size_t c = task_.only_moves ? 1 : 0; c < operands_.size(); ++c) {
-      const index_t overrun = c < writers_.size() ? 0 : readers_[c - writers_.size()].overrun(grid_.full);
+    for (index_t c = task_.only_moves ? 1 : 0; c < operands_.size(); ++c) {
+      const index_t overrun = c < std::ssize(writers_) ? 0 : readers_[c - writers_.size()].overrun(grid_.full);
       scratch_[c] = total;
       total += round_up(elements * operands_[c].element_size() + overrun, cache_line);
     }
@@ -103,15 +103,15 @@ class pipeline {
   }
 
   void compute(const box& b) {
-    const std::size_t outputs = writers_.size();
+    const index_t outputs = std::ssize(writers_);
     addresses at;
-    for (std::size_t c = 0; c < outputs; ++c) {
+    for (index_t c = 0; c < outputs; ++c) {
       const index_t direct = direct_address(c, b);
       at[c] = direct != 0 ? direct : scratch_[c];
     }
-    for (std::size_t c = outputs; c < operands_.size(); ++c) at[c] = readers_[c - outputs].read(b, scratch_[c], ahead_);
+    for (index_t c = outputs; c < operands_.size(); ++c) at[c] = readers_[c - outputs].read(b, scratch_[c], ahead_);
     evaluate(b, at);
-    for (std::size_t c = 0; c < outputs; ++c) {
+    for (index_t c = 0; c < outputs; ++c) {
       if (at[c] == scratch_[c]) writers_[c].write(b, at[c], ahead_);
     }
   }
@@ -123,11 +123,11 @@ class pipeline {
     const axis_order axes = fills_.destination_order();
     int axis = fills_.next_filled_axis(b, 0);
     const bool alternates = axis + 1 < fills_.rank && b.size(axes.first(axis + 1)) <= narrow;
-    const std::span<const spot> pattern = list_spots(fills_, b, axes.first(alternates ? axis + 1 : 0), pattern_);
+    const span_of<const spot> pattern = list_spots(fills_, b, axes.first(alternates ? axis + 1 : 0), pattern_);
     if (alternates) axis = fills_.next_filled_axis(b, axis + 1);
-    const index_t period = std::ssize(pattern);
+    const index_t period = pattern.size();
     const index_t cell = b.size(axes.first(axis));
-    equally_filled_.update(fills_, b, axes.subspan(axis));
+    equally_filled_.update(fills_, b, axes.after(axis));
     for (const stretch& s : equally_filled_.items()) {
       for (index_t k = 0; k < period; ++k) {
         evaluate(at, s.position * cell + k, series{s.count * (cell / period), period, s.filled | pattern[k].filled});
@@ -139,7 +139,7 @@ class pipeline {
     while (left.count > 0) {
       const series part{listers_.empty() ? left.count : lesser(left.count, elements_a_report), left.step, left.filled};
       addresses from;
-      for (std::size_t c = 0; c < operands_.size(); ++c) from[c] = at[c] + first * operands_[c].element_size();
+      for (index_t c = 0; c < operands_.size(); ++c) from[c] = at[c] + first * operands_[c].element_size();
       ahead_.report(part.count * grid_.element_bytes / 2);
       task_.evaluate(from.data(), part);
       first += part.count * part.step;
@@ -147,7 +147,7 @@ class pipeline {
     }
   }
 
-  std::span<const route> operands_;
+  span_of<const route> operands_;
   const route& fills_;
   const box_grid<>& grid_;
   erased_task task_;

@@ -10,7 +10,7 @@ namespace viewfuse::detail::cpu {
 using per_axis_t = index<max_planned_rank>;
 
 /// Some axes, fastest first.
-using axis_order = std::span<const index_t>;
+using axis_order = span_of<const index_t>;
 
 struct box {
   per_axis_t first{};
@@ -72,7 +72,7 @@ class route {
   /// The axes by rising slope, with those that it is broadcast along last.
   [[nodiscard]] axis_order own_order() const { return axis_order(own_order_).first(rank); }
 
-  [[nodiscard]] std::span<const segment> along(index_t axis) const {
+  [[nodiscard]] span_of<const segment> along(index_t axis) const {
     return {segments_.data() + first_segment_[axis], segments_.data() + first_segment_[axis + 1]};
   }
 
@@ -108,8 +108,8 @@ class route {
     return axis;
   }
 
-  std::span<segment> visible_segments(const box& b, index_t axis, index<max_segments, segment>& room) const {
-    std::size_t count = 0;
+  span_of<segment> visible_segments(const box& b, index_t axis, index<max_segments, segment>& room) const {
+    index_t count = 0;
     for_each_segment(b, axis, [&](const segment& s) {
       if (!hides(s.filled)) room[count++] = s;
     });

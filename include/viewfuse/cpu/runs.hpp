@@ -44,8 +44,8 @@ class run_walker {
     const index<channels> origin = b.count > 0 ? locator.origin() : index<channels>{};
     index<lesser<std::size_t>(64, 256 / channels), piece<channels>> runs;  // with their lengths as their ends
     while (column < end_column) {
-      std::size_t count = 0;
-      for (; count < runs.size() && column < end_column; column += runs[count++].end) {
+      index_t count = 0;
+      for (; count < std::ssize(runs) && column < end_column; column += runs[count++].end) {
         const place<channels> found = locate_run(locator, a, column);
         runs[count] = {lesser(found.run, end_column - column), found.filled, found.offset, found.slope};
       }
@@ -57,12 +57,12 @@ class run_walker {
       place<channels> next = locate_row(first_row);
       for (index_t row = first_row; row < end_row; ++row) {
         const place<channels> start = std::exchange(next, locate_row(row + 1));
-        assign_row(start, next, std::span(runs.data(), count), out, row - first_row);
+        assign_row(start, next, span_of(runs.data(), count), out, row - first_row);
       }
     }
   }
 
-  void assign_row(const place<channels>& start, const place<channels>& next, std::span<const piece<channels>> runs,
+  void assign_row(const place<channels>& start, const place<channels>& next, span_of<const piece<channels>> runs,
                   writer<>& out, std::size_t lane) const {
     const std::conditional_t<cheap_to_copy<Task>, Task, const Task&> task = task_;
     for (const piece<channels>& run : runs) {
@@ -70,7 +70,7 @@ class run_walker {
       const fill_mask filled = start.filled | run.filled;
       if (filled == 0 && is_dense(run)) {
         const bool has_rows = plan_.axes.b.count > 0;
-        const piece<channels>& coming = has_rows || &run == &runs.back() ? run : (&run)[1];
+        const piece<channels>& coming = has_rows || &run + 1 == runs.end() ? run : (&run)[1];
         assign_dense(offset, run, offsets(next, coming), coming, out, lane);
         continue;
       }

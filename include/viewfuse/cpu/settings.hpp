@@ -1,7 +1,7 @@
 // The sizes at which the CPU changes its ways, and what follows from them for one job.
 #pragma once
 
-#include <span>
+#include <viewfuse/core/span.hpp>
 #include <viewfuse/cpu/raw_memory.hpp>
 #include <viewfuse/plan/task.hpp>
 
@@ -25,12 +25,12 @@ struct choices {
   bool streams;
   bool overlaps = false;  ///< an input shares memory with an output
 
-  choices(const settings& limits, std::span<const operand> operands, std::size_t outputs, index_t elements)
+  choices(const settings& limits, span_of<const operand> operands, std::size_t outputs, index_t elements)
       : set(limits.set) {
     index_t bytes = 0;
     for (const operand& o : operands) bytes = saturating_add(bytes, elements * o.size);
     for (const operand& output : operands.first(outputs)) {
-      for (const operand& input : operands.subspan(outputs)) overlaps |= output.span.meets(input.span);
+      for (const operand& input : operands.after(outputs)) overlaps |= output.span.meets(input.span);
     }
     threads = bytes >= limits.min_threaded_bytes;
     prefetches = bytes >= limits.min_prefetched_bytes;

@@ -34,8 +34,8 @@ struct shuffle_program {
   std::vector<index_t> sources;  ///< of each byte of a round
   byte_range reach;              ///< of a round's loads
 
-  shuffle_program(std::span<const spot> cell, index_t element_size, index_t slope, int width) : slope(slope) {
-    const index_t cell_bytes = std::ssize(cell) * element_size;
+  shuffle_program(span_of<const spot> cell, index_t element_size, index_t slope, int width) : slope(slope) {
+    const index_t cell_bytes = cell.size() * element_size;
     cells = magnitude(slope) >= width ? 1 : greater<index_t>(width / cell_bytes, 1);
     sources.resize(cells * cell_bytes);
     rounds_a_batch = greater<index_t>(lookahead::stride / std::ssize(sources), 4);
@@ -57,7 +57,7 @@ struct shuffle_program {
  private:
   /// Covers the sources of one vector with as few loads as can be.
   void add_output(index_t to, int width) {
-    const auto wanted = std::span(sources).subspan(to, lesser<index_t>(width, std::ssize(sources) - to));
+    const auto wanted = span_of(&sources[to], lesser<index_t>(width, std::ssize(sources) - to));
     output added{to, std::ssize(steps), 0};
     for (index_t covered = reach.begin;; covered = steps.back().from + width, ++added.steps) {
       index_t lowest = unbounded;
@@ -65,7 +65,7 @@ struct shuffle_program {
       if (lowest == unbounded) break;
       step& next = steps.emplace_back();
       next.from = lesser(lowest, reach.end - width);
-      for (std::size_t k = 0; k < wanted.size(); ++k) {
+      for (index_t k = 0; k < wanted.size(); ++k) {
         next.picks[k] = static_cast<std::uint8_t>((wanted[k] - next.from) & (width - 1));
         next.taken[k] = wanted[k] >= lowest ? 0xff : 0;  // later steps replace what this one cannot reach
       }

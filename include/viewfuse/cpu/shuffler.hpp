@@ -25,7 +25,7 @@ class shuffler {
     }
     table<spot> room;
     const auto cell = list_spots(r, full, axes.first(cell_axes_), room);
-    cell_bytes_ = std::ssize(cell) * r.memory.size;
+    cell_bytes_ = cell.size() * r.memory.size;
     // Wide vectors would only straddle more cache lines for a small cell that lies alone.
     if (cell_bytes_ <= 16 && magnitude(r.slope[cell_axes_]) >= cache_line) set_ = lesser(set, instruction_set::avx2);
     for (const segment& s : r.along(cell_axes_)) {
@@ -35,7 +35,7 @@ class shuffler {
   }
 
   void read(const box& b, index_t to, lookahead& ahead) {
-    stretches_.update(*route_, b, route_->destination_order().subspan(cell_axes_));
+    stretches_.update(*route_, b, route_->destination_order().after(cell_axes_));
     run_on<shuffler>(set_, this, to, &ahead);
   }
 
@@ -158,7 +158,7 @@ class shuffler {
   __attribute__((noinline)) static void pack_bytes(const shuffle_program<>& p, index_t to, index_t from,
                                                    index_t count) {
     for (const index_t end = to + count; to < end; from += p.cells * p.slope) {
-      for (const index_t source : std::span(p.sources).first(lesser(std::ssize(p.sources), end - to))) {
+      for (const index_t source : span_of(p.sources.data(), lesser(std::ssize(p.sources), end - to))) {
         copy_bytes(to++, from + source, 1);
       }
     }

@@ -10,9 +10,9 @@ namespace viewfuse::detail::cpu {
 /// the input share a window, which is one vector to load from each column. Their order in it does not matter, so
 /// reversals, wraps and short axes are free, and a stride costs only the lanes that it skips.
 struct matrix {
-  std::span<const spot> columns;
+  span_of<const spot> columns;
   /// For each window, its address in the input and then the offset in the result of each lane's row.
-  std::span<const index_t> windows;
+  span_of<const index_t> windows;
   index_t last_safe_window;  ///< a later address would be loaded past the input's end
   index_t unused_row;        ///< where the lanes with no row go
 };
@@ -30,7 +30,7 @@ struct transpose_kernel {
     constexpr index_t lanes = Width / size;
     constexpr index_t columns_a_report = greater<index_t>(side, lookahead::stride / Width);
     const matrix m = *shared;
-    const index_t columns = std::ssize(m.columns);
+    const index_t columns = m.columns.size();
     lookahead ahead = *shared_ahead;
     for (const index_t* window = m.windows.data(); window != m.windows.data() + m.windows.size(); window += 1 + lanes) {
       const index_t from = *window + shift;

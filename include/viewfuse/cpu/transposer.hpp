@@ -62,7 +62,7 @@ class transposer {
 
   void list_matrix(const box& b) {
     const axis_order axes = route_->destination_order();
-    matrix_.columns = list_spots(*route_, b, axes.first(end_of_columns_).subspan(cell_.axes), columns_);
+    matrix_.columns = list_spots(*route_, b, axes.first(end_of_columns_).after(cell_.axes), columns_);
     matrix_.unused_row = route_->memory.size * b.size(axes);
     matrix_.windows = list_windows(list_rows(b));
     index_t farthest = -unbounded;
@@ -71,16 +71,16 @@ class transposer {
   }
 
   /// Those that are not hidden, in the order of their addresses as far as the axes' strides allow.
-  [[nodiscard]] std::span<const row> list_rows(const box& b) {
+  [[nodiscard]] span_of<const row> list_rows(const box& b) {
     const axis_order axes = route_->destination_order();
-    row* const rows = rows_.reserve(2 * b.size(axes.subspan(end_of_columns_)));
-    std::span<row> known(rows, 1);
+    row* const rows = rows_.reserve(2 * b.size(axes.after(end_of_columns_)));
+    span_of<row> known(rows, 1);
     known[0] = {route_->origin + cell_.offset, 0};
     for (const index_t axis : route_->own_order()) {
       if (axis < end_of_columns_) continue;
       const index_t stride = route_->memory.size * b.size(axes.first(axis));
       index<max_segments, segment> parts;
-      const std::span<segment> visible = route_->visible_segments(b, axis, parts);
+      const span_of<segment> visible = route_->visible_segments(b, axis, parts);
       sort_few(visible.data(), static_cast<int>(visible.size()), [](const segment& s) { return s.offset; });
       row* const first = b.extent[axis] == 1 ? known.data() : known.data() + known.size();
       row* out = first;
@@ -96,7 +96,7 @@ class transposer {
     return known;
   }
 
-  [[nodiscard]] std::span<const index_t> list_windows(std::span<const row> rows) {
+  [[nodiscard]] span_of<const index_t> list_windows(span_of<const row> rows) {
     const index_t width = vector_width(set_);
     const int shift = __builtin_ctzll(cell_.bytes);
     const index_t lanes = width >> shift;
@@ -118,7 +118,7 @@ class transposer {
         window[1 + lane] = taken ? r++->to : matrix_.unused_row;
       }
     }
-    return {windows_.reserve(used), static_cast<std::size_t>(used)};
+    return {windows_.reserve(used), used};
   }
 
   const route* route_;

@@ -28,7 +28,7 @@ struct spot {
 
 /// Every position of some axes of a box, the first axis fastest.
 template <class = on_demand>
-std::span<const spot> list_spots(const route& r, const box& b, axis_order axes, table<spot>& room) {
+span_of<const spot> list_spots(const route& r, const box& b, axis_order axes, table<spot>& room) {
   spot* const spots = room.reserve(b.size(axes));
   spots[0] = {0, r.always_filled};
   index_t known = 1;
@@ -43,10 +43,10 @@ std::span<const spot> list_spots(const route& r, const box& b, axis_order axes, 
         for (index_t i = begin == 0; i < s.count(); ++i) out[i * known] = {start.offset + i * s.slope, start.filled};
       }
     });
-    for (spot& s : std::span(spots, known)) s = {s.offset + first.offset, s.filled | first.filled};
+    for (spot& s : span_of(spots, known)) s = {s.offset + first.offset, s.filled | first.filled};
     known *= b.extent[axis];
   }
-  return {spots, spots + known};
+  return {spots, known};
 }
 
 /// Most boxes lie in a channel just as the one before them did, only further on, and can share its lists.
@@ -93,9 +93,9 @@ class stretch_list {
   bool update(const route& r, const box& b, axis_order axes) {
     if (!memo_.is_new(r, b)) return false;
     index<max_segments, segment> parts;
-    const std::span<const segment> visible = r.visible_segments(b, axes[0], parts);
-    const std::span<const spot> rows = list_spots(r, b, axes.subspan(1), spots_);
-    stretch* const first = stretches_.reserve(std::ssize(rows) * std::ssize(visible));
+    const span_of<const segment> visible = r.visible_segments(b, axes[0], parts);
+    const span_of<const spot> rows = list_spots(r, b, axes.after(1), spots_);
+    stretch* const first = stretches_.reserve(rows.size() * visible.size());
     stretch* out = first;
     index_t position = -b.first[axes[0]];
     for (const spot& row : rows) {
@@ -104,11 +104,11 @@ class stretch_list {
       }
       position += b.extent[axes[0]];
     }
-    listed_ = {first, out};
+    listed_ = span_of(first, out);
     return true;
   }
 
-  [[nodiscard]] std::span<const stretch> items() const { return listed_; }
+  [[nodiscard]] span_of<const stretch> items() const { return listed_; }
   /// To be added to their addresses.
   [[nodiscard]] index_t shift() const { return memo_.shift(); }
 
@@ -116,7 +116,7 @@ class stretch_list {
   box_memo memo_;
   table<spot> spots_;
   table<stretch> stretches_;
-  std::span<const stretch> listed_;
+  span_of<const stretch> listed_;
 };
 
 }  // namespace viewfuse::detail::cpu

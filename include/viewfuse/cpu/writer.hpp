@@ -94,7 +94,7 @@ class box_writer {
 
   /// Each stretch has a lane, where the next box is likely to continue it.
   void write(const box& b, index_t copy, lookahead& shared) {
-    stretches_.update(*route_, b, route_->destination_order().subspan(cell_.axes));
+    stretches_.update(*route_, b, route_->destination_order().after(cell_.axes));
     const index_t shift = stretches_.shift() + cell_.offset;
     const index_t cell = cell_.bytes;
     lookahead ahead = shared;

@@ -1,8 +1,9 @@
 // Orders the library's work on a block across streams and host threads.
 #pragma once
 
-#include <algorithm>
-#include <span>
+#include <cstdlib>
+#include <cstring>
+#include <viewfuse/core/span.hpp>
 #include <viewfuse/memory/cuda_status.hpp>
 #include <viewfuse/memory/storage.hpp>
 
@@ -29,7 +30,10 @@ inline void drain_at_thread_exit(stream on) {
   if (on.get() != cudaStreamPerThread && on.get() != nullptr) return;
   const int gpu = current_gpu();
   thread_local drain used;
-  if (std::find(used.gpus.begin(), used.gpus.end(), gpu) == used.gpus.end()) used.gpus.push_back(gpu);
+  for (const int known : used.gpus) {
+    if (known == gpu) return;
+  }
+  used.gpus.push_back(gpu);
 }
 
 /// Unlike a handle, an id is never reused and differs between the default streams of two threads.
@@ -50,17 +54,26 @@ inline cudaEvent_t last_use_event(block& b) {
   return b.last_use;
 }
 
+/// Moves the device blocks to the front, once each, in the one order that all threads lock them in.
+/// A user's object may hold host arrays too.
+inline span_of<block*> in_locking_order(span_of<block*> blocks) {
+  // Not std::sort: its header and its instances cost each file half a second of nvcc's time.
+  const auto compare = [](const void* a, const void* b) { return std::memcmp(a, b, sizeof(block*)); };
+  if (blocks.size() > 1) std::qsort(static_cast<void*>(blocks.data()), blocks.size(), sizeof(block*), compare);
+  index_t kept = 0;
+  for (block* b : blocks) {
+    if (b->gpu >= 0 && (kept == 0 || blocks[kept - 1] != b)) blocks[kept++] = b;
+  }
+  return blocks.first(kept);
+}
+
 /// Work queued on `on` while this lives follows all earlier uses of the blocks, and precedes all later ones.
 /// A program that keeps to the default stream makes no CUDA call for it. Under capture nothing is ordered.
 class ordered_use {
  public:
   /// `blocks` is rearranged, and must outlive this.
-  ordered_use(std::span<block*> blocks, stream on) : on_(on) {
-    // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any one order of locking suits all threads
-    std::sort(blocks.begin(), blocks.end(), std::less{});
-    blocks = blocks.first(std::unique(blocks.begin(), blocks.end()) - blocks.begin());
-    const auto on_host = [](const block* b) { return b->gpu < 0; };  // a user's object may hold such arrays too
-    blocks = blocks.first(std::remove_if(blocks.begin(), blocks.end(), on_host) - blocks.begin());
+  ordered_use(span_of<block*> blocks, stream on) : on_(on) {
+    blocks = in_locking_order(blocks);
     const int gpu = current_gpu();
     for (const block* b : blocks) {
       if (b->gpu != gpu) fail("an operand is on GPU ", b->gpu, " but the current GPU is ", gpu);
@@ -97,7 +110,7 @@ class ordered_use {
   }
 
  private:
-  std::span<block*> locked_;
+  span_of<block*> locked_;
   stream on_;
   unsigned long long id_ = 0;
 };

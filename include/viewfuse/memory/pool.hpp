@@ -1,7 +1,6 @@
 // The library's private pool of device memory.
 #pragma once
 
-#include <map>
 #include <viewfuse/memory/ordering.hpp>
 
 namespace viewfuse::detail {
@@ -12,13 +11,16 @@ class pool {
  public:
   static pool& current() {
     static std::mutex mutex;
-    static auto& pools = *new std::map<int, pool>;  // never destroyed: static arrays may outlive it
+    static pool* newest = nullptr;  // none is ever destroyed: static arrays may outlive them
     const int gpu = current_gpu();
     const std::scoped_lock lock(mutex);
-    return pools.try_emplace(gpu, gpu).first->second;
+    for (pool* p = newest; p != nullptr; p = p->older_) {
+      if (p->gpu_ == gpu) return *p;
+    }
+    return *(newest = new pool(gpu, newest));
   }
 
-  explicit pool(int gpu) : gpu_(gpu) {
+  [[gnu::cold]] pool(int gpu, pool* older) : gpu_(gpu), older_(older) {
     int supported = 0;
     check(cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, gpu), "querying the GPU");
     if (supported == 0) return;
@@ -61,7 +63,7 @@ class pool {
   }
 
   /// Waits for the GPU, and returns all unused memory to the driver.
-  void trim() {
+  [[gnu::cold]] void trim() {
     const std::scoped_lock lock(mutex_);
     sort_dropped();
     release_all();
@@ -111,7 +113,7 @@ class pool {
     check(handle_ != nullptr ? cudaFreeAsync(b.data, on.get()) : cudaFree(b.data), "freeing device memory");
   }
 
-  void release_all() {
+  [[gnu::cold]] void release_all() {
     check(cudaDeviceSynchronize(), "waiting for the GPU");
     handed_out_bytes_ = 0;
     for (auto* list : {&retired_, &handed_out_}) {
@@ -136,6 +138,7 @@ class pool {
   }
 
   int gpu_;
+  pool* older_;  ///< that of another GPU
   cudaMemPool_t handle_ = nullptr;
   std::atomic<std::size_t> allocations_ = 0;
   // Its own lock, as `mutex_` is held while waiting for the GPU, whose host callbacks may drop arrays.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <numeric>
-#include <span>
+#include <viewfuse/core/span.hpp>
 #include <viewfuse/plan/locator.hpp>
 #include <viewfuse/plan/task.hpp>
 
@@ -40,10 +40,10 @@ class fold {
     const auto along = [&](int k, index_t i) {
       auto moved = origin;
       moved[k] = line{i, 1, job.shape()[k] - i, origin[k].depends, 0};
-      return trace<planner>(job, moved, origin[k].depends);
+      return trace_to_plan(job, moved, origin[k].depends);
     };
     // Ties follow from the rules' structure, not from where they are traced.
-    const auto start = trace<planner>(job, origin, 0);
+    const auto start = trace_to_plan(job, origin, 0);
     locator.start = start.offset;
     locator.always_filled = start.filled;
     ties = start.ties;
@@ -66,7 +66,7 @@ class fold {
   template <class Visit>
   void for_each_piece(const axis& a, const Visit& visit) const {
     index_t begin = 0;
-    for (const piece<C>& p : std::span(locator.pieces.data() + a.first_piece, a.pieces)) {
+    for (const piece<C>& p : span_of(locator.pieces.data() + a.first_piece, a.pieces)) {
       visit(p, begin);
       begin = p.end;
     }
@@ -116,7 +116,7 @@ class fold {
     piece<C>* const pieces = locator.pieces.data() + a.first_piece;
     int kept = 0;
     index_t begin = 0;
-    for (piece<C> p : std::span(pieces, a.pieces)) {  // make each start at 0, with its length as its end
+    for (piece<C> p : span_of(pieces, a.pieces)) {  // make each start at 0, with its length as its end
       const bool falls = p.slope[channel] < 0;
       for (std::size_t c = 0; c < C; ++c) {
         p.offset[c] += p.slope[c] * (falls ? p.end - 1 : begin);
@@ -128,7 +128,7 @@ class fold {
     sort_few(pieces, kept, [&](const piece<C>& p) { return 2 * p.offset[channel] + (p.slope[channel] != 0); });
     begin = 0;
     a.pieces = 0;
-    for (piece<C> p : std::span(pieces, kept)) {
+    for (piece<C> p : span_of(pieces, kept)) {
       for (std::size_t c = 0; c < C; ++c) p.offset[c] -= p.slope[c] * begin;
       begin = p.end += begin;
       add_piece(a, p);
@@ -140,7 +140,7 @@ class fold {
   [[nodiscard]] axis_group merged(const axis_group& group, const index<C, operand>& operands) {
     axis_group joined;
     axis inner = group.axes[0];
-    for (axis outer : std::span(group.begin() + 1, group.end())) {
+    for (axis outer : span_of(group.begin() + 1, group.end())) {
       if (!absorb(outer, inner, operands)) joined.add(inner);
       inner = outer;
     }
@@ -172,6 +172,12 @@ class fold {
   }
 
  private:
+  /// Tracing a tree takes much code, which is compiled once.
+  template <class Job>
+  [[gnu::noinline]] static place<C> trace_to_plan(const Job& job, const index<Job::rank, line>& i, axis_set watched) {
+    return trace<planner>(job, i, watched);
+  }
+
   /// Adds the run that starts at `begin`, and returns its end.
   index_t append(axis& a, index_t begin, const place<C>& at) {
     piece<C> next{begin + lesser(at.run, a.extent.divisor() - begin), at.filled, {}, at.slope};
@@ -204,7 +210,7 @@ class fold {
     });
     if (!seamless) return false;
     index_t begin = 0;
-    for (piece<C>& p : std::span(locator.pieces.data() + outer.first_piece, outer.pieces)) {
+    for (piece<C>& p : span_of(locator.pieces.data() + outer.first_piece, outer.pieces)) {
       for (std::size_t c = 0; c < C; ++c) {
         const index_t first = p.offset[c] + p.slope[c] * begin + row.offset[c];
         p.slope[c] = hidden(p, c) ? 0 : row.slope[c];

@@ -65,7 +65,7 @@ struct gpu_plan {
     const bool long_runs = run >= index_t{facts.packet} * (l.folded.exact ? 4 : 1) * warp_threads;
     if (!long_runs && !(whole_packets && !l.folded.exact)) return "its contiguous runs are short";
     axis_group rows;
-    for (const axis& a : std::span(axes.begin() + 1, axes.end())) rows.add(a);
+    for (const axis& a : span_of(axes.begin() + 1, axes.end())) rows.add(a);
     const bool gaps = l.outputs == 1 && l.dense_axes < l.axes.count;
     if (gaps &&
         std::gcd(l.folded.granularity(rows, 0), inner.extent.divisor() * l.operands[0].size) % chunk_bytes != 0) {

@@ -80,7 +80,7 @@ class layout {
   [[nodiscard]] bool can_split(int count) const {
     axis_set inside = 0;
     axis_set tied = 0;
-    for (const axis& a : std::span(axes.begin(), count)) {
+    for (const axis& a : span_of(axes.begin(), count)) {
       inside |= axis_set{1} << a.id;
       tied |= folded.tied_to(a);
     }

@@ -54,7 +54,7 @@ struct reduction_plan {
     const auto step = [&](const axis& a) { return l.slope(a, lead) == 0 ? unbounded : magnitude(l.slope(a, lead)); };
     auto order = l.axes.axes;
     sort_few(order.data(), l.axes.count, step);
-    for (axis& a : std::span(order.data(), l.axes.count)) {
+    for (axis& a : span_of(order.data(), l.axes.count)) {
       if (l.folded.exact) l.folded.straighten(a, lead);
       ((reduced_axes >> a.id & 1) != 0 ? reduced : kept).add(a);
     }

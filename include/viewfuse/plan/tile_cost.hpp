@@ -25,7 +25,7 @@ class side_walk {
     count_sectors(lesser<index_t>(side.size, warp_threads));
   }
 
-  [[nodiscard]] std::span<const stride> strides() const { return {strides_.data(), count_}; }
+  [[nodiscard]] span_of<const stride> strides() const { return {strides_.data(), count_}; }
   [[nodiscard]] bool moves() const { return strides_[0].slope != 0; }
 
   /// The sectors that one load touches when a warp's lanes lie along this side.
@@ -59,7 +59,7 @@ class side_walk {
   }
 
   index<max_planned_rank, stride> strides_{};
-  std::size_t count_ = 0;
+  index_t count_ = 0;
   int element_bytes_;
   double warp_sectors_ = 0;
 };
@@ -104,7 +104,7 @@ class input_walk {
     cover(rows_, rows);
     sort_few(all.data(), count, [](const covered_axis& a) { return a.step; });
     ranges found{element_bytes_, element_bytes_};
-    for (const covered_axis& a : std::span(all.data(), count)) {
+    for (const covered_axis& a : span_of(all.data(), count)) {
       if (a.step > found.bytes + sector_bytes) break;
       found = {found.bytes + a.step * (a.taken - 1), found.used_bytes * a.taken};
       if (!a.whole) break;

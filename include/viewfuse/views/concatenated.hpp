@@ -1,7 +1,6 @@
 // Joins views along an axis.
 #pragma once
 
-#include <algorithm>
 #include <viewfuse/core/zip.hpp>
 #include <viewfuse/views/border.hpp>
 #include <viewfuse/views/expanded.hpp>
@@ -70,8 +69,10 @@ auto concatenated(integer axis, const First& first, const Rest&... rest) {
 template <view First, view... Rest>
 auto stacked(integer axis, const First& first, const Rest&... rest) {
   const index_t added = detail::checked_axis("stacked", axis, rank_v<First> + 1);
-  if (!(std::ranges::equal(detail::shape_of(rest), detail::shape_of(first)) && ...)) {
-    detail::fail("stacked: shapes ", detail::shape_of(first), detail::text(" ", detail::shape_of(rest))..., " differ");
+  if constexpr (((rank_v<Rest> == rank_v<First>) && ...)) {  // `concatenate` refuses others
+    if (((detail::shape_of(rest) != detail::shape_of(first)) || ...))
+      detail::fail("stacked: shapes ", detail::shape_of(first), detail::text(" ", detail::shape_of(rest))...,
+                   " differ");
   }
   return detail::concatenate("stacked", added, expanded(first, added), expanded(rest, added)...);
 }
