@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 #include <random>
+#include <span>
 #include <viewfuse/viewfuse.hpp>
 
 namespace {
@@ -231,6 +232,23 @@ TEST_P(fast_paths, follow_tied_axes) {
         x | vf::circshifted(any_amounts(x.shape(), 1)) | vf::reshaped({a, c, b, d}) | vf::permuted(any_order());
     check(any_destination<float>(tied.shape()), tied);
     check(any_destination<float>(tied.shape()), -tied);
+  });
+}
+
+/// `v(i...)` goes by rows, and shares only the rules with the element-wise assignment that `check` trusts.
+TEST_P(fast_paths, read_by_rows_in_a_loop) {
+  repeat(50, [&] {
+    const auto a = any_chain<float>();
+    shape4 narrow = a.shape();
+    narrow[between(0, 3)] = 1;
+    const auto gaps = vf::adapt(any_destination<float>(a.shape()));
+    const auto tree = vf::reversed(a - any_array<float>(narrow) * gaps, {between(0, 3)}) |
+                      vf::sliced(vf::range{between(0, 1), vf::end}) | vf::padded({1, 0, 0, 2}, {0, 0, 1, 3}, 7);
+    const auto by_rows = vf::generated(tree.shape(), [&](auto... i) { return tree(i...); });
+    const auto found = vf::collect(by_rows);
+    const auto expected = any_array<float>(tree.shape());
+    vf::detail::cpu_backend{}.by_elements(vf::detail::make_job<vf::host>(expected, tree), "");
+    EXPECT_EQ(std::memcmp(found.data(), expected.data(), found.size() * sizeof(float)), 0) << vf::explain(tree);
   });
 }
 

@@ -1,7 +1,7 @@
 // Element access, written once for every view.
 #pragma once
 
-#include <viewfuse/core/concepts.hpp>
+#include <viewfuse/core/row.hpp>
 
 namespace viewfuse::detail {
 
@@ -18,6 +18,12 @@ VF_INLINE decltype(auto) call(const F& functor_needs_VF_HOST_DEVICE, Args&&... a
   return const_cast<callable<F>>(functor_needs_VF_HOST_DEVICE)(static_cast<Args&&>(args)...);
 }
 
+/// Functors are given their arguments as constants.
+template <class T>
+VF_INLINE const T& as_constant(const T& value) {
+  return value;
+}
+
 /// The element of `v` at `i`, by reference where it lies in memory.
 template <class Where, class V>
 VF_INLINE decltype(auto) value_at(const V& v, const index<rank_v<V>>& i) {
@@ -25,6 +31,36 @@ VF_INLINE decltype(auto) value_at(const V& v, const index<rank_v<V>>& i) {
     return v.template element<Where>(i);
   } else {
     return with_numbers<rank_v<V>>([&](auto... k) -> element_t<V> { return call<Where>(v, i[k]...); });
+  }
+}
+
+template <class V>
+struct row_by_access {
+  const V& view;
+  row_indices<rank_v<V>> indices;
+  VF_INLINE decltype(auto) operator[](index_t k) const { return value_at<host>(view, indices[k]); }
+};
+
+/// Something whose `[k]` is the element of `v` at `i[k]`, on the host. It refers to `v`.
+template <class V>
+VF_INLINE auto row_of(const V& v, const row_indices<rank_v<V>>& i) {
+  if constexpr (builtin_view<V> && requires { v.elements_along(i); }) {
+    return v.elements_along(i);
+  } else {
+    return row_by_access<V>{v, i};
+  }
+}
+
+/// `value_at` for a loop along the last axis.
+template <class V, std::size_t R>
+VF_INLINE decltype(auto) value_in_loop(const V& v, const index<R>& i) {
+  if constexpr (R == 0) {
+    return value_at<host>(v, i);
+  } else {
+    row_indices<R> row{i, {}};
+    row.start[R - 1] = 0;
+    row.step[R - 1] = 1;
+    return row_of(v, row)[i[R - 1]];
   }
 }
 
@@ -63,8 +99,10 @@ class view_interface : public view_base {
   VF_INLINE decltype(auto) operator()(const Is&... i) const {
 #ifdef __CUDA_ARCH__
     if constexpr (std::same_as<Space, host>) viewfuse_host_data_cannot_be_read_in_a_kernel_use_to_device();
-#endif
     return self().template element<host>(position(i...));
+#else
+    return value_in_loop(self(), position(i...));
+#endif
   }
   template <class... Is>
     requires std::same_as<Space, device>

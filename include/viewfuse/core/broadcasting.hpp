@@ -26,9 +26,7 @@ VF_INLINE index<N, C> unbroadcast(const index<R, C>& i, const index<N>& shape) {
   index<N, C> position{};
   VF_UNROLL
   for (index_t k = 0; k < index_t{N}; ++k) {
-    // The last axis keeps its branch: the compiler moves that out of the loop, and then sees a constant stride.
-    const bool by_product = in_host_loop<C> && k + 1 < index_t{N};
-    position[k] = by_product ? i[R - N + k] * index_t{shape[k] != 1} : shape[k] == 1 ? C(0) : i[R - N + k];
+    position[k] = in_host_loop<C> ? i[R - N + k] * index_t{shape[k] != 1} : shape[k] == 1 ? C(0) : i[R - N + k];
   }
   return position;
 }

@@ -33,6 +33,10 @@ VF_INLINE constexpr index_t ceil_div(index_t a, index_t b) { return a == 0 ? 0 :
 VF_INLINE constexpr index_t round_up(index_t a, index_t unit) { return ceil_div(a, unit) * unit; }
 VF_INLINE constexpr index_t floor_mod(index_t a, index_t n) { return a % n < 0 ? a % n + n : a % n; }
 
+VF_INLINE constexpr bool is_inside(index_t i, index_t extent) {
+  return static_cast<std::uint64_t>(i) < static_cast<std::uint64_t>(extent);
+}
+
 /// 0, 1, ..., R - 1, for range-for over the axes.
 template <std::size_t R>
 VF_INLINE constexpr index<R> axes() {

@@ -50,6 +50,23 @@ VF_INLINE const Rule& index_rule(const filling<Rule, Fill>& rule) {
   return rule.rule;
 }
 
+template <class Rule>
+constexpr int bends_of() {
+  if constexpr (has_fill<Rule>) {
+    return bends_of<decltype(Rule::rule)>() + 2;
+  } else if constexpr (requires { Rule::bends; }) {
+    return Rule::bends;
+  } else {
+    return many_bends;
+  }
+}
+
+/// Whether a rule is affine, whatever its fill hides.
+template <class Rule>
+inline constexpr bool is_straight = bends_of<Rule>() == 0;
+template <class Rule, class Fill>
+inline constexpr bool is_straight<filling<Rule, Fill>> = is_straight<Rule>;
+
 /// Stands for `Where` while the planner, on the host, follows a rule without touching any data.
 struct planner {};
 
@@ -125,9 +142,7 @@ class remap : public detail::view_interface<remap<R, Rule, Parent, Operands...>,
     const auto& bounds = detail::extents<Where>(parent());
     bool inside = true;
     VF_UNROLL
-    for (index_t k = 0; k < index_t{rank_v<Parent>}; ++k) {
-      inside &= static_cast<std::uint64_t>(i[k]) < static_cast<std::uint64_t>(bounds[k]);
-    }
+    for (index_t k = 0; k < index_t{rank_v<Parent>}; ++k) inside &= detail::is_inside(i[k], bounds[k]);
     return inside;
   }
 
@@ -139,6 +154,19 @@ class remap : public detail::view_interface<remap<R, Rule, Parent, Operands...>,
                                           : value_type(rule_.fill);
     } else {
       return detail::value_at<Where>(parent(), source);
+    }
+  }
+
+  [[nodiscard]] VF_INLINE auto elements_along(const detail::row_indices<R>& i) const
+    requires detail::is_straight<Rule>
+  {
+    auto source = i.template through<rank_v<Parent>>(detail::index_rule(rule_));
+    if constexpr (detail::has_fill<Rule>) {
+      source.vectorises = false;
+      return detail::row_with_fill{detail::row_of(parent(), source), source, detail::extents<host>(parent()),
+                                   rule_.fill};
+    } else {
+      return detail::row_of(parent(), source);
     }
   }
 

@@ -29,6 +29,17 @@ struct functor_space<F> {
 template <class F>
 concept projection = F::projects;
 
+template <class Result, class F, class Indices, class... Rows>
+struct row_of_results;
+template <class Result, class F, std::size_t... Ks, class... Rows>
+struct row_of_results<Result, F, std::index_sequence<Ks...>, Rows...> {
+  const F& f;
+  pack<Rows...> rows;
+  VF_INLINE Result operator[]([[maybe_unused]] index_t k) const {
+    return call<host>(f, as_constant(at<Ks>(rows)[k])...);
+  }
+};
+
 }  // namespace detail
 
 /// A view whose element at i is `f(parents(i)...)`, with the parents broadcast together.
@@ -83,7 +94,23 @@ class zip : public detail::view_interface<
     }
   }
 
+  [[nodiscard]] VF_INLINE auto elements_along(const detail::row_indices<joint_rank>& i) const
+    requires(!detail::projection<F>)
+  {
+    return combined(i, std::index_sequence_for<Parents...>{});
+  }
+
  private:
+  template <std::size_t... Ks>
+  [[nodiscard]] VF_INLINE auto combined([[maybe_unused]] const detail::row_indices<joint_rank>& i,
+                                        std::index_sequence<Ks...> parents) const {
+    using rows = detail::row_of_results<value_type, F, decltype(parents),
+                                        decltype(detail::row_of(std::declval<Parents>(), {}))...>;
+    return rows{f_,
+                {{detail::row_of(detail::at<Ks>(parents_),
+                                 {source_of<host, Ks>(i.start), source_of<host, Ks>(i.step), i.vectorises})}...}};
+  }
+
   template <class Where, std::size_t... Ks>
   [[nodiscard]] VF_INLINE value_type combined([[maybe_unused]] const index<joint_rank>& i,
                                               std::index_sequence<Ks...> /*parents*/) const {

@@ -71,6 +71,10 @@ class array : public detail::view_interface<array<T, R, Space>, R, Space> {
     return data_[offset];
   }
 
+  [[nodiscard]] VF_INLINE detail::row_in_memory<T> elements_along(const detail::row_indices<R>& i) const {
+    return {data_, detail::dense_strides(shape_, sizeof(T)), i};
+  }
+
   // For the library, which orders its own uses.
   array(detail::unchecked_t /*tag*/, const index<R>& shape, detail::storage memory)
       : data_(static_cast<T*>(memory.get()->data)), shape_(shape), storage_(std::move(memory)) {}

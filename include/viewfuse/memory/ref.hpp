@@ -53,6 +53,10 @@ class ref : public detail::view_interface<ref<T, R, Space>, R, Space> {
     return *reinterpret_cast<T*>(reinterpret_cast<byte*>(data_) + byte_offset(i));
   }
 
+  [[nodiscard]] VF_INLINE detail::row_in_memory<T> elements_along(const detail::row_indices<R>& i) const {
+    return {data_, byte_strides_, i};
+  }
+
   template <class Coordinate>
   [[nodiscard]] VF_INLINE Coordinate byte_offset(const index<R, Coordinate>& i) const {
     Coordinate offset = 0;

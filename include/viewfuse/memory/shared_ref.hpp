@@ -32,6 +32,10 @@ class shared_ref : public detail::view_interface<shared_ref<T, R, Space>, R, Spa
     return elements_.template element<Where>(i);
   }
 
+  [[nodiscard]] VF_INLINE auto elements_along(const detail::row_indices<R>& i) const {
+    return elements_.elements_along(i);
+  }
+
   // For the library, which orders its own uses.
   [[nodiscard]] const detail::storage& owner() const { return owner_; }
   [[nodiscard]] detail::block* block() const { return owner_.get(); }

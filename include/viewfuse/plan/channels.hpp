@@ -13,17 +13,6 @@ struct position {
   index_t value;
 };
 
-template <class Rule>
-constexpr int bends_of() {
-  if constexpr (has_fill<Rule>) {
-    return bends_of<decltype(Rule::rule)>() + 2;
-  } else if constexpr (requires { Rule::bends; }) {
-    return Rule::bends;
-  } else {
-    return many_bends;
-  }
-}
-
 /// Whether a rule is generic over its coordinates, so that the planner can follow it.
 template <class Rule, std::size_t R, class... Operands>
 constexpr bool takes_lines() {

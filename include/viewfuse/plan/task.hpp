@@ -26,11 +26,6 @@ struct applied {
       return call<Where>(f, as_constant(at<k>(arguments).template evaluate<Where>(values, filled))...);
     });
   }
-
-  template <class T>
-  VF_INLINE static const T& as_constant(const T& value) {
-    return value;
-  }
 };
 
 /// N nested fills of one type, which own the bits from `Bit` up. They cost as much as one: the outermost wins.

@@ -16,7 +16,13 @@ struct reverse_rule {
 
   VF_INLINE auto operator()(auto i) const {
     VF_UNROLL
-    for (const index_t k : axes<R>()) i[k] = last[k] == 0 ? i[k] : last[k] - i[k];
+    for (const index_t k : axes<R>()) {
+      if constexpr (in_host_loop<typename decltype(i)::value_type>) {
+        i[k] = last[k] + i[k] * (1 - 2 * index_t{last[k] != 0});
+      } else {
+        i[k] = last[k] == 0 ? i[k] : last[k] - i[k];
+      }
+    }
     return i;
   }
 };

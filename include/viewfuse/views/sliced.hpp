@@ -2,6 +2,7 @@
 #pragma once
 
 #include <viewfuse/views/select_rule.hpp>
+#include <viewfuse/views/strided.hpp>
 
 namespace viewfuse {
 
@@ -35,6 +36,12 @@ namespace detail {
 
 template <class T>
 concept slice_argument = std::integral<T> || std::same_as<T, range> || std::same_as<T, newaxis_t>;
+
+/// Ranges alone keep each axis in its place, which spares element access from choosing among them.
+template <std::size_t R>
+struct ranges_rule : stride_rule<R> {
+  [[nodiscard]] static const char* name() { return "sliced"; }
+};
 
 /// Consumes the arguments of `sliced` from left to right.
 template <std::size_t ParentRank, std::size_t R>
@@ -82,7 +89,11 @@ inline constexpr detail::adaptor sliced{[]<view P, detail::slice_argument... Arg
   if constexpr (sizeof...(Args) - added < rank_v<P>) {
     while (slicer.parent_axis < index_t{rank_v<P>}) slicer.add(all);
   }
-  return remap(slicer.shape, slicer.rule, std::move(x));
+  if constexpr (added + dropped == 0) {
+    return remap(slicer.shape, detail::ranges_rule<rank_v<P>>{{slicer.rule.start, slicer.rule.step}}, std::move(x));
+  } else {
+    return remap(slicer.shape, slicer.rule, std::move(x));
+  }
 }};
 
 }  // namespace viewfuse
