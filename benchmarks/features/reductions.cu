@@ -45,4 +45,17 @@ int main() {
   run_reduction("min", all, [&] { return vf::min(x); }, smallest, smallest(on_host));
   run_reduction("max_axis_1", all, [&] { return vf::max(x, {1}); }, largest, largest(on_host));
   run_reduction("reduce", all, [&] { return vf::reduce(x, 0.0, add{}); }, total, sum);
+  for (const index_t width : {3, 20, 100}) {
+    const auto rows = vf::reshaped(x, {-1, width});
+    const std::string suffix = "_of_" + std::to_string(width);
+    run_reduction("sum_columns" + suffix, all, [&] { return vf::sum(rows, {0}); }, total, sum);
+    run_reduction("sum_rows" + suffix, all, [&] { return vf::sum(rows, {1}); }, total, sum);
+  }
+  for (const index_t side : {10, 32, 100, 1000}) {
+    const auto cube = random_array<float>({side, side, side});
+    const double cube_sum = total(vf::to_host(cube));
+    const std::string suffix = "_cube_of_" + std::to_string(side);
+    run_reduction("sum" + suffix, bytes_in(cube), [&] { return vf::sum(cube); }, total, cube_sum);
+    run_reduction("sum_axis_1" + suffix, bytes_in(cube), [&] { return vf::sum(cube, {1}); }, total, cube_sum);
+  }
 }

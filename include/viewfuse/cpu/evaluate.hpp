@@ -34,6 +34,9 @@ using carrier = decltype(carrier_for<T>());
 template <class T>
 concept cheap_to_copy = std::is_trivially_copyable_v<T> && sizeof(T) <= 512;
 
+template <class T>
+using loop_copy = std::conditional_t<cheap_to_copy<T>, T, const T&>;
+
 template <class Program>
 decltype(auto) for_loop(const Program& program) {
   if constexpr (cheap_to_copy<Program>) {
@@ -50,12 +53,13 @@ struct evaluate_kernel {
   static constexpr index_t batch = 32;
   using addresses = index<Task::channel_count>;
 
-  /// Whole batches, with no fills.
+  /// At least a batch, with no fills. The last batch overlaps the one before.
   template <int Width>
   VF_SIMD_INLINE static void run(const Task* task, const addresses* shared, index_t count) {
     const auto& program = for_loop(task->program);
     const addresses at = *shared;
-    for (index_t first = 0; first < count; first += batch) {
+    for (index_t next = 0; next < count; next += batch) {
+      const index_t first = lesser(next, count - batch);
       if constexpr (Width > 16 && ends_in_half<decltype(task->program)>) {
         index<batch, float> wide;
         VF_INDEPENDENT_ITERATIONS
@@ -78,10 +82,9 @@ struct evaluate_kernel {
     } else {
       addresses at;
       for (std::size_t c = 0; c < Task::channel_count; ++c) at[c] = shared[c];
-      const index_t batched = s.filled == 0 && s.step == 1 ? s.count / batch * batch : 0;
-      if (batched > 0) run_on<evaluate_kernel>(set, &task, &at, batched);
+      if (s.filled == 0 && s.step == 1 && s.count >= batch) return run_on<evaluate_kernel>(set, &task, &at, s.count);
       const auto& program = for_loop(task.program);
-      for (index_t k = batched; k < s.count * s.step; k += s.step)
+      for (index_t k = 0; k < s.count * s.step; k += s.step)
         store_all(at, k, value(program, at, k, s.filled, inputs{}), outputs{});
     }
   }

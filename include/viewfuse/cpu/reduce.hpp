@@ -1,14 +1,15 @@
-// One pass of a reduction on the CPU. A row of accumulators advances along the source's fastest axis: several for one
-// output where that axis is reduced, and one for each of several outputs where it is kept.
+// One pass of a reduction on the CPU. A row of accumulators advances along the source's fastest long axis: several for
+// one output where that axis is reduced, and one for each of several outputs where it is kept.
 #pragma once
 
+#include <bit>
+#include <viewfuse/cpu/accumulate.hpp>
 #include <viewfuse/cpu/parallel.hpp>
-#include <viewfuse/plan/reduction.hpp>
+#include <viewfuse/cpu/settings.hpp>
 
 namespace viewfuse::detail {
 
 struct cpu_reduction_pass {
-  static constexpr int row = 512;
   bool across_outputs;
   axis_group axes;  ///< the side that the row lies along comes first
   index_t outputs;
@@ -17,75 +18,130 @@ struct cpu_reduction_pass {
   index_t segments;
 
   explicit cpu_reduction_pass(reduction_plan& plan)
-      : across_outputs(!plan.reduces_fastest_axis || plan.reduced.size < 16),
+      : across_outputs(lies_across(plan)),
         axes(across_outputs ? reduction_plan::join(plan.kept, plan.reduced)
                             : reduction_plan::join(plan.reduced, plan.kept)),
         outputs(plan.kept.size),
         reduced_size(plan.reduced.size) {
-    plan.cut_segments(across_outputs ? 256 : 1 << 14);
+    constexpr index_t most_partials = 1 << 16;  // they stay in cache
+    const index_t short_segment = across_outputs ? 256 : 1 << 14;
+    plan.cut_segments(greater(short_segment, ceil_div(reduced_size, greater<index_t>(most_partials / outputs, 1))));
     segment_length = plan.segment_length;
     segments = plan.segments;
   }
+
+ private:
+  /// Long runs with a stride cost less than short ones without.
+  static bool lies_across(const reduction_plan& plan) {
+    const index_t kept = plan.kept.axes[0].extent.divisor();
+    const index_t reduced = plan.reduced.axes[0].extent.divisor();
+    if (plan.reduced.count == 0 || plan.kept.count == 0) return plan.reduced.count == 0;
+    if (plan.reduces_fastest_axis) return reduced < 48 && kept > reduced;
+    return kept >= 16 || reduced < 64;
+  }
 };
 
-/// Sets, or adds to, `count` accumulators from consecutive positions.
-template <class Task, class Locator, class Op, class Accumulator>
-void accumulate_row(const Task& task, const Locator& locator, const axis_group& axes, index_t flat, index_t count,
-                    bool fresh, const Op& op, bytes_of<Accumulator>* __restrict totals) {
-  for (index_t done = 0; done < count;) {
-    auto start = locator.template locate<true>(axes, flat + done);
-    const index_t run = lesser(start.run, count - done);
-    const auto sweep = [&](const auto& from) {
-      auto* const into = reinterpret_cast<Accumulator*>(totals) + done;
-      const auto value = [&](index_t k) { return task.evaluate(load_along(task, from, k), from.filled); };
-      for (index_t k = 0; fresh && k < run; ++k) into[k] = value(k);
-      for (index_t k = 0; !fresh && k < run; ++k) into[k] = op(into[k], value(k));
-    };
-    // With constant slopes and no fills the compiler can vectorise the loop.
-    auto dense = start;
-    dense.filled = 0;
-    for_numbers<Task::inputs>(
-        [&](auto k) { dense.slope[Task::outputs + k] = sizeof(typename Task::template input<k>); });
-    start.filled == 0 && dense.slope == start.slope ? sweep(dense) : sweep(start);
-    done += run;
+template <class Task, class Locator, class Target>
+class cpu_reducer {
+  using accumulator = typename Target::accumulator;
+  /// The accumulators of a row, which stay in the first-level cache.
+  static constexpr index_t row = greater<index_t>((24 << 10) / sizeof(accumulator), 1);
+  static constexpr index_t all_lanes = -1;
+
+ public:
+  cpu_reducer(const Task& task, const Locator& locator, const cpu_reduction_pass& pass, const Target& target)
+      : kernel_{task, target.op, cpu::best_instruction_set()}, locator_(locator), pass_(pass), target_(target) {
+    if (pass.axes.size * index_t{Task::widest} >= cpu::settings{}.min_streamed_bytes) look_ahead();
   }
-}
+
+  void run() const {
+    const index_t rows = pass_.across_outputs ? ceil_div(pass_.outputs, row) : pass_.outputs;
+    const index_t outputs_a_row = ceil_div(pass_.outputs, rows);
+    parallel_for(rows * pass_.segments, pass_.axes.size >= 1 << 16, [&](index_t share) {
+      alignas(cpu::cache_line) alignas(accumulator) index<row, bytes_of<accumulator>> room;
+      auto* const totals = reinterpret_cast<accumulator*>(room.data());
+      const index_t first = share % rows * outputs_a_row;
+      if (!pass_.across_outputs) return reduce_one(first, share / rows, totals);
+      reduce_several(first, lesser(outputs_a_row, pass_.outputs - first), share / rows, totals);
+    });
+  }
+
+ private:
+  /// Finds the distance to a later row, or to a later part of a long one. A core cannot guess where a row starts.
+  void look_ahead() {
+    constexpr index_t distance = greater<index_t>((8 << 10) / Task::widest, 1);
+    const index_t period = pass_.across_outputs ? pass_.outputs : pass_.axes.axes[0].extent.divisor();
+    const index_t rows = ceil_div(distance, lesser(period, row));
+    const index_t sample = pass_.axes.size / 3;  // fills lie at the ends, and an fftshift's seam in the middle
+    const index_t later = sample + (pass_.across_outputs || period < 4 * distance ? rows * period : distance);
+    for (std::size_t c = 0; c < Task::channel_count && later < pass_.axes.size; ++c)
+      kernel_.ahead[c] = locate(later).offset[c] - locate(sample).offset[c];
+  }
+
+  [[nodiscard]] index_t length_of(index_t segment) const {
+    return lesser(pass_.segment_length, pass_.reduced_size - segment * pass_.segment_length);
+  }
+
+  /// Calls `visit(start, done, length)` on the runs that make up `count` positions from `flat` on.
+  template <class Visit>
+  void for_each_run(index_t flat, index_t count, const Visit& visit) const {
+    for (index_t done = 0, length = 0; done < count; done += length) {
+      const auto start = locate(flat + done);
+      visit(start, done, length = lesser(start.run, count - done));
+    }
+  }
+
+  /// Tracing a tree takes much code, so all callers share one copy.
+  [[nodiscard, gnu::noinline]] place<Task::channel_count> locate(index_t flat) const {
+    return locator_.template locate<true>(pass_.axes, flat);
+  }
+
+  template <bool Fresh>
+  void add_row(index_t flat, index_t count, accumulator* totals) const {
+    for_each_run(flat, count, [&](const auto& start, index_t done, index_t length) {
+      kernel_.template add_run<Fresh>(start, length, totals + done, all_lanes);
+    });
+  }
+
+  void reduce_several(index_t first, index_t count, index_t segment, accumulator* totals) const {
+    const index_t flat = segment * pass_.segment_length * pass_.outputs + first;
+    add_row<true>(flat, count, totals);
+    for (index_t r = 1; r < length_of(segment); ++r) add_row<false>(flat + r * pass_.outputs, count, totals);
+    for_each_run(first, count, [&](const auto& start, index_t done, index_t length) {
+      for (index_t k = 0; k < length; ++k)
+        target_.template store<host>(start.offset[0] + k * start.slope[0], segment, totals[done + k]);
+    });
+  }
+
+  void reduce_one(index_t output, index_t segment, accumulator* totals) const {
+    const index_t flat = output * pass_.reduced_size + segment * pass_.segment_length;
+    const index_t count = length_of(segment);
+    const auto wanted = static_cast<std::uint64_t>(lesser(lesser(count, row), clamped(count / 16, 16, 64)));
+    auto lanes = static_cast<index_t>(std::bit_floor(wanted));
+    index_t result = 0;
+    for_each_run(flat, count, [&](auto start, index_t done, index_t length) {
+      result = start.offset[0];
+      const index_t fresh = clamped(lanes - done, 0, length);
+      if (fresh > 0) kernel_.template add_run<true>(start, fresh, totals + done, all_lanes);
+      for (std::size_t c = 0; c < Task::channel_count; ++c) start.offset[c] += fresh * start.slope[c];
+      kernel_.template add_run<false>(start, length - fresh, totals, lanes - 1);
+    });
+    while ((lanes /= 2) > 0) {
+      for (index_t k = 0; k < lanes; ++k) totals[k] = target_.op(totals[k], totals[lanes + k]);
+    }
+    target_.template store<host>(result, segment, totals[0]);
+  }
+
+  cpu::accumulate_kernel<Task, decltype(Target::op)> kernel_;
+  const Locator& locator_;
+  const cpu_reduction_pass& pass_;
+  const Target& target_;
+};
 
 template <class Task, class Locator, class Target>
 void reduce_pass(const Task& task, const Locator& locator, const cpu_reduction_pass& pass, const Target& target,
                  stream /*on*/) {
-  using accumulator = typename Target::accumulator;
-  const index_t rows = pass.across_outputs ? ceil_div(pass.outputs, pass.row) : pass.outputs;
-  parallel_for(rows * pass.segments, pass.axes.size >= 1 << 16, [&](index_t share) {
-    const index_t segment = share / rows;
-    const index_t begin = segment * pass.segment_length;
-    const index_t length = lesser(pass.segment_length, pass.reduced_size - begin);
-    index<cpu_reduction_pass::row, bytes_of<accumulator>> totals;
-    const auto accumulate = [&](index_t flat, index_t count, bool fresh) {
-      accumulate_row<Task, Locator, decltype(target.op), accumulator>(task, locator, pass.axes, flat, count, fresh,
-                                                                      target.op, totals.data());
-    };
-    if (pass.across_outputs) {
-      const index_t first = share % rows * pass.row;
-      const index_t count = lesser<index_t>(pass.row, pass.outputs - first);
-      for (index_t r = 0; r < length; ++r) accumulate((begin + r) * pass.outputs + first, count, r == 0);
-      for (index_t k = 0; k < count;) {
-        const auto start = locator.template locate<true>(pass.axes, first + k);
-        for (index_t step = 0; step < start.run && k < count; ++step, ++k) {
-          target.template store<host>(start.offset[0] + step * start.slope[0], segment, pun<accumulator>(totals[k]));
-        }
-      }
-    } else {
-      const index_t first = share % rows * pass.reduced_size + begin;
-      index_t width = clamped(length / 16, 8, pass.row);
-      for (index_t r = 0; r < length; r += width) accumulate(first + r, lesser(width, length - r), r == 0);
-      auto* const all = reinterpret_cast<accumulator*>(totals.data());
-      for (width = lesser(width, length); width > 1; width -= width / 2) {
-        for (index_t k = 0; k < width / 2; ++k) all[k] = target.op(all[k], all[width - width / 2 + k]);
-      }
-      target.template store<host>(locator.template locate<true>(pass.axes, first).offset[0], segment, all[0]);
-    }
-  });
+  cpu_reducer(task, locator, pass, target).run();
 }
 
 }  // namespace viewfuse::detail

@@ -1,6 +1,7 @@
 // Runs a task straight from its locator, with no scratch memory: for small jobs, and for those with no exact fold.
 #pragma once
 
+#include <viewfuse/cpu/column_table.hpp>
 #include <viewfuse/cpu/evaluate.hpp>
 #include <viewfuse/cpu/parallel.hpp>
 #include <viewfuse/cpu/plan.hpp>
@@ -42,13 +43,10 @@ class run_walker {
     const index_t end_column = lesser(a.size, column + plan_.columns);
     const index_t end_row = lesser(b.size, first_row + plan_.rows);
     const index<channels> origin = b.count > 0 ? locator.origin() : index<channels>{};
-    index<lesser<std::size_t>(64, 256 / channels), piece<channels>> runs;  // with their lengths as their ends
     while (column < end_column) {
-      index_t count = 0;
-      for (; count < std::ssize(runs) && column < end_column; column += runs[count++].end) {
-        const place<channels> found = locate_run(locator, a, column);
-        runs[count] = {lesser(found.run, end_column - column), found.filled, found.offset, found.slope};
-      }
+      column_table<channels> columns;
+      while (column < end_column && columns.has_room())
+        column += columns.add(locate_run(locator, a, column), end_column - column);
       const auto locate_row = [&](index_t row) {
         place<channels> start = b.count > 0 ? locate_run(locator, b, lesser(row, end_row - 1)) : place<channels>{};
         for (std::size_t c = 0; c < channels; ++c) start.offset[c] -= origin[c];
@@ -57,14 +55,25 @@ class run_walker {
       place<channels> next = locate_row(first_row);
       for (index_t row = first_row; row < end_row; ++row) {
         const place<channels> start = std::exchange(next, locate_row(row + 1));
-        assign_row(start, next, span_of(runs.data(), count), out, row - first_row);
+        assign_runs(start, next, columns.runs(), out, row - first_row);
+        assign_singles(start, columns);
       }
     }
   }
 
-  void assign_row(const place<channels>& start, const place<channels>& next, span_of<const piece<channels>> runs,
-                  writer<>& out, std::size_t lane) const {
-    const std::conditional_t<cheap_to_copy<Task>, Task, const Task&> task = task_;
+  void assign_singles(const place<channels> start, const column_table<channels>& columns) const {
+    const loop_copy<Task> task = task_;
+    if ((start.filled | columns.singles_filled()) == 0) {
+      for (const single_column<channels>& c : columns.singles()) task.assign(offsets(start, c), 0);
+    } else {
+      for (const single_column<channels>& c : columns.singles())
+        task.assign(offsets(start, c), start.filled | c.filled);
+    }
+  }
+
+  void assign_runs(const place<channels>& start, const place<channels>& next, span_of<const piece<channels>> runs,
+                   writer<>& out, std::size_t lane) const {
+    const loop_copy<Task> task = task_;
     for (const piece<channels>& run : runs) {
       index<channels> offset = offsets(start, run);
       const fill_mask filled = start.filled | run.filled;
@@ -82,9 +91,9 @@ class run_walker {
     }
   }
 
-  static index<channels> offsets(const place<channels>& row, const piece<channels>& run) {
+  static index<channels> offsets(const place<channels>& row, const auto& column) {
     index<channels> sum;
-    for (std::size_t c = 0; c < channels; ++c) sum[c] = row.offset[c] + run.offset[c];
+    for (std::size_t c = 0; c < channels; ++c) sum[c] = row.offset[c] + column.offset[c];
     return sum;
   }
 

@@ -1,33 +1,30 @@
 // Host memory.
 #pragma once
 
-#include <sys/mman.h>
-
 #include <cstdlib>
 #include <cstring>
+#include <viewfuse/memory/host_pages.hpp>
 #include <viewfuse/memory/storage.hpp>
 
-namespace viewfuse::detail {
+namespace viewfuse {
+namespace detail {
 
 template <>
 struct memory<host> {
   static storage allocate(std::size_t bytes, std::size_t alignment, stream /*on*/) {
-    // Faulting in 4 KiB pages takes several times as long as the copy that fills them.
     constexpr std::size_t cache_line = 64;
-    constexpr std::size_t huge_page = std::size_t{2} << 20;
-    const bool huge = bytes >= 2 * huge_page;
-    alignment = greater(alignment, huge ? huge_page : cache_line);
-
     struct owned : block {
-      ~owned() { std::free(data); }
+      std::unique_ptr<host_pages> pages;  ///< if it is large
+      ~owned() { pages ? host_pages::drop(std::move(pages)) : std::free(data); }
     };
     auto made = std::make_shared<owned>();
     made->bytes = bytes;
-    if (posix_memalign(&made->data, alignment, bytes) != 0)
+    const bool large = bytes >= 2 * host_pages::page_bytes;
+    if (large && (made->pages = host_pages::take(bytes))) {
+      made->data = made->pages->data();
+    } else if (large || posix_memalign(&made->data, greater(alignment, cache_line), bytes) != 0) {
       fail("out of host memory for an array of ", bytes, " bytes");
-#ifdef MADV_HUGEPAGE
-    if (huge) madvise(made->data, bytes, MADV_HUGEPAGE);
-#endif
+    }
     return storage(std::move(made));
   }
 
@@ -47,4 +44,9 @@ struct memory<anywhere> {
   static int* fault_flag() { return nullptr; }
 };
 
-}  // namespace viewfuse::detail
+}  // namespace detail
+
+/// Frees the memory of the last large host array to be dropped, which is otherwise kept for the next.
+inline void trim_host() { detail::host_pages::drop(nullptr); }
+
+}  // namespace viewfuse
