@@ -99,6 +99,20 @@ void report(const std::string& name, const char* contestant, const Call& call) {
   print(name, contestant, microseconds(call));
 }
 
+/// Times `collect_into` and `collect`. On the host that reuses its last result's pages, so it is timed without them
+/// too.
+template <class Destination, class MakeView>
+void report_collects(const std::string& name, const Destination& destination, const MakeView& view) {
+  report(name, "viewfuse", [&] { vf::collect_into(destination, view()); });
+  report(name, "viewfuse-collect", [&] { vf::collect(view()); });
+  if constexpr (std::same_as<space, vf::host>) {
+    report(name, "viewfuse-fresh-pages", [&] {
+      vf::collect(view());
+      vf::trim_host();
+    });
+  }
+}
+
 /// Floats get small whole numbers, so that arithmetic on them is exact and results can be compared bit for bit.
 template <class T>
 struct randomise {

@@ -43,7 +43,7 @@ def plot(lists: dict[str, Timings], path: Path) -> None:
     )
     for panel, (title, timings) in zip(panels[0], lists.items(), strict=True):
         for name, values in columns(shares(timings)).items():
-            if name in ("viewfuse-collect", "best peer"):
+            if name.startswith("viewfuse-") or name == "best peer":
                 continue
             mean = statistics.geometric_mean(values)
             panel.barh(name, mean, color="#4c9be8" if name == "viewfuse" else "#cccccc")

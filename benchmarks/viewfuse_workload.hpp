@@ -28,8 +28,7 @@ void run_workload(const std::string& name, const vf::braces<R>& shape, const Laz
   const index_t sectors = count_if(read.size(), is_marked{read.data()});
 
   report_copy(name, sectors * sector_bytes + y.size() * index_t{sizeof(*y.data())});
-  report(name, "viewfuse", [&] { vf::collect_into(y, lazy(x)); });
-  report(name, "viewfuse-collect", [&] { vf::collect(lazy(x)); });
+  report_collects(name, y, [&] { return lazy(x); });
 #ifdef __CUDACC__
   report(name, "thrust",
          [&] { thrust::tabulate(thrust::cuda::par_nosync, y.data(), y.data() + y.size(), reference(nullptr)); });

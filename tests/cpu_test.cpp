@@ -1,7 +1,9 @@
 // The CPU's fast paths, on every instruction set that this machine has, against element access.
 #include <gtest/gtest.h>
-#include <sys/mman.h>
-#include <unistd.h>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
 
 #include <algorithm>
 #include <bit>
@@ -9,7 +11,8 @@
 #include <cstring>
 #include <random>
 #include <span>
-#include <viewfuse/viewfuse.hpp>
+
+#include "support/fenced_memory.hpp"
 
 namespace {
 
@@ -21,26 +24,6 @@ using shape4 = vf::index<4>;
 template <std::size_t Size>
 struct record {
   std::array<char, Size> bytes;
-};
-
-/// Memory with an inaccessible page on each side, so that a vector which reaches past an array ends the test.
-class fenced_memory {
- public:
-  explicit fenced_memory(index_t bytes) : size_(vf::detail::round_up(bytes, page_)) {
-    begin_ =
-        static_cast<char*>(mmap(nullptr, size_ + 2 * page_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) + page_;
-    mprotect(begin_, size_, PROT_READ | PROT_WRITE);
-  }
-  fenced_memory(const fenced_memory&) = delete;
-  fenced_memory& operator=(const fenced_memory&) = delete;
-  ~fenced_memory() { munmap(begin_ - page_, size_ + 2 * page_); }
-
-  [[nodiscard]] std::span<char> bytes() const { return {begin_, begin_ + size_}; }
-
- private:
-  index_t page_ = sysconf(_SC_PAGESIZE);
-  index_t size_;
-  char* begin_;
 };
 
 class fast_paths : public testing::TestWithParam<cpu::instruction_set> {
@@ -68,7 +51,7 @@ class fast_paths : public testing::TestWithParam<cpu::instruction_set> {
       const std::uint64_t noise = random_() & 0x3f3f'3f3f'3f3f'3f3f;  // so that no float is infinite or NaN
       std::memcpy(&bytes[k], &noise, 8);
     }
-    return vf::host_ref(reinterpret_cast<T*>((one_in(2) ? bytes.first(size) : bytes.last(size)).data()), shape);
+    return arrays_.back()->array<T>(shape, one_in(2));
   }
 
   shape4 any_amounts(const shape4& shape, index_t fraction) {
@@ -235,6 +218,15 @@ TEST_P(fast_paths, follow_tied_axes) {
   });
 }
 
+TEST_P(fast_paths, gather_short_runs) {
+  repeat(30, [&] {
+    const auto x = any_array<std::uint16_t>({1, between(1, 3), between(1, 4), between(1, 1500)});
+    const auto wide = vf::repeated(x, {1, 1, between(1, 2), between(1, 10)});
+    const auto chain = vf::shifted(wide, any_amounts(wide.shape(), 4), 9);
+    check(any_destination<std::uint16_t>(chain.shape()), chain);
+  });
+}
+
 /// `v(i...)` goes by rows, and shares only the rules with the element-wise assignment that `check` trusts.
 TEST_P(fast_paths, read_by_rows_in_a_loop) {
   repeat(50, [&] {
@@ -269,6 +261,27 @@ TEST_P(fast_paths, cast_halves_as_the_compiler_does) {
   check(any_array<_Float16>(near.shape()), vf::cast<_Float16>(near));
 }
 #endif
+
+TEST(cpu, wakes_threads_for_large_jobs_only) {
+#ifdef _OPENMP
+  const auto in_parallel_region = [](index_t side) {
+    const auto levels = vf::host_array<int, 3>({side, side, side}) | vf::mapped([](int) { return omp_get_level(); });
+    return vf::collect(levels | vf::circshifted({1, 2, 3}) | vf::reversed | vf::permuted)(1, 1, 1) > 0;
+  };
+  EXPECT_FALSE(in_parallel_region(8));
+  EXPECT_FALSE(in_parallel_region(32));
+  EXPECT_TRUE(in_parallel_region(100));
+#else
+  GTEST_SKIP() << "built without OpenMP";
+#endif
+}
+
+TEST(cpu, lets_a_functor_collect) {
+  const auto x = vf::collect(vf::iota<int>(1600) | vf::reshaped({40, 40}));
+  const auto nested = [&](int value) { return value + vf::collect(vf::permuted(x))(1, 0); };
+  const auto y = vf::collect(vf::permuted(x) | vf::mapped(nested));
+  for (index_t k = 0; k < y.size(); ++k) ASSERT_EQ(y.data()[k], k % 40 * 40 + k / 40 + 1);
+}
 
 std::string name_of_set(const testing::TestParamInfo<cpu::instruction_set>& info) {
   return std::array{"baseline", "avx2", "avx512"}[static_cast<int>(info.param)];

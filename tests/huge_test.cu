@@ -1,6 +1,9 @@
 // Each kernel past the reach of 32-bit indices: 2^32 elements on the GPU, and 2^31 on the CPU.
 //
 // That takes up to 13 GB, so it runs only if VIEWFUSE_HUGE=1. The same cases always run at an ordinary size.
+#include <numeric>
+#include <viewfuse/reduce.hpp>
+
 #include "support/environment.hpp"
 #include "support/spaces.hpp"
 
@@ -19,6 +22,7 @@ struct origin {
   index_t column_step;
   index_t period;
   index_t offset = 0;
+  index_t filled_columns = 0;  ///< the first, which hold 0 instead
   VF_HOST_DEVICE index_t operator()(index_t i, index_t j) const {
     return (offset + i * row_step + j * column_step) % period;
   }
@@ -37,7 +41,24 @@ template <class Space>
 struct holds_pattern {
   vf::ref<byte, 2, Space> result;
   origin from;
-  VF_HOST_DEVICE bool operator()(index_t i, index_t j) const { return result(i, j) == pattern(from(i, j)); }
+  VF_HOST_DEVICE bool operator()(index_t i, index_t j) const {
+    return result(i, j) == (j < from.filled_columns ? 0 : pattern(from(i, j)));
+  }
+};
+
+template <class Space>
+struct holds_sums {
+  vf::ref<std::uint64_t, 1, Space> sums;
+  origin from;
+  VF_HOST_DEVICE bool operator()(index_t i, index_t /*only*/) const {
+    std::uint64_t sum = 0;
+    for (index_t j = 0; j < sums.shape()[0]; ++j) sum += pattern(i * from.row_step + j * from.column_step);
+    return sums(i) == sum;
+  }
+};
+
+struct last_of {
+  VF_HOST_DEVICE byte operator()(byte /*first*/, byte last) const { return last; }
 };
 
 #ifdef __CUDACC__
@@ -91,14 +112,18 @@ void check_every_kernel(index_t n) {
   // `gpu_kernel` is the plan for a dense destination. A spacing of 2 leaves gaps, and so forces element-wise writes.
   const auto check = [&](const char* gpu_kernel, const auto& v, const origin& from, index_t spacing = 1) {
     const vf::array<byte, 1, Space> memory({size * spacing});
-    const auto result = borrow(memory.data(), {n, n}, {n * spacing, spacing});
+    const auto result = borrow(memory.data(), v.shape(), {v.shape()[1] * spacing, spacing});
     const std::string plan = vf::explain<vf::device>(v);
     EXPECT_THAT(plan, testing::ContainsRegex(gpu_kernel));
     vf::collect_into(result, v);
-    EXPECT_TRUE(all_of<Space>(x.shape(), holds_pattern<Space>{result, from})) << plan;
+    EXPECT_TRUE(all_of<Space>(v.shape(), holds_pattern<Space>{result, from})) << plan;
   };
   check("GPU: +runs", vf::circshifted(x, {-5, 0}), {n, 1, size, 5 * n});
-  check("GPU: +tiles", vf::permuted(x), {1, n, size});
+  check("GPU: +tiles.*eight elements a lane, with a halo", vf::permuted(x), {1, n, size});
+  check("GPU: +tiles", x | vf::permuted | vf::shifted({0, 3}), {1, n, size, size - 3 * n, 3});
+  check("GPU: +tiles.*staging 1 of 2", vf::mapped(x, vf::permuted(x), last_of{}), {1, n, size});
+  constexpr index_t narrow = 53;  // tiles write such rows joined
+  check("GPU: +tiles", vf::reversed(borrow(x.data(), {size / narrow, narrow}), {1}), {narrow, -1, size, narrow - 1});
   check("GPU: +tiles", vf::permuted(x), {1, n, size}, 2);
   check("GPU: +runs", vf::reversed(x, {1}), {n, -1, size, n - 1}, 2);
   check("fold: +none.*GPU: +runs", vf::remapped(x, x.shape(), skew{n, n}), {n + 1, 1, size});
@@ -109,6 +134,13 @@ void check_every_kernel(index_t n) {
   for (index_t k = 0; k < n; ++k) backwards[k] = static_cast<int>(n - 1 - k);
   check("fold: +none.*GPU: +tiles", vf::take(x, array_of<Space>({n}, backwards), 1) | vf::permuted,
         {-1, n, size, n - 1});
+
+  const auto row_sums = vf::sum(x, {1});
+  const auto column_sums = vf::sum(x, {0});
+  EXPECT_TRUE(all_of<Space>({n, 1}, holds_sums<Space>{vf::adapt(row_sums), {n, 1, size}}));
+  EXPECT_TRUE(all_of<Space>({n, 1}, holds_sums<Space>{vf::adapt(column_sums), {1, n, size}}));
+  const auto sums = contents(row_sums);
+  EXPECT_ELEMENTS(contents(vf::sum(x)), std::accumulate(sums.begin(), sums.end(), std::uint64_t{0}));
 
   const index_t step = (size - 1) / 2;
   const auto far_apart = vf::reversed(borrow(x.data(), {3}, {step}));

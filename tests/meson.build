@@ -1,5 +1,5 @@
 # NAME_test.cpp uses host arrays only, and is linked without the CUDA runtime to prove it.
-host_tests = ['arguments', 'bounds', 'cpu', 'differential', 'line', 'npy', 'print', 'threads', 'tree']
+host_tests = ['arguments', 'bounds', 'cpu', 'differential', 'host_memory', 'line', 'npy', 'print', 'threads', 'tree']
 
 # NAME_test.cu covers both memory spaces. It is built by nvcc, or else as plain C++ for the host cases alone.
 host_and_device_tests = [

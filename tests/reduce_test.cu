@@ -57,6 +57,23 @@ TYPED_TEST(reduce, sums_random_chains_along_any_axes) {
   }
 }
 
+/// Sides on both hands of each length at which the CPU turns its row of accumulators, vectorises it, or cuts it.
+TEST(cpu_reduce, sums_dense_and_broken_rows_of_any_length) {
+  differential::dice dice(2);
+  for (int trial = 0; trial < 300; ++trial) {
+    SCOPED_TRACE(trial);
+    const index_t longest = trial % 20 == 0 ? 40'000 : trial % 4 == 0 ? 1500 : 130;
+    vf::index<3> shape{1 + dice.below(3), 1 + dice.below(trial % 20 == 0 ? 3 : 70), 1 + dice.below(longest)};
+    std::swap(shape[0], shape[dice.below(3)]);
+    std::swap(shape[1], shape[1 + dice.below(2)]);
+    const auto v = counting<vf::host>({shape[0], shape[1], shape[2]}) |
+                   vf::shifted({0, dice.below(2), dice.below(2) * dice.below(20)}, -5);
+    const int axis = trial % 3;
+    EXPECT_EQ(contents(vf::sum(v, {axis})), sum_by_loop(v, {axis == 0, axis == 1, axis == 2}));
+    EXPECT_EQ(contents(vf::sum(v, {axis - 1, axis - 2})), sum_by_loop(v, {axis != 0, axis != 1, axis != 2}));
+  }
+}
+
 TYPED_TEST(reduce, sums_floats_accurately) {
   // A running float would stop growing at 2^24 times the element.
   const auto tenths = vf::broadcast(row_of<TypeParam>({0.1F}), {30'000'000});

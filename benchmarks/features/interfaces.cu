@@ -1,6 +1,4 @@
-// The calls other than collect. The "copy" of each is the plain way of moving the same bytes.
-#include <filesystem>
-
+// A view in a user's kernel, and transfers. The "copy" of each is the plain way of moving the same bytes.
 #include "feature.hpp"
 
 namespace {
@@ -41,33 +39,16 @@ void run_own_kernel(const array<float, 3>& x) {
   report("own_kernel", "viewfuse", through_view);
 }
 
-void run_files(const vf::host_array<float, 3>& x) {
-  const std::string path = std::filesystem::temp_directory_path() / "viewfuse-benchmark.npy";
-  const auto with_file = [&](const char* mode, const auto& transfer) {
-    std::FILE* const file = std::fopen(path.c_str(), mode);
-    if (file == nullptr || std::cmp_not_equal(transfer(x.data(), sizeof(float), x.size(), file), x.size())) {
-      throw vf::error("cannot use " + path);
-    }
-    std::fclose(file);
-  };
-  report("save_npy", "copy", [&] { with_file("wb", std::fwrite); });
-  report("save_npy", "viewfuse", [&] { vf::save_npy(path, x); });
-  report("load_npy", "copy", [&] { with_file("rb", std::fread); });
-  report("load_npy", "viewfuse", [&] { vf::load_npy<float, 3>(path); });
-  std::filesystem::remove(path);
-}
-
 }  // namespace
 
 int main() {
   const auto x = random_array<float>({128, 512, 512});
   run_own_kernel(x);
-  const auto on_host = vf::to_host(x);
 #ifdef __CUDACC__
+  const auto on_host = vf::to_host(x);
   report("to_host", "copy", [&] { cudaMemcpy(on_host.data(), x.data(), bytes_in(x), cudaMemcpyDefault); });
   report("to_host", "viewfuse", [&] { vf::to_host(x); });
   report("to_device", "copy", [&] { cudaMemcpy(x.data(), on_host.data(), bytes_in(x), cudaMemcpyDefault); });
   report("to_device", "viewfuse", [&] { vf::to_device(on_host); });
 #endif
-  run_files(on_host);
 }

@@ -9,16 +9,36 @@ auto four_views(const vf::view auto& x) {
   return x | vf::shifted({1, -1, 1}) | vf::reversed({0, 2}) | vf::circshifted({0, 3, 0}) | vf::permuted({2, 0, 1});
 }
 
+#ifndef __CUDACC__
+struct planning_backend {
+  index_t min_planned_elements = vf::detail::cpu_backend{}.min_planned_elements;
+
+  static void by_elements(const auto& /*job*/, const char* reason) { throw vf::error(reason); }
+  static void planned(const auto& /*task*/, auto& layout, const auto& /*with_locator*/) {
+    const vf::detail::cpu_plan plan(layout);
+    asm volatile("" : : "r"(&plan) : "memory");
+  }
+};
+
+/// All that `collect_into` does before it touches an element.
+void only_plan(const auto& destination, const auto& source) {
+  const auto job = vf::detail::make_job<space>(destination, source);
+  vf::detail::check_destination(job);
+  if (vf::detail::find_overlap(job, source) == vf::detail::overlap::none) vf::detail::dispatch(job, planning_backend{});
+}
+#endif
+
 void run_size(index_t side) {
   const auto x = random_array<float>({side, side, side});
   const auto y = vf::collect(four_views(x));
   const std::string name = "cube_of_" + std::to_string(side);
   check(name, y, vf::adapt(four_views(x)));
   report_copy(name, 2 * bytes_in(x));
-  report(name, "viewfuse", [&] { vf::collect_into(y, four_views(x)); });
-  report(name, "viewfuse-collect", [&] { vf::collect(four_views(x)); });
+  report_collects(name, y, [&] { return four_views(x); });
 #ifdef __CUDACC__
   if (side == 32) report(name, "empty-launch", [] { for_each_index(1, [] __device__(index_t) {}); });
+#else
+  if (side == 8) report(name, "viewfuse-planning", [&] { only_plan(y, four_views(x)); });
 #endif
 }
 

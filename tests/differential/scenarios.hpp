@@ -165,7 +165,10 @@ class scenarios {
 
   /// These elements straddle sectors, so tiles that shared one would read what the other had half written.
   void wide_updates_in_place(trial& t) {
-    const auto other = leaf<u32, 2, space>(t) | permute | stride;
+    // Tiles cut a lone axis into rows, of which the last two overlap unless the job is in place.
+    const bool lone_axis = t.one_in(6);
+    const auto other = (lone_axis ? leaf<u32, 2, space>(t, {2, t.between(66'000, 70'000)}) : leaf<u32, 2, space>(t)) |
+                       permute | stride;
     const auto u = leaf<record, 2, space>(t, other.model.shape);
     assign(u, mixed<record>(u, other));
   }

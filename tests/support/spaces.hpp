@@ -105,7 +105,7 @@ __global__ void read_elements(V v, T* out) {
 /// The elements of a view, read one at a time where they live. This compiles far faster than `collected`.
 template <vf::view V>
 auto elements(const V& v) {
-  const vf::array<vf::element_t<V>, 1, vf::detail::home_t<V>> out({v.size()}, vf::uninitialized);
+  const vf::array<vf::element_t<V>, 1, vf::detail::home_t<V>> out({v.size()});  // zeroed, as assignment skips padding
   if constexpr (is_device<vf::space_t<V>>) {
 #ifdef __CUDACC__
     if (v.size() > 0) read_elements<<<static_cast<unsigned>(v.size()), 1>>>(vf::adapt(v), out.data());

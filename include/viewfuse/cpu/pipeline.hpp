@@ -2,10 +2,10 @@
 // Nothing here depends on the task's type.
 #pragma once
 
-#include <memory>
 #include <viewfuse/cpu/box_grid.hpp>
 #include <viewfuse/cpu/fills.hpp>
 #include <viewfuse/cpu/reader.hpp>
+#include <viewfuse/cpu/scratch.hpp>
 #include <viewfuse/cpu/settings.hpp>
 #include <viewfuse/cpu/writer.hpp>
 
@@ -65,8 +65,8 @@ class pipeline {
       scratch_[c] = total;
       total += round_up(elements * operands_[c].element_size() + overrun, cache_line);
     }
-    storage_ = std::make_unique_for_overwrite<char[]>(total + cache_line);  // NOLINT(modernize-avoid-c-arrays)
-    for (index_t& address : scratch_) address += round_up(address_of(storage_.get()), cache_line);
+    const index_t start = memory_.reserve(total);
+    for (index_t& address : scratch_) address += start;
   }
 
   /// Spreads the prefetches for `next` over the work on `b`, judging its amount by the box before.
@@ -157,8 +157,8 @@ class pipeline {
   std::vector<box_writer<>> writers_;
   stretch_list<> equally_filled_;
   table<spot> pattern_;
-  std::unique_ptr<char[]> storage_;  // NOLINT(modernize-avoid-c-arrays)
-  addresses scratch_{};              ///< room for a box of each operand
+  scratch_memory memory_;
+  addresses scratch_{};  ///< room for a box of each operand
 
   std::vector<line_lister<>> listers_;
   line_list<> lines_;
