@@ -165,7 +165,7 @@ VF_INLINE constexpr auto clamped(const C& c, index_t low, index_t high) {
 namespace detail {
 
 /// Whether coordinates may be those of a user's loop on the CPU. There a choice that is fixed for a view is best made
-/// by a product: coordinates then stay linear in the loop's counters, and cost one addition a turn.
+/// by a product, which compilers move out of the loop more readily than a branch.
 template <class C>
 #ifdef __CUDA_ARCH__
 inline constexpr bool in_host_loop = false;

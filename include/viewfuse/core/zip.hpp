@@ -104,18 +104,25 @@ class zip : public detail::view_interface<
   template <std::size_t... Ks>
   [[nodiscard]] VF_INLINE auto combined([[maybe_unused]] const detail::row_indices<joint_rank>& i,
                                         std::index_sequence<Ks...> parents) const {
-    using rows = detail::row_of_results<value_type, F, decltype(parents),
-                                        decltype(detail::row_of(std::declval<Parents>(), {}))...>;
-    return rows{f_,
-                {{detail::row_of(detail::at<Ks>(parents_),
-                                 {source_of<host, Ks>(i.start), source_of<host, Ks>(i.step), i.vectorises})}...}};
+    using rows = detail::row_of_results<value_type, F, decltype(parents), decltype(row_in<Ks>(i))...>;
+    return rows{f_, {{row_in<Ks>(i)}...}};
+  }
+
+  template <std::size_t K>
+  [[nodiscard]] VF_INLINE auto row_in(const detail::row_indices<joint_rank>& i) const {
+    const auto& parent = detail::at<K>(parents_);
+    if constexpr (rank_v<decltype(parent)> == (rank_v<Parents> + ...)) {  // beside scalars it is never broadcast
+      return detail::row_of(parent, i);
+    } else {
+      return detail::row_of(parent, {source_of<host, K>(i.start), source_of<host, K>(i.step), i.vectorises});
+    }
   }
 
   template <class Where, std::size_t... Ks>
   [[nodiscard]] VF_INLINE value_type combined([[maybe_unused]] const index<joint_rank>& i,
                                               std::index_sequence<Ks...> /*parents*/) const {
-    return detail::call<Where>(f_, static_cast<const element_t<Parents>&>(
-                                       detail::value_at<Where>(detail::at<Ks>(parents_), source_of<Where, Ks>(i)))...);
+    return detail::call<Where>(
+        f_, detail::as_constant(detail::value_at<Where>(detail::at<Ks>(parents_), source_of<Where, Ks>(i)))...);
   }
 
   index<joint_rank> shape_;

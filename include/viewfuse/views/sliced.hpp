@@ -37,7 +37,7 @@ namespace detail {
 template <class T>
 concept slice_argument = std::integral<T> || std::same_as<T, range> || std::same_as<T, newaxis_t>;
 
-/// Ranges alone keep each axis in its place, which spares element access from choosing among them.
+/// Ranges alone keep each axis in its place, so that a loop over the elements need not choose among axes.
 template <std::size_t R>
 struct ranges_rule : stride_rule<R> {
   [[nodiscard]] static const char* name() { return "sliced"; }
