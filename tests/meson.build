@@ -1,5 +1,8 @@
 # NAME_test.cpp uses host arrays only, and is linked without the CUDA runtime to prove it.
 host_tests = ['arguments', 'bounds', 'cpu', 'differential', 'host_memory', 'line', 'npy', 'print', 'threads', 'tree']
+if has_cuda
+  host_tests += 'fake_runtime' # it needs the runtime's headers
+endif
 
 # NAME_test.cu covers both memory spaces. It is built by nvcc, or else as plain C++ for the host cases alone.
 host_and_device_tests = [

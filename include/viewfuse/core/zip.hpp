@@ -121,8 +121,8 @@ class zip : public detail::view_interface<
   template <class Where, std::size_t... Ks>
   [[nodiscard]] VF_INLINE value_type combined([[maybe_unused]] const index<joint_rank>& i,
                                               std::index_sequence<Ks...> /*parents*/) const {
-    return detail::call<Where>(
-        f_, detail::as_constant(detail::value_at<Where>(detail::at<Ks>(parents_), source_of<Where, Ks>(i)))...);
+    return detail::call<Where>(f_, static_cast<const element_t<Parents>&>(
+                                       detail::value_at<Where>(detail::at<Ks>(parents_), source_of<Where, Ks>(i)))...);
   }
 
   index<joint_rank> shape_;

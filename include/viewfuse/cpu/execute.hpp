@@ -16,7 +16,7 @@ void run_boxes(const layout<C>& l, const cpu_plan<C>& plan, const cpu::erased_ta
   const cpu::route fills(l, plan.axes.a, C);
   const cpu::box_grid<> grid(routes, settings);
   parallel_ranges(grid.count(), plan.choices.threads, [&](index_t first, index_t last) {
-    cpu::pipeline<>(routes, l.outputs, fills, grid, task, plan.choices).run(first, last);
+    cpu::pipeline<>(routes, static_cast<index_t>(l.outputs), fills, grid, task, plan.choices).run(first, last);
   });
 }
 

@@ -16,7 +16,7 @@ template <class = on_demand>
 class pipeline {
  public:
   /// `operands` has the outputs first.
-  pipeline(span_of<const route> operands, std::size_t outputs, const route& fills, const box_grid<>& grid,
+  pipeline(span_of<const route> operands, index_t outputs, const route& fills, const box_grid<>& grid,
            const erased_task& task, const choices& chosen)
       : operands_(operands), fills_(fills), grid_(grid), task_(task), chosen_(chosen) {
     readers_.reserve(operands.size() - outputs);
@@ -82,7 +82,7 @@ class pipeline {
   }
 
   /// The address of an output's box, if results can be made right there, or 0.
-  [[nodiscard]] index_t direct_address(std::size_t output, const box& b) const {
+  [[nodiscard]] index_t direct_address(index_t output, const box& b) const {
     return chosen_.streams || chosen_.overlaps ? 0 : operands_[output].dense_address(b);
   }
 

@@ -17,7 +17,7 @@ struct cpu_plan {
   const char* reason = "every operand is close to contiguous along the destination's fastest axis";
 
   explicit cpu_plan(layout<C>& l, const cpu::settings& settings = {})
-      : choices(settings, l.operands, l.outputs, l.axes.size),
+      : choices(settings, l.operands, static_cast<index_t>(l.outputs), l.axes.size),
         boxed(l.folded.exact && l.axes.size >= settings.min_boxed_elements) {
     axes.a = boxed ? l.join_axes() : l.axes;
     for (std::size_t c = 0; c < C; ++c) {

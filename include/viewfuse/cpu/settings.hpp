@@ -25,7 +25,7 @@ struct choices {
   bool streams;
   bool overlaps = false;  ///< an input shares memory with an output
 
-  choices(const settings& limits, span_of<const operand> operands, std::size_t outputs, index_t elements)
+  choices(const settings& limits, span_of<const operand> operands, index_t outputs, index_t elements)
       : set(limits.set) {
     index_t bytes = 0;
     for (const operand& o : operands) bytes = saturating_add(bytes, elements * o.size);

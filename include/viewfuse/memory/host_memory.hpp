@@ -20,7 +20,8 @@ struct memory<host> {
     auto made = std::make_shared<owned>();
     made->bytes = bytes;
     const bool large = bytes >= 2 * host_pages::page_bytes;
-    if (large && (made->pages = host_pages::take(bytes))) {
+    if (large) made->pages = host_pages::take(bytes);
+    if (made->pages) {
       made->data = made->pages->data();
     } else if (large || posix_memalign(&made->data, greater(alignment, cache_line), bytes) != 0) {
       fail("out of host memory for an array of ", bytes, " bytes");

@@ -1,0 +1,157 @@
+// Pools and stream ordering, on a stand-in for the CUDA runtime that logs its calls. It needs no GPU, and plays
+// machines that are hard to come by: GPU 0 has memory pools, and GPU 1 has none.
+#include "support/spaces.hpp"
+
+#ifdef VF_HAS_CUDA_RUNTIME
+#include <map>
+
+namespace {
+
+struct fake_runtime {
+  int gpu = 0;
+  int refusals = 0;  ///< of the next allocations
+  std::vector<std::string> log;
+  std::map<cudaEvent_t, std::uintptr_t> recorded_on;
+
+  cudaError_t note(const auto&... parts) {
+    log.push_back(vf::detail::text(parts...));
+    return cudaSuccess;
+  }
+  cudaError_t allocate(void** data, std::size_t bytes, const char* how) {
+    note(how);
+    if (std::exchange(refusals, std::max(refusals - 1, 0)) > 0) return cudaErrorMemoryAllocation;
+    *data = std::malloc(bytes);
+    return cudaSuccess;
+  }
+  cudaError_t free(void* data, const char* how) {
+    std::free(data);
+    return note(how);
+  }
+} fake;
+
+std::uintptr_t number(const void* handle) { return reinterpret_cast<std::uintptr_t>(handle); }
+
+template <class Handle>
+Handle numbered(std::uintptr_t n) {
+  return reinterpret_cast<Handle>(n);  // NOLINT(performance-no-int-to-ptr)
+}
+
+template <class T>
+cudaError_t answer(T* place, std::type_identity_t<T> value) {
+  *place = value;
+  return cudaSuccess;
+}
+
+}  // namespace
+
+cudaError_t cudaGetLastError() { return cudaSuccess; }
+const char* cudaGetErrorName(cudaError_t) { return "fake"; }
+const char* cudaGetErrorString(cudaError_t) { return "fake"; }
+cudaError_t cudaGetDevice(int* gpu) { return answer(gpu, fake.gpu); }
+cudaError_t cudaSetDevice(int gpu) { return answer(&fake.gpu, gpu); }
+cudaError_t cudaDeviceGetAttribute(int* has_pools, cudaDeviceAttr, int gpu) { return answer(has_pools, gpu == 0); }
+cudaError_t cudaDeviceSynchronize() { return fake.note("wait for the GPU"); }
+
+cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps*) {
+  return answer(pool, numbered<cudaMemPool_t>(1));
+}
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr, void*) { return cudaSuccess; }
+cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t, cudaMemPoolAttr, void*) { return cudaSuccess; }
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t, std::size_t) { return fake.note("trim"); }
+cudaError_t cudaMallocFromPoolAsync(void** data, std::size_t bytes, cudaMemPool_t, cudaStream_t) {
+  return fake.allocate(data, bytes, "take from the pool");
+}
+cudaError_t cudaFreeAsync(void* data, cudaStream_t) { return fake.free(data, "give to the pool"); }
+cudaError_t cudaMalloc(void** data, std::size_t bytes) { return fake.allocate(data, bytes, "cudaMalloc"); }
+cudaError_t cudaFree(void* data) { return fake.free(data, "cudaFree"); }
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) { return answer(status, {}); }
+cudaError_t cudaStreamGetId(cudaStream_t on, unsigned long long* id) { return answer(id, number(on)); }
+cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
+cudaError_t cudaStreamWaitEvent(cudaStream_t on, cudaEvent_t event, unsigned) {
+  return fake.note(number(on), " waits for ", fake.recorded_on.at(event));
+}
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
+  static std::uintptr_t made = 0;
+  return answer(event, numbered<cudaEvent_t>(++made));
+}
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t on) { return answer(&fake.recorded_on[event], number(on)); }
+cudaError_t cudaEventQuery(cudaEvent_t) { return cudaErrorNotReady; }
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  return fake.recorded_on.erase(event) == 1 ? cudaSuccess : cudaErrorInvalidResourceHandle;
+}
+
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::UnorderedElementsAre;
+
+class on_fake_runtime : public testing::Test {
+ protected:
+  void TearDown() override {
+    for (const int gpu : {1, 0}) {
+      fake.gpu = gpu;
+      vf::trim();
+    }
+    calls();
+  }
+
+  /// Those since the last time.
+  static std::vector<std::string> calls() { return std::exchange(fake.log, {}); }
+
+  // Stream 1 is the legacy stream.
+  static vf::device_array<int, 1> make(std::uintptr_t stream = 1) {
+    return {vf::index<1>{4}, vf::uninitialized, numbered<cudaStream_t>(stream)};
+  }
+  static std::vector<std::string> calls_to_use(std::uintptr_t stream, const auto&... objects) {
+    calls();
+    vf::in_stream_order(numbered<cudaStream_t>(stream), [] {}, objects...);
+    return calls();
+  }
+};
+
+TEST_F(on_fake_runtime, a_stream_waits_once_for_each_array_that_another_last_used) {
+  const auto a = make();
+  const auto b = make(20);
+  const auto c = make(30);
+  const vf::host_array<int, 1> on_host({4});
+  EXPECT_THAT(calls_to_use(1, a, a), IsEmpty());
+  EXPECT_THAT(calls_to_use(30, b, a, on_host, c, b + a), UnorderedElementsAre("30 waits for 1", "30 waits for 20"));
+  EXPECT_THAT(calls_to_use(30, a, b, c), IsEmpty());
+  EXPECT_THAT(calls_to_use(1, b), ElementsAre("1 waits for 30"));
+}
+
+TEST_F(on_fake_runtime, memory_is_not_reused_while_another_stream_may_need_it) {
+  make(20);
+  calls();
+  const auto elsewhere = make(30);
+  EXPECT_THAT(calls(), ElementsAre("take from the pool"));
+  const auto on_the_same = make(20);
+  EXPECT_THAT(calls(), ElementsAre("give to the pool", "take from the pool"));
+}
+
+TEST_F(on_fake_runtime, each_gpu_has_its_own_memory) {
+  const auto first = make();
+  const std::size_t made_on_first = vf::pool_usage().allocations;
+  fake.gpu = 1;
+  make();
+  const auto second = make();
+  EXPECT_THAT(calls(), ElementsAre("take from the pool", "cudaMalloc", "cudaFree", "cudaMalloc"));
+  EXPECT_ERROR(calls_to_use(1, first, second), "on GPU 0", "current GPU is 1");
+  fake.gpu = 0;
+  EXPECT_EQ(vf::pool_usage().allocations, made_on_first);
+  EXPECT_THAT(calls_to_use(1, first), IsEmpty());
+}
+
+TEST_F(on_fake_runtime, a_refused_allocation_is_tried_again_after_a_trim) {
+  fake.refusals = 1;
+  const auto kept = make();
+  EXPECT_THAT(calls(), ElementsAre("take from the pool", "wait for the GPU", "trim", "take from the pool"));
+  fake.refusals = 2;
+  EXPECT_ERROR(make(), "out of device memory");
+  EXPECT_EQ(make().size(), 4);
+}
+
+}  // namespace
+#endif
