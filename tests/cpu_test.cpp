@@ -11,6 +11,8 @@
 #include <cstring>
 #include <random>
 #include <span>
+#include <thread>
+#include <viewfuse/reduce.hpp>
 
 #include "support/fenced_memory.hpp"
 
@@ -274,6 +276,45 @@ TEST(cpu, wakes_threads_for_large_jobs_only) {
 #else
   GTEST_SKIP() << "built without OpenMP";
 #endif
+}
+
+/// Functions pass this in a register if they are compiled for AVX, and else in memory.
+struct eight_floats {
+  typedef float vector __attribute__((vector_size(32)));  // NOLINT(modernize-use-using): g++ would drop the attribute
+  vector lanes;
+};
+
+struct add_eight {
+  [[gnu::noinline]] eight_floats operator()(const eight_floats& a, const eight_floats& b) const {
+    return {a.lanes + b.lanes};
+  }
+};
+
+TEST(cpu, passes_wide_vectors_as_the_functor_expects) {
+  const auto ones = vf::collect(vf::full({1000}, eight_floats{{1, 1, 1, 1, 1, 1, 1, 1}}));
+  const auto last_lane = [](const eight_floats& all) { return all.lanes[7]; };
+  EXPECT_EQ(last_lane(vf::collect(vf::mapped(ones, ones, add_eight{}))(5)), 2);
+  const auto twice = [&](float x) {
+    const eight_floats all{eight_floats::vector{} + x};
+    return last_lane(add_eight{}(all, all));
+  };
+  EXPECT_EQ(vf::collect(vf::full({1000}, 1.0F) | vf::mapped(twice))(5), 2);
+  EXPECT_EQ(last_lane(vf::reduce(ones, eight_floats{}, add_eight{})()), 1000);
+}
+
+/// LeakSanitizer checks that the scratch memory is freed, though the thread has already given up its own.
+TEST(cpu, collects_while_a_thread_exits) {
+  struct collector {
+    int& found;
+    void run() const { found += vf::collect(vf::permuted(vf::full({100, 100}, 1)))(3, 4); }
+    ~collector() { run(); }  // NOLINT(bugprone-exception-escape)
+  };
+  int found = 0;
+  std::thread([&] {
+    thread_local const collector late{found};
+    late.run();
+  }).join();
+  EXPECT_EQ(found, 2);
 }
 
 TEST(cpu, lets_a_functor_collect) {

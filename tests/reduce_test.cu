@@ -80,6 +80,13 @@ TYPED_TEST(reduce, sums_floats_accurately) {
   EXPECT_EQ(vf::to_host(vf::sum(tenths))(), static_cast<float>(double{0.1F} * 30'000'000));
 }
 
+TEST(cpu_reduce, keeps_float_accumulators_accurate_for_many_outputs) {
+  const auto tenths = vf::broadcast(vf::collect(vf::full({40'000}, 0.1F)), {5000, 40'000});
+  const auto sums = vf::reduce(tenths, {0}, 0.0F, std::plus{});
+  EXPECT_NEAR(sums(0), 500, 0.003);  // one running float is off by 0.02
+  EXPECT_EQ(sums(39'999), sums(0));
+}
+
 TYPED_TEST(reduce, widens_integers_and_keeps_complex_numbers) {
   EXPECT_THAT(contents(vf::sum(row_of<TypeParam, std::uint8_t>({200, 200}))), ElementsAre(400));
   using complex = cuda::std::complex<float>;

@@ -73,4 +73,9 @@ TEST(tree, planning_does_not_grow_with_the_extents) {
   EXPECT_THAT(vf::explain<vf::device>(v), testing::HasSubstr("the kernel follows the rules"));
 }
 
+TEST(explain, drops_a_final_reshape_as_collect_does) {
+  const auto v = vf::host_array<float, 2>({700, 900}) | vf::permuted | vf::reshaped({-1});
+  EXPECT_THAT(vf::explain(v), testing::HasSubstr("cache blocks, rearranged in vector registers"));
+}
+
 }  // namespace

@@ -12,27 +12,13 @@ namespace detail {
 template <class T>
 concept reflected = boost::hana::Struct<T>::value;
 
-/// Calls `f` on all the members of a Hana struct.
-template <reflected S, class F>
-auto with_members(const S& s, const F& f) {
-  return hana::unpack(hana::accessors<S>(), [&](const auto&... accessors) { return f(hana::second(accessors)(s)...); });
+/// Calls `f` on the accessors of S's members.
+template <class S, class F>
+auto with_accessors(const F& f) {
+  static_assert(reflected<S>,
+                "viewfuse: declare the struct's members with BOOST_HANA_DEFINE_STRUCT or BOOST_HANA_ADAPT_STRUCT");
+  return hana::unpack(hana::accessors<S>(), [&](const auto&... named) { return f(hana::second(named)...); });
 }
-
-}  // namespace detail
-
-/// An object that holds arrays, less its ownership. Its members are reached through `->` or `*`.
-template <class T>
-class adapted {
- public:
-  explicit adapted(const T& object) { std::memcpy(bytes_, static_cast<const void*>(&object), sizeof(T)); }
-  VF_INLINE const T& operator*() const { return *reinterpret_cast<const T*>(bytes_); }
-  VF_INLINE const T* operator->() const { return &**this; }
-
- private:
-  alignas(T) unsigned char bytes_[sizeof(T)];  // NOLINT(modernize-avoid-c-arrays)
-};
-
-namespace detail {
 
 template <class T>
 struct stripped_type {
@@ -56,7 +42,7 @@ auto strip(const T& object) {
   } else if constexpr (std::is_trivially_copyable_v<T>) {
     return object;
   } else if constexpr (std::is_trivially_copyable_v<stripped>) {
-    return with_members(object, [](const auto&... members) { return stripped{strip(members)...}; });
+    return with_accessors<T>([&](const auto&... members) { return stripped{strip(members(object))...}; });
   } else {
     return adapted<T>(object);
   }

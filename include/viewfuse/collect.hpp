@@ -21,25 +21,27 @@ concept ends_in_reshape = is_ref<decltype(Job::destination)> && requires(const J
   requires std::remove_cvref_t<decltype(j.source.rule())>::keeps_order;
 };
 
-/// A dense destination can take the shape of a final reshape's parent, which then folds as if nothing were reshaped.
-template <class Job>
-void simplify_and_execute(const Job& j, bool in_place, stream on) {
+/// Calls `use` on a job or its simpler equal. A dense destination can take the shape of a final reshape's parent, which
+/// then folds as if nothing were reshaped.
+template <class Job, class Use>
+void with_simplified(const Job& j, const Use& use) {
   if constexpr (ends_in_reshape<Job>) {
     if (j.destination.is_dense() && j.destination.size() == j.source.size()) {
       const auto& parent = j.source.parent();
       const ref<typename Job::result, rank_v<decltype(parent)>, typename Job::where> reshaped(
           unchecked, j.destination.data(), parent.shape(), dense_strides(parent.shape(), sizeof(typename Job::result)));
-      return simplify_and_execute(make_job<typename Job::where>(reshaped, parent), in_place, on);
+      return with_simplified(make_job<typename Job::where>(reshaped, parent), use);
     }
   }
-  execute(j, in_place, on);
+  use(j);
 }
 
 /// Runs a job in order with other work on the arrays of these views.
 template <class Job, class... Views>
 void run(const Job& j, bool in_place, stream on, const Views&... owners) {
   memory<typename Job::where>::in_order(
-      on, [&] { return blocks_of(owners...); }, [&] { simplify_and_execute(j, in_place, on); });
+      on, [&] { return blocks_of(owners...); },
+      [&] { with_simplified(j, [&](const auto& simple) { execute(simple, in_place, on); }); });
 }
 
 template <class Where, class V>

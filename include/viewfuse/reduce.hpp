@@ -112,25 +112,21 @@ struct widened<T> : rebound<T, double> {};
 
 template <class T>
 struct summing : add {
+  using author = library;
   using accumulator = typename widened<T>::type;
   using result = std::conditional_t<std::integral<T>, accumulator, T>;
   result initial = converted<result>(accumulator{});
 
-  template <class Where>
-  [[nodiscard]] VF_INLINE result finish(const accumulator& total) const {
-    return converted<result>(total);
-  }
+  [[nodiscard]] VF_INLINE result finish(const accumulator& total) const { return converted<result>(total); }
 };
 
 template <class T, bool Greatest>
 struct finding_extreme : math::extreme_of<Greatest> {
+  using author = library;
   using accumulator = T;
   using result = T;
 
-  template <class Where>
-  [[nodiscard]] VF_INLINE T finish(const T& extreme) const {
-    return extreme;
-  }
+  [[nodiscard]] VF_INLINE T finish(const T& extreme) const { return extreme; }
 };
 
 template <class T, class F, class Space>
@@ -141,10 +137,7 @@ struct folding {
   F f;
 
   VF_INLINE T operator()(const T& a, const T& b) const { return call<Space>(f, a, b); }
-  template <class Where>
-  [[nodiscard]] VF_INLINE T finish(const T& total) const {
-    return (*this)(initial, total);
-  }
+  [[nodiscard]] VF_INLINE T finish(const T& total) const { return (*this)(initial, total); }
 };
 
 /// The overloads of a reduction that takes no arguments of its own.

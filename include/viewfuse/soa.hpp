@@ -52,14 +52,6 @@ struct put_together {
   }
 };
 
-/// Calls `f` on the accessors of S's members.
-template <class S, class F>
-auto with_accessors(const F& f) {
-  static_assert(reflected<S>,
-                "viewfuse: declare the struct's members with BOOST_HANA_DEFINE_STRUCT or BOOST_HANA_ADAPT_STRUCT");
-  return hana::unpack(hana::accessors<S>(), [&](const auto&... named) { return f(hana::second(named)...); });
-}
-
 }  // namespace detail
 
 /// Writes each member of the elements of `x` to the matching view in a Hana tuple, in one kernel.

@@ -6,25 +6,15 @@
 namespace viewfuse {
 namespace detail {
 
-template <class V>
-auto as_ref(const V& v) {
-  if constexpr (owning<V>) {
-    return v.borrow();
-  } else {
-    return v;
-  }
-}
-
-template <class V>
-concept in_memory = owning<V> || is_ref<V>;
+/// A dependent name, so that a build without CUDA's headers stops only where it asks for a transfer.
+template <class Any>
+using device_memory = memory<std::conditional_t<sizeof(Any) != 0, device, Any>>;
 
 template <class To, class From>
 void copy_dense(const To& to, const From& from, stream on) {
-  // A dependent name, so that a build without CUDA's headers stops only where it asks for a transfer.
-  using device_memory = memory<std::conditional_t<sizeof(To) != 0, device, To>>;
-  device_memory::in_order(
+  device_memory<To>::in_order(
       on, [&] { return std::same_as<space_t<To>, device> ? blocks_of(to) : blocks_of(from); },
-      [&] { device_memory::copy(as_ref(to).data(), as_ref(from).data(), to.size() * sizeof(element_t<To>), on); });
+      [&] { device_memory<To>::copy(as_ref(to).data(), as_ref(from).data(), to.size() * sizeof(element_t<To>), on); });
 }
 
 template <class To, class V>
@@ -40,11 +30,10 @@ auto transfer(const V& v, stream on) {
       }
     }
     if constexpr (in_memory<V>) {
-      using device_memory = memory<std::conditional_t<sizeof(V) != 0, device, V>>;
-      device_memory::start_transfer(on);
+      device_memory<V>::start_transfer(on);
       array<element_t<V>, rank_v<V>, To> result(v.shape(), uninitialized, on);
       copy_dense(result, v, on);
-      device_memory::finish_transfer(To{}, on);
+      device_memory<V>::finish_transfer(To{}, on);
       return result;
     }
   }

@@ -1,28 +1,10 @@
 // Element access, written once for every view.
 #pragma once
 
+#include <viewfuse/core/callable.hpp>
 #include <viewfuse/core/row.hpp>
 
 namespace viewfuse::detail {
-
-// Users' code is called through `call<Where>`. For the host it may be a plain lambda even in a .cu file; for the device
-// nvcc checks that it can run there.
-VF_NO_EXEC_CHECK
-template <std::same_as<host> Where, class F, class... Args>
-VF_INLINE decltype(auto) call(const F& f, Args&&... args) {
-  return f(static_cast<Args&&>(args)...);
-}
-template <class Where, class F, class... Args>
-  requires(!std::same_as<Where, host>)
-VF_INLINE decltype(auto) call(const F& functor_needs_VF_HOST_DEVICE, Args&&... args) {  // NOLINT(*-naming)
-  return const_cast<callable<F>>(functor_needs_VF_HOST_DEVICE)(static_cast<Args&&>(args)...);
-}
-
-/// Functors are given their arguments as constants.
-template <class T>
-VF_INLINE const T& as_constant(const T& value) {
-  return value;
-}
 
 /// The element of `v` at `i`, by reference where it lies in memory.
 template <class Where, class V>

@@ -100,6 +100,9 @@ using common_space_t = typename common_space<Spaces...>::type;
 template <class V>
 using home_t = std::conditional_t<std::same_as<space_t<V>, device>, device, host>;
 
+template <class V>
+concept integer_view = view<V> && std::integral<element_t<V>> && !std::same_as<element_t<V>, bool>;
+
 template <class T>
 struct checked_element {
   static_assert(std::is_trivially_copyable_v<T>,
@@ -116,35 +119,6 @@ index<rank_v<V>> shape_of(const V& v) {
     return to_index(v.shape());
   }
 }
-
-/// Host code can neither call a `__device__` lambda nor, unless it is spelled out, learn its return type.
-#ifdef __CUDACC_EXTENDED_LAMBDA__
-template <class F>
-inline constexpr bool is_device_lambda = __nv_is_extended_device_lambda_closure_type(F);
-template <class F>
-inline constexpr bool hides_return_type =
-    is_device_lambda<F> && !__nv_is_extended_device_lambda_with_preserved_return_type(F);
-template <class F>
-inline constexpr bool is_extended_lambda = is_device_lambda<F> || __nv_is_extended_host_device_lambda_closure_type(F);
-#else
-template <class F>
-inline constexpr bool is_device_lambda = false;
-template <class F>
-inline constexpr bool hides_return_type = false;
-template <class F>
-inline constexpr bool is_extended_lambda = false;
-#endif
-
-/// How users' code is called. The host compiler sees a stand-in for a `__device__` lambda, whose operator is not const.
-template <class F>
-using callable = std::conditional_t<is_device_lambda<F>, F&, const F&>;
-
-/// A stand-in need not be trivially copyable where its lambda is, so no kernel's type may depend on whether this is.
-template <class F>
-inline constexpr bool holds_lambda = is_extended_lambda<F> || requires { requires F::wraps_lambda; };
-template <template <class...> class F, class... Parts>
-  requires(!is_extended_lambda<F<Parts...>>)
-inline constexpr bool holds_lambda<F<Parts...>> = (holds_lambda<Parts> || ...);
 
 /// A short name for `explain`: the type's own, if it has one.
 template <class T>

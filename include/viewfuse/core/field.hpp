@@ -6,7 +6,8 @@
 
 namespace viewfuse::detail {
 
-/// Holds an offset rather than a pointer to member, so that lowering can add it to an address.
+/// Holds an offset rather than a pointer to member, so that a kernel can apply it, and `project` can move it down to a
+/// leaf.
 template <class Struct, class Member>
 struct member {
   static constexpr bool projects = true;

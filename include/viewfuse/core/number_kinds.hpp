@@ -32,4 +32,23 @@ concept complex_number = requires(const T z) {
   { z.imag() } -> std::convertible_to<typename T::value_type>;
 } && sizeof(T) == 2 * sizeof(typename T::value_type);
 
+template <class T>
+struct real_part {
+  using type = T;
+};
+template <complex_number T>
+struct real_part<T> {
+  using type = typename T::value_type;
+};
+
+template <class T>
+concept inexact = std::floating_point<T> || half_precision<T>;
+
+template <class Complex, class Real>
+struct rebound;
+template <template <class> class Complex, class Old, class Real>
+struct rebound<Complex<Old>, Real> {
+  using type = Complex<Real>;
+};
+
 }  // namespace viewfuse::detail

@@ -12,6 +12,7 @@ namespace detail {
 //   bends       each parent coordinate follows one output axis, in at most this many more affine pieces;
 //   keeps_order the elements stay in row-major order;
 //   opaque      the planner must not call it;
+//   guarded     it checks its range, and `borrowed_for<Space>()` remakes it to report from that space;
 //   name()      for `explain`.
 
 /// Stands for a number of bends that the type does not bound.
@@ -54,7 +55,7 @@ template <class Rule>
 constexpr int bends_of() {
   if constexpr (has_fill<Rule>) {
     return bends_of<decltype(Rule::rule)>() + 2;
-  } else if constexpr (requires { Rule::bends; }) {
+  } else if constexpr (requires { typename std::integral_constant<int, Rule::bends>; }) {
     return Rule::bends;
   } else {
     return many_bends;

@@ -12,15 +12,15 @@ namespace detail {
 namespace hana = boost::hana;
 
 template <std::size_t... Ks, class... Ps>
-auto borrow_all(const slots<std::index_sequence<Ks...>, Ps...>& inputs) {
+auto refs_to(const slots<std::index_sequence<Ks...>, Ps...>& inputs) {
   return hana::basic_tuple<const Ps&...>{at<Ks>(inputs)...};
 }
 
 /// The parents of any view as a Hana sequence. Those of the library's nodes are not copied.
 template <class V>
-decltype(auto) borrow_parents(const V& v) {
+decltype(auto) parent_refs(const V& v) {
   if constexpr (builtin_view<V> && has_parent_v<V>) {
-    return borrow_all(v.inputs());
+    return refs_to(v.inputs());
   } else if constexpr (names_parents<V>) {
     return v.parents();
   } else if constexpr (names_parent<V>) {
@@ -33,7 +33,7 @@ decltype(auto) borrow_parents(const V& v) {
 /// Folds a tree from its leaves up: `visit(v, walk(parent, visit)...)`.
 template <class V, class Visit>
 auto walk(const V& v, const Visit& visit) {
-  return hana::unpack(borrow_parents(v), [&](const auto&... parents) { return visit(v, walk(parents, visit)...); });
+  return hana::unpack(parent_refs(v), [&](const auto&... parents) { return visit(v, walk(parents, visit)...); });
 }
 
 /// Calls `visit` on every view in a tree.
@@ -50,7 +50,7 @@ void for_each_view(const V& v, const Visit& visit) {
 /// The views that `v` wraps, as a Hana tuple; empty for arrays and refs.
 template <view V>
 auto parents(const V& v) {
-  return boost::hana::unpack(detail::borrow_parents(v), boost::hana::make_tuple);
+  return boost::hana::unpack(detail::parent_refs(v), boost::hana::make_tuple);
 }
 
 /// The views without a parent that `v` finally reads, from left to right, as a Hana tuple.

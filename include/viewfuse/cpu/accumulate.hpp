@@ -1,4 +1,4 @@
-// Combines the elements along a flat range of a job into a row of accumulators.
+// Combines a run of a task's elements into a row of accumulators.
 #pragma once
 
 #include <viewfuse/cpu/evaluate.hpp>
@@ -9,7 +9,7 @@ namespace viewfuse::detail::cpu {
 
 template <class Task, class Op>
 struct accumulate_kernel {
-  static constexpr auto widest = instruction_set::avx2;
+  static constexpr auto widest_set = widest_set_for<Task, built_in_functor<Op>>;
   /// As in `evaluate_kernel`, a loop of constant length.
   static constexpr index_t batch = 16;
   using accumulator = typename Task::result;

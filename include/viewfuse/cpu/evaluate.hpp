@@ -1,4 +1,4 @@
-// The only vector code that is compiled for each task: its program, over dense arrays.
+// The only vector code that a collect compiles for each task: its program, over dense arrays.
 #pragma once
 
 #include <new>
@@ -6,8 +6,6 @@
 #include <viewfuse/cpu/simd.hpp>
 
 namespace viewfuse::detail::cpu {
-
-inline constexpr std::size_t max_channels = 32;
 
 /// Every `step`-th element of some arrays, with the same fills over all of them.
 struct series {
@@ -46,20 +44,37 @@ decltype(auto) for_loop(const Program& program) {
   }
 }
 
+template <class T>
+concept plain_number = std::is_arithmetic_v<T> || half_number<T> || half_precision<T>;
+
+/// Whether a program runs none of a user's code, be it a functor or an element's operator.
+template <class Program>
+inline constexpr bool is_built_in = plain_number<program_result<Program>>;
+template <class T, std::size_t Bit, std::size_t N, class Inner>
+inline constexpr bool is_built_in<filled_with<T, Bit, N, Inner>> = plain_number<T> && is_built_in<Inner>;
+template <class Result, class F, class... Arguments>
+inline constexpr bool is_built_in<applied<Result, F, Arguments...>> =
+    plain_number<Result> && built_in_functor<F> && (is_built_in<Arguments> && ...);
+
+/// Users' code stays on the instruction set that they chose. Inlined into AVX code, it would pass wide vectors in
+/// registers to its own functions, which look for them in memory.
+template <class Task, bool BuiltIn = true>
+inline constexpr auto widest_set_for =
+    BuiltIn && is_built_in<decltype(Task::program)> ? instruction_set::avx2 : instruction_set::baseline;
+
 template <class Task>
 struct evaluate_kernel {
-  static constexpr auto widest = instruction_set::avx2;
+  static constexpr auto widest_set = widest_set_for<Task>;
   /// A loop of constant length needs no remainder, so it compiles quickly, and is vectorised at -O2 too.
   static constexpr index_t batch = 32;
   using addresses = index<Task::channel_count>;
 
-  /// At least a batch, with no fills. The last batch overlaps the one before.
+  /// Whole batches, with no fills.
   template <int Width>
   VF_SIMD_INLINE static void run(const Task* task, const addresses* shared, index_t count) {
     const auto& program = for_loop(task->program);
     const addresses at = *shared;
-    for (index_t next = 0; next < count; next += batch) {
-      const index_t first = lesser(next, count - batch);
+    for (index_t first = 0; first < count; first += batch) {
       if constexpr (Width > 16 && ends_in_half<decltype(task->program)>) {
         index<batch, float> wide;
         VF_INDEPENDENT_ITERATIONS
@@ -82,9 +97,10 @@ struct evaluate_kernel {
     } else {
       addresses at;
       for (std::size_t c = 0; c < Task::channel_count; ++c) at[c] = shared[c];
-      if (s.filled == 0 && s.step == 1 && s.count >= batch) return run_on<evaluate_kernel>(set, &task, &at, s.count);
+      const index_t batched = s.filled == 0 && s.step == 1 ? s.count / batch * batch : 0;
+      if (batched > 0) run_on<evaluate_kernel>(set, &task, &at, batched);
       const auto& program = for_loop(task.program);
-      for (index_t k = 0; k < s.count * s.step; k += s.step)
+      for (index_t k = batched; k < s.count * s.step; k += s.step)
         store_all(at, k, value(program, at, k, s.filled, inputs{}), outputs{});
     }
   }

@@ -21,7 +21,6 @@ void run_boxes(const layout<C>& l, const cpu_plan<C>& plan, const cpu::erased_ta
 }
 
 struct cpu_backend {
-  static constexpr index_t min_threaded_elements = 1 << 16;
   index_t min_planned_elements = 64;
   cpu::settings settings{};
 
@@ -29,7 +28,7 @@ struct cpu_backend {
   void by_elements(const Job& j, const char* /*reason*/) const {
     constexpr index_t share = 1 << 13;
     const index_t size = size_of(j.shape());
-    parallel_for(ceil_div(size, share), size >= min_threaded_elements, [&](index_t part) {
+    parallel_for(ceil_div(size, share), size >= settings.min_threaded_elements, [&](index_t part) {
       index<Job::rank> i{};
       index_t flat = part * share;
       for (int k = int{Job::rank} - 1; k >= 0; flat /= j.shape()[k--]) i[k] = flat % j.shape()[k];

@@ -3,7 +3,6 @@
 
 #include <viewfuse/cpu/evaluate.hpp>
 #include <viewfuse/cpu/route.hpp>
-#include <viewfuse/plan/dispatch.hpp>
 
 namespace viewfuse::detail::cpu {
 

@@ -1,14 +1,9 @@
 // Vectorised casts between float and half precision, for which compilers would call a function on each element.
 #pragma once
 
-#include <viewfuse/core/number_kinds.hpp>
+#include <viewfuse/core/convert.hpp>
 #include <viewfuse/cpu/simd.hpp>
 #include <viewfuse/plan/task.hpp>
-
-namespace viewfuse::detail {
-template <class T>
-struct convert;
-}  // namespace viewfuse::detail
 
 namespace viewfuse::detail::cpu {
 

@@ -60,14 +60,16 @@ VF_AVX512 void run_avx512(Arguments... arguments) {
   Kernel::template run<64>(arguments...);
 }
 
-/// Calls `Kernel::run<bytes in a vector>(arguments...)`, compiled for `set` or else for `Kernel::widest`.
+/// Calls `Kernel::run<bytes in a vector>(arguments...)`, compiled for `set` or else for `Kernel::widest_set`.
 template <class Kernel, class... Arguments>
 void run_on([[maybe_unused]] instruction_set set, Arguments... arguments) {
 #ifdef __x86_64__
-  if constexpr (Kernel::widest == instruction_set::avx512) {
+  if constexpr (Kernel::widest_set == instruction_set::avx512) {
     if (set == instruction_set::avx512) return run_avx512<Kernel>(arguments...);
   }
-  if (set != instruction_set::baseline) return run_avx2<Kernel>(arguments...);
+  if constexpr (Kernel::widest_set != instruction_set::baseline) {
+    if (set != instruction_set::baseline) return run_avx2<Kernel>(arguments...);
+  }
 #endif
   run_baseline<Kernel>(arguments...);
 }

@@ -1,7 +1,7 @@
 // Prefetches the next box while this one is worked on.
 #pragma once
 
-#include <viewfuse/cpu/walk.hpp>
+#include <viewfuse/cpu/box_lists.hpp>
 
 namespace viewfuse::detail::cpu {
 

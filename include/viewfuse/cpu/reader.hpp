@@ -10,7 +10,7 @@ namespace viewfuse::detail::cpu {
 /// Writes out the values of a counter.
 template <class = on_demand>
 struct count_kernel {
-  static constexpr auto widest = instruction_set::avx512;
+  static constexpr auto widest_set = instruction_set::avx512;
 
   /// Each stretch overwrites the rubbish that the one before it left.
   template <int Width>

@@ -10,6 +10,10 @@
 namespace viewfuse::detail {
 
 struct cpu_reduction_pass {
+  /// An accumulator takes so many elements before it joins a total, which keeps floating-point sums accurate.
+  static constexpr index_t depth = 256;
+  static constexpr index_t most_lanes = 64;  ///< for one output
+
   bool across_outputs;
   axis_group axes;  ///< the side that the row lies along comes first
   index_t outputs;
@@ -23,9 +27,8 @@ struct cpu_reduction_pass {
                             : reduction_plan::join(plan.reduced, plan.kept)),
         outputs(plan.kept.size),
         reduced_size(plan.reduced.size) {
-    constexpr index_t most_partials = 1 << 16;  // they stay in cache
-    const index_t short_segment = across_outputs ? 256 : 1 << 14;
-    plan.cut_segments(greater(short_segment, ceil_div(reduced_size, greater<index_t>(most_partials / outputs, 1))));
+    const index_t most_segments = greater<index_t>((1 << 16) / outputs, 1);  // the partial results stay in cache
+    plan.cut_segments(across_outputs ? round_up(ceil_div(reduced_size, most_segments), depth) : depth * most_lanes);
     segment_length = plan.segment_length;
     segments = plan.segments;
   }
@@ -51,14 +54,14 @@ class cpu_reducer {
  public:
   cpu_reducer(const Task& task, const Locator& locator, const cpu_reduction_pass& pass, const Target& target)
       : kernel_{task, target.op, cpu::best_instruction_set()}, locator_(locator), pass_(pass), target_(target) {
-    if (pass.axes.size * index_t{Task::widest} >= cpu::settings{}.min_streamed_bytes) look_ahead();
+    if (pass.axes.size * index_t{Task::widest} >= cpu::settings{}.min_prefetched_bytes) look_ahead();
   }
 
   void run() const {
     const index_t rows = pass_.across_outputs ? ceil_div(pass_.outputs, row) : pass_.outputs;
     const index_t outputs_a_row = ceil_div(pass_.outputs, rows);
-    parallel_for(rows * pass_.segments, pass_.axes.size >= 1 << 16, [&](index_t share) {
-      alignas(cpu::cache_line) alignas(accumulator) index<row, bytes_of<accumulator>> room;
+    parallel_for(rows * pass_.segments, pass_.axes.size >= cpu::settings{}.min_threaded_elements, [&](index_t share) {
+      alignas(cpu::cache_line) alignas(accumulator) index<2 * row, bytes_of<accumulator>> room;
       auto* const totals = reinterpret_cast<accumulator*>(room.data());
       const index_t first = share % rows * outputs_a_row;
       if (!pass_.across_outputs) return reduce_one(first, share / rows, totals);
@@ -103,20 +106,30 @@ class cpu_reducer {
     });
   }
 
+  void add_second_half(accumulator* totals, index_t half) const {
+    for (index_t k = 0; k < half; ++k) totals[k] = target_.op(totals[k], totals[half + k]);
+  }
+
   void reduce_several(index_t first, index_t count, index_t segment, accumulator* totals) const {
     const index_t flat = segment * pass_.segment_length * pass_.outputs + first;
-    add_row<true>(flat, count, totals);
-    for (index_t r = 1; r < length_of(segment); ++r) add_row<false>(flat + r * pass_.outputs, count, totals);
+    for (index_t begin = 0; begin < length_of(segment); begin += pass_.depth) {
+      accumulator* const part = begin == 0 ? totals : totals + count;
+      const index_t end = lesser(begin + pass_.depth, length_of(segment));
+      add_row<true>(flat + begin * pass_.outputs, count, part);
+      for (index_t r = begin + 1; r < end; ++r) add_row<false>(flat + r * pass_.outputs, count, part);
+      if (begin > 0) add_second_half(totals, count);
+    }
     for_each_run(first, count, [&](const auto& start, index_t done, index_t length) {
       for (index_t k = 0; k < length; ++k)
-        target_.template store<host>(start.offset[0] + k * start.slope[0], segment, totals[done + k]);
+        target_.store(start.offset[0] + k * start.slope[0], segment, totals[done + k]);
     });
   }
 
   void reduce_one(index_t output, index_t segment, accumulator* totals) const {
     const index_t flat = output * pass_.reduced_size + segment * pass_.segment_length;
     const index_t count = length_of(segment);
-    const auto wanted = static_cast<std::uint64_t>(lesser(lesser(count, row), clamped(count / 16, 16, 64)));
+    const auto wanted =
+        static_cast<std::uint64_t>(lesser(lesser(count, row), clamped(count / 16, 16, pass_.most_lanes)));
     auto lanes = static_cast<index_t>(std::bit_floor(wanted));
     index_t result = 0;
     for_each_run(flat, count, [&](auto start, index_t done, index_t length) {
@@ -126,10 +139,8 @@ class cpu_reducer {
       for (std::size_t c = 0; c < Task::channel_count; ++c) start.offset[c] += fresh * start.slope[c];
       kernel_.template add_run<false>(start, length - fresh, totals, lanes - 1);
     });
-    while ((lanes /= 2) > 0) {
-      for (index_t k = 0; k < lanes; ++k) totals[k] = target_.op(totals[k], totals[lanes + k]);
-    }
-    target_.template store<host>(result, segment, totals[0]);
+    while ((lanes /= 2) > 0) add_second_half(totals, lanes);
+    target_.store(result, segment, totals[0]);
   }
 
   cpu::accumulate_kernel<Task, decltype(Target::op)> kernel_;

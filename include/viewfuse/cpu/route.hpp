@@ -57,7 +57,7 @@ class route {
     for (int k = 0; k < rank; ++k) {
       l.folded.for_each_piece(group.axes[k], [&](const piece<C>& p, index_t begin) {
         const index_t step = c < C ? p.slope[c] : 0;
-        append(segment{begin, p.end, c < C ? p.offset[c] + step * begin : 0, step, p.filled & noticed});
+        append(segment{begin, p.end, c < C ? p.offset_at(c, begin) : 0, step, p.filled & noticed});
       });
       end_axis(k, c < C ? l.slope(group.axes[k], c) : 0);
     }

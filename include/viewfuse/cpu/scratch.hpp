@@ -14,6 +14,10 @@ class scratch_memory {
   scratch_memory(const scratch_memory&) = delete;
   scratch_memory& operator=(const scratch_memory&) = delete;
   ~scratch_memory() {
+    if (exiting_) {
+      own_.free();
+      return;
+    }
     thread_local const free_at_exit kept;
     std::exchange(spare_, own_).free();  // there is one only if a functor has run a job of its own
   }
@@ -28,17 +32,21 @@ class scratch_memory {
   }
 
  private:
-  /// It has no destructor, so that a job may still run in that of a static object.
+  /// It has no destructor, so that a job may still run in that of a static or thread-local object.
   struct buffer {
     void* data;
     index_t bytes;
     void free() const { ::operator delete(data); }
   };
   struct free_at_exit {
-    ~free_at_exit() { std::exchange(spare_, {}).free(); }
+    ~free_at_exit() {
+      std::exchange(spare_, {}).free();
+      exiting_ = true;
+    }
   };
 
   static inline thread_local buffer spare_{};
+  static inline thread_local bool exiting_ = false;
   buffer own_ = std::exchange(spare_, {});
 };
 

@@ -7,11 +7,13 @@
 
 namespace viewfuse::detail::cpu {
 
-/// Bytes are those of all operands together. Results never depend on these, and tests shrink them to reach every path.
+/// Bytes are those of all operands together. Results never depend on these, and tests shrink them to reach every path
+/// of a collect.
 struct settings {
   instruction_set set = best_instruction_set();
   index_t min_boxed_elements = 768;         ///< fewer are done before their shuffles would be worked out
   index_t min_threaded_bytes = 512 << 10;   ///< these take longer than waking a thread does
+  index_t min_threaded_elements = 1 << 16;  ///< the same for reductions, and for jobs with no plan
   index_t min_prefetched_bytes = 32 << 20;  ///< fewer may be in the last-level cache, where prefetches only cost
   index_t min_streamed_bytes = 32 << 20;    ///< the result would not stay in the last-level cache
   index_t small_box_bytes = 48 << 10;       ///< for the first-level cache

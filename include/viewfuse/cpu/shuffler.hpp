@@ -9,7 +9,7 @@ namespace viewfuse::detail::cpu {
 template <class = on_demand>
 class shuffler {
  public:
-  static constexpr auto widest = instruction_set::avx512;
+  static constexpr auto widest_set = instruction_set::avx512;
   /// The bytes after the result that `read` may fill with rubbish.
   static constexpr index_t overrun = shuffle_program<>::max_width;
 

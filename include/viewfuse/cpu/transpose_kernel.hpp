@@ -19,7 +19,7 @@ struct matrix {
 
 template <class Word>
 struct transpose_kernel {
-  static constexpr auto widest = instruction_set::avx512;
+  static constexpr auto widest_set = instruction_set::avx512;
   static constexpr index_t size = sizeof(Word);
   /// Shuffles are cheapest within 16 bytes, so a vector holds several squares of this side, one below the other.
   static constexpr int side = 16 / size;

@@ -70,7 +70,7 @@ __global__ void __launch_bounds__(block_threads)
     const auto other = cub::ShuffleDown<warp_threads>(total, distance, warp_threads - 1, ~0U);
     if (lane < distance && other.started) total.add(target.op, other.get());
   }
-  if (active && lane == 0) target.template store<device>(output, segment, total.get());
+  if (active && lane == 0) target.store(output, segment, total.get());
 }
 
 template <class Task, class Locator, class Target>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <viewfuse/cuda/packet.hpp>
-#include <viewfuse/plan/gpu_plan.hpp>
+#include <viewfuse/plan/runs_plan.hpp>
 
 namespace viewfuse::detail {
 

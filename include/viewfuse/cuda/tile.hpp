@@ -38,11 +38,10 @@ struct tile {
   [[nodiscard]] __device__ __forceinline__ T* at_byte(int offset) const {
     return reinterpret_cast<T*>(shared + offset);
   }
-  [[nodiscard]] __device__ __forceinline__ int table_pitch() const { return (shape.entries() + 3) & ~3; }
 
   /// Rows hold addresses, and columns offsets from them.
   [[nodiscard]] __device__ __forceinline__ index_t* addresses(int channel) const {
-    return at_byte<index_t>(0) + channel * table_pitch();
+    return at_byte<index_t>(0) + channel * shape.table_pitch();
   }
   [[nodiscard]] __device__ __forceinline__ fill_mask* masks() const { return at_byte<fill_mask>(shape.masks); }
   /// Where a row's results start in shared memory.

@@ -5,7 +5,7 @@
 #include <memory>
 #include <viewfuse/interop/dlpack_dtype.hpp>
 #include <viewfuse/memory/adopt.hpp>
-#include <viewfuse/memory/borrow.hpp>
+#include <viewfuse/memory/blocks_of.hpp>
 #include <viewfuse/memory/shared_ref.hpp>
 
 namespace viewfuse {

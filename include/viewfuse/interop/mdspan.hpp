@@ -3,7 +3,6 @@
 
 #include <cuda/std/mdspan>
 #include <viewfuse/plan/destination.hpp>
-#include <viewfuse/transfer.hpp>
 
 namespace viewfuse {
 

@@ -101,8 +101,9 @@ std::string explain(const V& v) {
   if (detail::size_of(shape) == 0) return out + "nothing runs, as the result is empty\n";
   const ref<element, rank_v<V>, home> result(detail::unchecked, nullptr, shape,
                                              detail::dense_strides(shape, sizeof(element)));
-  detail::dispatch(detail::make_job<home>(result, v),
-                   detail::explainer<std::conditional_t<std::same_as<Where, anywhere>, home, Where>>{out});
+  detail::with_simplified(detail::make_job<home>(result, v), [&](const auto& job) {
+    detail::dispatch(job, detail::explainer<std::conditional_t<std::same_as<Where, anywhere>, home, Where>>{out});
+  });
   return out;
 }
 

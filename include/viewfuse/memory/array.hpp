@@ -106,5 +106,17 @@ inline constexpr bool is_array<array<T, R, Space>> = true;
 template <class V>
 concept owning = builtin_view<V> && requires(const V& v) { v.owner(); };
 
+template <class V>
+auto as_ref(const V& v) {
+  if constexpr (owning<V>) {
+    return v.borrow();
+  } else {
+    return v;
+  }
+}
+
+template <class V>
+concept in_memory = owning<V> || is_ref<V>;
+
 }  // namespace detail
 }  // namespace viewfuse

@@ -1,33 +1,32 @@
-// Strips a tree of its ownership, so that it can be passed to a kernel, and lists the memory that it owned.
+// Strips a tree of its ownership, so that it can be passed to a kernel.
 #pragma once
 
 #include <viewfuse/core/counter.hpp>
 #include <viewfuse/core/field.hpp>
 #include <viewfuse/core/remap.hpp>
 #include <viewfuse/core/tree.hpp>
+#include <viewfuse/memory/adapted.hpp>
 #include <viewfuse/memory/array.hpp>
 
 namespace viewfuse::detail {
 
-/// The bytes of a user's callable that holds arrays or an extended lambda. They stay valid while the original lives.
+/// A user's callable that holds arrays or an extended lambda, less its ownership.
 template <class F, class Where, class Space = typename functor_space<F>::type>
 class shallow_copy : public like_rule<F> {
  public:
   using space = Space;
 
-  explicit shallow_copy(const F& f) { std::memcpy(bytes_, static_cast<const void*>(&f), sizeof(F)); }
-  [[nodiscard]] const char* name() const { return name_of(get(), user_wrapper<F> ? "wrapper" : "callable"); }
+  explicit shallow_copy(const F& f) : copy_(f) {}
+  [[nodiscard]] const char* name() const { return name_of(*copy_, user_wrapper<F> ? "wrapper" : "callable"); }
 
   template <class... Args>
   VF_INLINE auto operator()(const Args&... args) const
       -> std::remove_cvref_t<decltype(std::declval<callable<F>>()(args...))> {
-    return call<Where>(get(), args...);
+    return call<Where>(*copy_, args...);
   }
 
  private:
-  [[nodiscard]] VF_INLINE const F& get() const { return *reinterpret_cast<const F*>(bytes_); }
-  // NOLINTNEXTLINE(modernize-avoid-c-arrays)
-  alignas(F) unsigned char bytes_[sizeof(F)];
+  adapted<F> copy_;
 };
 
 template <class Where, class F>
@@ -95,37 +94,6 @@ struct borrow_node {
 template <class Where, view V>
 auto borrow(const V& v) {
   return walk(v, borrow_node<Where>{});
-}
-
-/// Calls `visit` on the blocks of the arrays that `node` holds other than as its parents.
-template <class V, class Visit>
-void for_each_hidden_block(const V& node, const Visit& visit) {
-  const auto search = [&](const auto& object) {
-    for (block* held : storage::held_by(object)) visit(held);
-  };
-  if constexpr (user_wrapper<V>) {
-    search(node);
-  } else if constexpr (requires { node.rule(); }) {
-    search(node.rule());
-  } else if constexpr (requires { node.functor(); }) {
-    search(node.functor());
-  }
-}
-
-/// The blocks that these views keep alive, with repeats.
-template <view... Vs>
-std::vector<block*> blocks_of(const Vs&... views) {
-  std::vector<block*> blocks;
-  blocks.reserve(8);
-  const auto add = [&](block* b) {
-    if (b != nullptr) blocks.push_back(b);
-  };
-  const auto visit = [&]<class V>(const V& node) {
-    if constexpr (owning<V>) add(node.block());
-    for_each_hidden_block(node, add);
-  };
-  (for_each_view(views, visit), ...);
-  return blocks;
 }
 
 }  // namespace viewfuse::detail

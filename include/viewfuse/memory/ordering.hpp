@@ -68,7 +68,7 @@ inline span_of<block*> in_locking_order(span_of<block*> blocks) {
 }
 
 /// Work queued on `on` while this lives follows all earlier uses of the blocks, and precedes all later ones.
-/// A program that keeps to the default stream makes no CUDA call for it. Under capture nothing is ordered.
+/// A program that keeps to the default stream records and waits on no event. Under capture nothing is ordered.
 class ordered_use {
  public:
   /// `blocks` is rearranged, and must outlive this.

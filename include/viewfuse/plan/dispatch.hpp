@@ -5,9 +5,6 @@
 
 namespace viewfuse::detail {
 
-/// Wider elements gain nothing from a plan, and would not fit in a GPU thread's registers.
-inline constexpr std::size_t max_planned_element = 128;
-
 /// Calls `use` on the locator that suits a job. Tracing is compiled only for trees that might need it.
 template <class Job, class Use>
 void with_locator(const Job& job, const layout<Job::channel_count>& l, const Use& use) {

@@ -93,7 +93,7 @@ class fold {
     const index_t first = locator.pieces[a.first_piece].offset[channel];
     bool steady = true;
     for_each_piece(a, [&](const piece<C>& p, index_t begin) {
-      for (const index_t i : {begin, p.end - 1}) steady &= p.offset[channel] + p.slope[channel] * i == first + step * i;
+      for (const index_t i : {begin, p.end - 1}) steady &= p.offset_at(channel, i) == first + step * i;
     });
     return steady;
   }
@@ -103,7 +103,7 @@ class fold {
     index_t common = 0;
     for (const axis& a : group) {
       for_each_piece(a, [&](const piece<C>& p, index_t begin) {
-        common = std::gcd(common, p.offset[channel] + p.slope[channel] * begin);
+        common = std::gcd(common, p.offset_at(channel, begin));
         if (p.end - begin > 1) common = std::gcd(common, p.slope[channel]);
       });
     }
@@ -212,7 +212,7 @@ class fold {
     index_t begin = 0;
     for (piece<C>& p : span_of(locator.pieces.data() + outer.first_piece, outer.pieces)) {
       for (std::size_t c = 0; c < C; ++c) {
-        const index_t first = p.offset[c] + p.slope[c] * begin + row.offset[c];
+        const index_t first = p.offset_at(c, begin) + row.offset[c];
         p.slope[c] = hidden(p, c) ? 0 : row.slope[c];
         p.offset[c] = first - p.slope[c] * begin * row.end;
       }

@@ -56,7 +56,7 @@ struct gpu_plan {
   static const char* obstacle_to_runs(const layout<C>& l, const axis_group& axes, const task_facts& facts) {
     const axis& inner = axes.axes[0];
     for (std::size_t c = 0; c < C; ++c) {
-      if (!l.streams(inner, c)) return "an operand is not contiguous along the destination's fastest axis";
+      if (!l.is_contiguous(inner, c)) return "an operand is not contiguous along the destination's fastest axis";
     }
     const index_t run = l.folded.mean_run(inner);
     // Short rows are read better in tiles, whose rows follow the source. Traced tiles cost more, and seldom pay.

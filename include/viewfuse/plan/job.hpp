@@ -6,6 +6,10 @@
 
 namespace viewfuse::detail {
 
+inline constexpr std::size_t max_channels = 32;
+/// Wider elements gain nothing from a plan, and would not fit in a GPU thread's registers.
+inline constexpr std::size_t max_planned_element = 128;
+
 /// Whether a borrowed tree names one cell of memory, or none, for each index. `Tuples` admits one `zipped`.
 template <class Tree, bool Tuples = true>
 inline constexpr bool writable = false;
@@ -49,8 +53,9 @@ struct job {
   static constexpr bool looks_up = channels<Source>::looks_up;
   /// If not, the job is done one element at a time.
   static constexpr bool plannable = channels<Destination>::traceable && channels<Source>::traceable && rank > 0 &&
-                                    rank <= max_planned_rank&& channel_count <= 32 &&
-                                    channels<Destination>::fills + channels<Source>::fills <= 8 * sizeof(fill_mask);
+                                    rank <= max_planned_rank&& channel_count <=
+                                        max_channels&& channels<Destination>::fills + channels<Source>::fills <=
+                                        8 * sizeof(fill_mask);
 
   Destination destination;
   Source source;

@@ -33,7 +33,7 @@ class layout {
   [[nodiscard]] index_t slope(const axis& a, std::size_t channel) const { return folded.slope(a, channel); }
 
   /// Whether a channel's neighbours along an axis are neighbours in memory, or the same element.
-  [[nodiscard]] bool streams(const axis& a, std::size_t channel) const {
+  [[nodiscard]] bool is_contiguous(const axis& a, std::size_t channel) const {
     return operands[channel].size == 0 || magnitude(slope(a, channel)) <= operands[channel].size;
   }
 

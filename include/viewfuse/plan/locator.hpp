@@ -8,7 +8,7 @@ namespace viewfuse::detail {
 
 struct axis {
   divider extent;
-  std::uint8_t id = 0;           ///< its position in the job's shape
+  std::uint8_t id = 0;           ///< its position in the job's shape; a spare one for the rows of a cut axis
   std::uint8_t first_piece = 0;  ///< in the fold
   std::uint8_t pieces = 0;
 };
@@ -36,6 +36,8 @@ struct piece {
   fill_mask filled;
   index<C> offset;
   index<C> slope;
+
+  [[nodiscard]] index_t offset_at(std::size_t channel, index_t i) const { return offset[channel] + slope[channel] * i; }
 };
 
 /// A whole tree as a sum of one piecewise affine function an axis. Its cost does not depend on the tree's depth.

@@ -1,6 +1,7 @@
 // Decides whether writing a job's destination could change what its source has yet to read.
 #pragma once
 
+#include <viewfuse/memory/blocks_of.hpp>
 #include <viewfuse/plan/fold.hpp>
 
 namespace viewfuse::detail {
@@ -48,15 +49,15 @@ struct footprint {
 };
 
 /// A leaf, with the rules that lead to it. Equal paths are equal mappings, even where they do not fold.
-struct route {
+struct leaf_path {
   footprint memory;
   std::string path;
 };
 
-class route_finder {
+class path_finder {
  public:
-  std::vector<route> channels;
-  std::vector<route> lookups;
+  std::vector<leaf_path> channels;
+  std::vector<leaf_path> lookups;
 
   template <class T, std::size_t R, class Space>
   void find(const ref<T, R, Space>& leaf, std::string path, bool looked_up) {
@@ -110,7 +111,7 @@ footprint narrowed(const fold<C>& f, const axis_group& varied, std::size_t chann
     byte_range reach{0, 0};
     f.for_each_piece(a, [&](const piece<C>& p, index_t begin) {
       for (const index_t i : {begin, p.end - 1}) {
-        const index_t offset = p.offset[channel] + p.slope[channel] * i;
+        const index_t offset = p.offset_at(channel, i);
         reach = {lesser(reach.begin, offset), greater(reach.end, offset)};
       }
     });
@@ -125,7 +126,7 @@ bool move_in_step(const fold<C>& f, std::size_t first, std::size_t second) {
   for (const axis& a : f.axes) {
     f.for_each_piece(a, [&](const piece<C>& p, index_t begin) {
       for (const index_t i : {begin, p.end - 1}) {
-        same &= p.offset[first] + p.slope[first] * i == p.offset[second] + p.slope[second] * i;
+        same &= p.offset_at(first, i) == p.offset_at(second, i);
       }
     });
   }
@@ -135,14 +136,14 @@ bool move_in_step(const fold<C>& f, std::size_t first, std::size_t second) {
 /// The careful check, for a job whose leaves do share addresses. The job must not be empty.
 template <class Job>
 [[gnu::noinline]] overlap classify_overlap(const Job& job) {
-  route_finder finder;
+  path_finder finder;
   finder.find(job.destination, {}, false);
   finder.find(job.source, {}, false);
   const auto judge = [&](const auto& footprint_of, const auto& in_step) {
     overlap worst = overlap::none;
     for (std::size_t out = 0; out < Job::outputs::size; ++out) {
       const footprint written = footprint_of(out);
-      for (const route& read : finder.lookups) {
+      for (const leaf_path& read : finder.lookups) {
         if (written.meets(read.memory)) return overlap::unknown;
       }
       for (std::size_t in = Job::outputs::size; in < Job::channel_count; ++in) {
@@ -154,18 +155,16 @@ template <class Job>
     return worst;
   };
 
-  const auto& routes = finder.channels;
-  const auto same_path = [&](std::size_t a, std::size_t b) {
-    return !Job::looks_up && routes[a].path == routes[b].path;
-  };
-  const overlap by_leaves = judge([&](std::size_t c) { return routes[c].memory; }, same_path);
+  const auto& paths = finder.channels;
+  const auto same_path = [&](std::size_t a, std::size_t b) { return !Job::looks_up && paths[a].path == paths[b].path; };
+  const overlap by_leaves = judge([&](std::size_t c) { return paths[c].memory; }, same_path);
   if constexpr (Job::plannable) {
     if (by_leaves != overlap::unknown || make_task(job).has_empty_view) return by_leaves;
     const fold<Job::channel_count> f(job);
     if (!f.exact) return by_leaves;
     // Where a fill hides one of several outputs, its offset is that of a neighbour, which the others may not read.
     constexpr bool hides_some = Job::outputs::size > 1 && channels<decltype(job.destination)>::fills > 0;
-    return judge([&](std::size_t c) { return narrowed(f, f.axes, c, routes[c].memory.start, routes[c].memory.size); },
+    return judge([&](std::size_t c) { return narrowed(f, f.axes, c, paths[c].memory.start, paths[c].memory.size); },
                  [&](std::size_t a, std::size_t b) { return hides_some ? same_path(a, b) : move_in_step(f, a, b); });
   } else {
     return by_leaves;

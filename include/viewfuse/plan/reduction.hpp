@@ -30,12 +30,11 @@ struct reduction_target {
   Accumulator* partials;  ///< one row of outputs a segment; null if there is one segment only
   index_t outputs;
 
-  template <class Where>
   VF_INLINE void store(index_t output, index_t segment, const Accumulator& value) const {
     if (partials != nullptr) {
       partials[segment * outputs + output] = value;
     } else {
-      results[output] = op.template finish<Where>(value);
+      results[output] = op.finish(value);
     }
   }
 };

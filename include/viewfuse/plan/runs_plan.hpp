@@ -1,7 +1,8 @@
 // What the GPU's runs kernel is told. The flat range of elements is cut into packets, each of which one thread moves.
 #pragma once
 
-#include <viewfuse/plan/tile_plan.hpp>
+#include <viewfuse/plan/gpu_facts.hpp>
+#include <viewfuse/plan/locator.hpp>
 
 namespace viewfuse::detail {
 

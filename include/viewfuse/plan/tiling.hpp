@@ -101,9 +101,8 @@ class tiler {
     };
     // An odd pitch keeps lanes on different rows in different banks.
     const auto odd_pitch = [](index_t bytes, int unit) { return static_cast<int>(ceil_div(bytes, unit) | 1) * unit; };
-    const auto entries = static_cast<int>(round_up(t.entries(), 4));
-    reserve(entries * int{C * sizeof(index_t)});
-    t.masks = reserve(entries * int{sizeof(fill_mask)});
+    reserve(t.table_pitch() * int{C * sizeof(index_t)});
+    t.masks = reserve(t.table_pitch() * int{sizeof(fill_mask)});
     t.octets = reserve(sizeof(octet_kinds));
     for (std::size_t k = 0; k != Inputs; ++k) {
       const int pitch =

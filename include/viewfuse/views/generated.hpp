@@ -10,6 +10,7 @@ namespace detail {
 
 template <class T>
 struct constant {
+  using author = library;
   T value;
   [[nodiscard]] static const char* name() { return "scalar"; }
   VF_INLINE T operator()() const { return value; }

@@ -2,29 +2,9 @@
 #pragma once
 
 #include <viewfuse/views/generated.hpp>
-#include <viewfuse/views/mapped.hpp>
 
 namespace viewfuse {
 namespace detail {
-
-template <class T>
-struct real_part {
-  using type = T;
-};
-template <complex_number T>
-struct real_part<T> {
-  using type = typename T::value_type;
-};
-
-template <class T>
-concept inexact = std::floating_point<T> || half_precision<T>;
-
-template <class Complex, class Real>
-struct rebound;
-template <template <class> class Complex, class Old, class Real>
-struct rebound<Complex<Old>, Real> {
-  using type = Complex<Real>;
-};
 
 /// What stands left of the operator in `x | step - y`. Operators accept it only to say what is wrong.
 template <class T>
@@ -76,6 +56,7 @@ concept operands = lacks_parent<A> || lacks_parent<B> ||
                     (view<B> || std::is_trivially_copyable_v<B>));
 
 struct choose {
+  using author = library;
   [[nodiscard]] static const char* name() { return "where"; }
 
   template <class Condition, class A, class B>

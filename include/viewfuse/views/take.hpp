@@ -1,9 +1,10 @@
 // Gathers along an axis by indices that an array holds.
 #pragma once
 
+#include <viewfuse/core/adaptor.hpp>
 #include <viewfuse/core/fault.hpp>
 #include <viewfuse/memory/spaces.hpp>
-#include <viewfuse/views/varying_shift.hpp>
+#include <viewfuse/views/border.hpp>
 
 namespace viewfuse {
 namespace detail {

@@ -1,11 +1,11 @@
-// Conversions between element types, and missing values.
+// Missing values, and users' scalars as elements and fills.
 #pragma once
 
 #include <cuda/std/optional>
 #include <cuda/std/variant>
 #include <limits>
 #include <viewfuse/core/concepts.hpp>
-#include <viewfuse/core/number_kinds.hpp>
+#include <viewfuse/core/convert.hpp>
 
 namespace viewfuse {
 
@@ -34,47 +34,6 @@ using present_t = typename present<T>::type;
 /// Optionals never nest.
 template <class T>
 using optional_of = cuda::std::optional<present_t<T>>;
-
-/// A number whose type mentions `Half`, so that a call on it finds CUDA's conversions without their header here.
-template <class Half, class Number>
-struct findable {
-  Number number;
-  VF_INLINE operator Number() const { return number; }  // NOLINT(google-explicit-constructor)
-};
-
-/// `static_cast`, and also where half precision's own conversions are disabled, as in PyTorch extensions.
-template <class To, class From>
-VF_INLINE To converted(const From& from) {
-  using wide = std::conditional_t<std::same_as<From, float> || sizeof(From) < 4, float, double>;
-  if constexpr (std::same_as<To, From>) {
-    return from;
-  } else if constexpr (std::same_as<From, __half>) {
-    return converted<To>(__half2float(from));
-  } else if constexpr (std::same_as<From, __nv_bfloat16>) {
-    return converted<To>(__bfloat162float(from));
-  } else if constexpr (std::same_as<To, __half> && std::same_as<wide, float>) {
-    return __float2half(findable<To, wide>{static_cast<wide>(from)});
-  } else if constexpr (std::same_as<To, __half>) {
-    return __double2half(findable<To, wide>{static_cast<wide>(from)});
-  } else if constexpr (std::same_as<To, __nv_bfloat16> && std::same_as<wide, float>) {
-    return __float2bfloat16(findable<To, wide>{static_cast<wide>(from)});
-  } else if constexpr (std::same_as<To, __nv_bfloat16>) {
-    return __double2bfloat16(findable<To, wide>{static_cast<wide>(from)});
-  } else if constexpr (std::is_arithmetic_v<From> && complex_number<To>) {
-    return To(converted<typename To::value_type>(from));
-  } else {
-    return static_cast<To>(from);
-  }
-}
-
-template <class T>
-struct convert {
-  [[nodiscard]] static const char* name() { return "cast"; }
-  template <class From>
-  VF_INLINE T operator()(const From& from) const {
-    return converted<T>(from);
-  }
-};
 
 /// Braces refuse narrowing between built-in types only, and let an optional become a bool.
 template <class From, class To>
@@ -124,6 +83,8 @@ auto as_fill(const Value& value) {
 /// `F`, but missing if any argument is.
 template <class F>
 struct lifted : F {
+  using author = library;
+
   template <class... Args>
     requires std::invocable<const F&, const present_t<Args>&...>
   VF_INLINE auto operator()(const Args&... args) const {

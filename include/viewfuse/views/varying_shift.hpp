@@ -6,9 +6,6 @@
 
 namespace viewfuse::detail {
 
-template <class V>
-concept integer_view = view<V> && std::integral<element_t<V>> && !std::same_as<element_t<V>, bool>;
-
 template <class Mode>
 struct varying_shift_rule {
   const char* label;
