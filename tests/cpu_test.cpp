@@ -171,6 +171,18 @@ TEST_P(fast_paths, move_borders_and_broadcasts) {
   });
 }
 
+TEST_P(fast_paths, pad_narrow_channels) {
+  repeat(50, [&] {
+    const shape4 shape{between(1, 2), between(20, 40), between(40, 70), between(1, 3)};
+    const auto pad = [&]<class T>(const T& fill) {
+      const auto padded = vf::padded(any_array<T>(shape), {0, 0, 0, between(0, 2)}, {0, 0, 1, between(0, 2)}, fill);
+      check(any_destination<T>(padded.shape()), padded);
+    };
+    pad(std::uint16_t{0x1234});
+    pad(record<3>{{1, 2, 3}});
+  });
+}
+
 TEST_P(fast_paths, evaluate_with_fills_and_counters) {
   repeat(100, [&] {
     const auto a = any_chain<std::uint8_t>();

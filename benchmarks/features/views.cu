@@ -57,6 +57,8 @@ void run_borders(const array<float, 3>& x) {
   run_view("padded_symmetric", vf::padded(x, {0, 3, 5}, {0, 4, 6}, vf::pad::symmetric), all);
   run_view("padded_wrap", vf::padded(x, {0, 3, 5}, {0, 4, 6}, vf::pad::wrap), all);
   run_view("shifted_reflect", vf::shifted(x, 7, vf::along{2}, vf::pad::reflect), all);
+  const auto rgb = random_array<u8>({40, 1080, 1920, 3});
+  run_view("padded_channels", vf::padded(rgb, {0, 0, 0, 0}, {0, 0, 0, 1}, 255), bytes_in(rgb));
   run_view("region", vf::region(x, {60, 900, 1200}), all / 10 * 9);
 }
 

@@ -8,9 +8,37 @@ namespace viewfuse::detail::cpu {
 
 using any_element = index<max_planned_element, char>;
 
+inline constexpr index_t max_stencilled_period = 8;  ///< bytes; longer ones are painted as fast one by one
+
+/// Does the start of `paint`'s range through a mask, many short periods to a vector, and returns where it stopped.
+template <class = on_demand>
+index_t stencil(const byte_range& range, index_t length, index_t period, const any_element& value, index_t size) {
+  using bytes = simd<std::uint8_t, 16>;
+  index<max_stencilled_period * bytes::lanes, char> kept;
+  index<max_stencilled_period * bytes::lanes, char> painted;
+  const index_t pattern = period * bytes::lanes;
+  for (index_t k = 0; k < pattern; ++k) {
+    kept[k] = k % period < length ? char{0} : char(~0);
+    painted[k] = k % period < length ? value[k % size] : char{0};
+  }
+  index_t start = range.begin;
+  for (const index_t last = range.end - pattern; start <= last; start += pattern) {
+    for (index_t k = 0; k < pattern; k += bytes::lanes) {
+      bytes::vector old, mask, added;
+      bytes::load(old, start + k);
+      bytes::load(mask, address_of(&kept[k]));
+      bytes::load(added, address_of(&painted[k]));
+      bytes::store(start + k, (old & mask) | added);
+    }
+  }
+  return start;
+}
+
 /// Repeats a value over the first `length` bytes of every `period` in a range.
 template <class = on_demand>
-void paint(const byte_range& range, index_t length, index_t period, any_element value, index_t size) {
+void paint(byte_range range, index_t length, index_t period, any_element value, index_t size) {
+  if (period <= max_stencilled_period && range.end - range.begin >= 512 * period)
+    range.begin = stencil(range, length, period, value, size);
   for (; is_word_size(2 * size) && 2 * size <= length; size *= 2) __builtin_memcpy(&value[size], value.data(), size);
   with_size(size, [=, end = range.end](auto brush) {
     any_element local;  // which no store can alias
