@@ -17,6 +17,9 @@ VF_INLINE decltype(auto) value_at(const V& v, const index<rank_v<V>>& i) {
 }
 
 template <class V>
+concept has_rows = builtin_view<V> && requires(const V& v, row_indices<V::rank> i) { v.elements_along(i); };
+
+template <class V>
 struct row_by_access {
   const V& view;
   row_indices<rank_v<V>> indices;
@@ -26,7 +29,7 @@ struct row_by_access {
 /// Something whose `[k]` is the element of `v` at `i[k]`, on the host. It refers to `v`.
 template <class V>
 VF_INLINE auto row_of(const V& v, const row_indices<rank_v<V>>& i) {
-  if constexpr (builtin_view<V> && requires { v.elements_along(i); }) {
+  if constexpr (has_rows<V>) {
     return v.elements_along(i);
   } else {
     return row_by_access<V>{v, i};

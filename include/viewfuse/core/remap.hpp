@@ -159,7 +159,7 @@ class remap : public detail::view_interface<remap<R, Rule, Parent, Operands...>,
   }
 
   [[nodiscard]] VF_INLINE auto elements_along(const detail::row_indices<R>& i) const
-    requires detail::is_straight<Rule>
+    requires detail::is_straight<Rule> && detail::has_rows<Parent>
   {
     auto source = i.template through<rank_v<Parent>>(detail::index_rule(rule_));
     if constexpr (detail::has_fill<Rule>) {

@@ -15,17 +15,22 @@ struct memory<host> {
     constexpr std::size_t cache_line = 64;
     struct owned : block {
       std::unique_ptr<host_pages> pages;  ///< if it is large
-      ~owned() { pages ? host_pages::drop(std::move(pages)) : std::free(data); }
+      void* small = nullptr;
+      ~owned() { pages ? host_pages::drop(std::move(pages)) : std::free(small); }
     };
     auto made = std::make_shared<owned>();
     made->bytes = bytes;
-    const bool large = bytes >= 2 * host_pages::page_bytes;
-    if (large) made->pages = host_pages::take(bytes);
-    if (made->pages) {
-      made->data = made->pages->data();
-    } else if (large || posix_memalign(&made->data, greater(alignment, cache_line), bytes) != 0) {
-      fail("out of host memory for an array of ", bytes, " bytes");
+    if (bytes >= 2 * host_pages::page_bytes) {
+      made->pages = host_pages::take(bytes);
+      if (made->pages) made->data = made->pages->data();
+    } else {
+      // Aligned by hand: glibc's aligned allocation does not reuse what it has just freed, and so keeps faulting.
+      alignment = greater(alignment, cache_line);
+      std::size_t room = bytes + alignment;
+      void* start = made->small = std::malloc(room);
+      if (start != nullptr) made->data = std::align(alignment, bytes, start, room);
     }
+    if (made->data == nullptr) fail("out of host memory for an array of ", bytes, " bytes");
     return storage(std::move(made));
   }
 
