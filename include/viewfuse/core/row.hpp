@@ -26,11 +26,15 @@ struct row_indices {
   /// Where an affine function of indices takes them.
   template <std::size_t N, class Affine>
   [[nodiscard]] VF_INLINE row_indices<N> through(const Affine& f) const {
-    row_indices<N> moved{f(start), f(step), vectorises};
-    const index<N> origin = f(index<R>{});
-    VF_UNROLL
-    for (index_t axis = 0; axis < index_t{N}; ++axis) moved.step[axis] -= origin[axis];
-    return moved;
+    if constexpr (requires { f.without_branches(); }) {
+      return through<N>(f.without_branches());
+    } else {
+      row_indices<N> moved{f(start), f(step), vectorises};
+      const index<N> origin = f(index<R>{});
+      VF_UNROLL
+      for (index_t axis = 0; axis < index_t{N}; ++axis) moved.step[axis] -= origin[axis];
+      return moved;
+    }
   }
 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <viewfuse/core/adaptor.hpp>
-#include <viewfuse/core/remap.hpp>
+#include <viewfuse/views/strided.hpp>
 
 namespace viewfuse {
 namespace detail {
@@ -16,14 +16,16 @@ struct reverse_rule {
 
   VF_INLINE auto operator()(auto i) const {
     VF_UNROLL
-    for (const index_t k : axes<R>()) {
-      if constexpr (in_host_loop<typename decltype(i)::value_type>) {
-        i[k] = last[k] + i[k] * (1 - 2 * index_t{last[k] != 0});
-      } else {
-        i[k] = last[k] == 0 ? i[k] : last[k] - i[k];
-      }
-    }
+    for (const index_t k : axes<R>()) i[k] = last[k] == 0 ? i[k] : last[k] - i[k];
     return i;
+  }
+
+  /// For a row, whose branches a compiler would leave inside the loop.
+  [[nodiscard]] VF_INLINE stride_rule<R> without_branches() const {
+    stride_rule<R> equal{last, {}};
+    VF_UNROLL
+    for (const index_t k : axes<R>()) equal.step[k] = 1 - 2 * index_t{last[k] != 0};
+    return equal;
   }
 };
 
