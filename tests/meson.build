@@ -79,6 +79,7 @@ test(
   find_program('packaging/run'),
   args: ['-Dcuda=' + (has_cuda ? 'enabled' : 'disabled'), '-Dcccl_dir=' + get_option('cccl_dir')],
   suite: 'full',
+  priority: 1, # the longest, which would otherwise run last and alone
   timeout: 600,
 )
 add_test_setup('quick', exclude_suites: 'full', is_default: true)
