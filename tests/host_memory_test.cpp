@@ -23,6 +23,15 @@ TEST(host_memory, gives_dropped_pages_to_the_next_array_zeroed) {
   EXPECT_NE(bytes({large - 1000}).data(), next.data());
 }
 
+TEST(host_memory, reuses_pages_that_were_rounded_up) {
+  using vf::detail::host_pages;
+  constexpr std::size_t just_over = 2 * host_pages::page_bytes + 1;
+  auto pages = host_pages::take(just_over);
+  *static_cast<char*>(pages->data()) = 7;
+  host_pages::drop(std::move(pages));
+  EXPECT_EQ(*static_cast<char*>(host_pages::take(just_over)->data()), 7);
+}
+
 TEST(host_memory, keeps_one_dropped_array_until_another_size_or_a_trim) {
   vf::trim_host();
   const index_t before = mapped_bytes();

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <memory>
+#include <viewfuse/core/index.hpp>
 
 namespace viewfuse::detail {
 
@@ -21,7 +22,8 @@ class host_pages {
   ~host_pages() { std::free(data_); }
 
   /// Null if there is no memory.
-  static std::unique_ptr<host_pages> take(std::size_t bytes) {
+  static std::unique_ptr<host_pages> take(std::size_t wanted) {
+    const std::size_t bytes = static_cast<std::size_t>(ceil_div(static_cast<index_t>(wanted), page_bytes)) * page_bytes;
     std::unique_ptr<host_pages> pages(spare_.exchange(nullptr));
     if (pages && bytes <= pages->bytes_ && pages->bytes_ - bytes <= bytes / 8) return pages;
     pages.reset();
@@ -38,8 +40,7 @@ class host_pages {
   [[nodiscard]] void* data() const { return data_; }
 
  private:
-  explicit host_pages(std::size_t bytes)
-      : bytes_((bytes + page_bytes - 1) / page_bytes * page_bytes), data_(std::aligned_alloc(page_bytes, bytes_)) {
+  explicit host_pages(std::size_t bytes) : bytes_(bytes), data_(std::aligned_alloc(page_bytes, bytes_)) {
     if (data_ != nullptr) madvise(data_, bytes_, MADV_HUGEPAGE);
   }
 

@@ -53,9 +53,8 @@ struct job {
   static constexpr bool looks_up = channels<Source>::looks_up;
   /// If not, the job is done one element at a time.
   static constexpr bool plannable = channels<Destination>::traceable && channels<Source>::traceable && rank > 0 &&
-                                    rank <= max_planned_rank&& channel_count <=
-                                        max_channels&& channels<Destination>::fills + channels<Source>::fills <=
-                                        8 * sizeof(fill_mask);
+                                    (rank <= max_planned_rank) && (channel_count <= max_channels) &&
+                                    (channels<Destination>::fills + channels<Source>::fills <= 8 * sizeof(fill_mask));
 
   Destination destination;
   Source source;
