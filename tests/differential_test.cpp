@@ -24,7 +24,10 @@ struct host_machine {
   template <class Job>
   void dispatch(const Job& job, bool in_place, tally& paths) const {
     if (emulates_gpu) {
-      vf::detail::dispatch(job, observed<gpu_observer, emulator::backend>{{in_place}, paths, in_place});
+      constexpr vf::detail::gpu_traits small_gpu{2, 64 << 10, 1 << 19};  // which makes short bands and long stretches
+      const emulator::backend backend{in_place,
+                                      vf::detail::size_of(job.shape()) % 4 == 0 ? small_gpu : vf::detail::gpu_traits{}};
+      vf::detail::dispatch(job, observed<gpu_observer, emulator::backend>{backend, paths, in_place});
     } else {
       vf::detail::dispatch(job, observed<cpu_observer, vf::detail::cpu_backend>{{}, paths, in_place});
     }

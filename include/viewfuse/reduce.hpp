@@ -43,7 +43,7 @@ void reduce_into(const Results& results, const V& v, axis_set reduced_axes, cons
       return reduce_into<Where>(results, collect_in<Where>(v, on), reduced_axes, op, on, held_by_op);
   }
 
-  layout<decltype(j)::channel_count> l(j, task.operands);
+  layout<decltype(j)::channel_count> l(j, task.operands, reduced_axes);
   reduction_plan plan(l, reduced_axes);
   const std::conditional_t<std::same_as<Where, device>, gpu_reduction_pass, cpu_reduction_pass> pass(plan);
   const auto partials =

@@ -11,7 +11,7 @@ namespace differential {
 using tally = std::map<std::string, std::int64_t>;
 
 inline constexpr std::array common_paths{"by elements", "folded locator", "traced locator", "no overlap",
-                                         "in place",    "temporary",      "public call"};
+                                         "in place",    "temporary",      "public call",    "bundled axes"};
 inline constexpr std::array gpu_paths{"runs",          "runs, traced",     "tiles",        "tiles, traced",
                                       "lanes on rows", "lanes on columns", "staged",       "not staged",
                                       "halo",          "no halo",          "dense writes", "element-wise writes",
@@ -22,7 +22,7 @@ struct gpu_observer {
   template <class Task>
   static void note(tally& paths, viewfuse::detail::layout<Task::channel_count> l, bool in_place) {
     using namespace viewfuse::detail;
-    const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, in_place);
+    const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, in_place, {});
     const std::string kernel = plan.tiles ? "tiles" : "runs";
     ++paths[l.folded.exact ? kernel : kernel + ", traced"];
     if (!plan.tiles) return;
@@ -55,6 +55,9 @@ struct observed {
   template <class Task, class Layout, class WithLocator>
   void planned(const Task& task, Layout& layout, const WithLocator& with_locator) const {
     ++paths[layout.folded.exact ? "folded locator" : "traced locator"];
+    for (const auto& a : layout.axes) {
+      if (layout.folded.exact && layout.folded.ties_others(a)) ++paths["bundled axes"];
+    }
     Observer::template note<Task>(paths, layout, in_place);
     backend.planned(task, layout, with_locator);
   }

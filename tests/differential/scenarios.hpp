@@ -96,6 +96,12 @@ class scenarios {
     collect(leaf<T, R, space>(t) | shift<> | roll | stride | permute | slice | pad<> | flip);
   }
 
+  /// Octets pay only in tiles that are nearly full.
+  template <class T>
+  void narrow_tiles(trial& t) {
+    collect(leaf<T, 2, space>(t, {t.between(40, 270), t.between(40, 270)}) | shift<> | roll | permute | pad<> | flip);
+  }
+
   void pad_modes(trial& t) {
     collect(leaf<u8, 2, space>(t) | pad<border::reflect> | shift<border::edge> | permute | pad<border::wrap> |
             shift<border::symmetric> | crop_or_pad);
@@ -203,6 +209,9 @@ class scenarios {
       {"16 bytes", &scenarios::plain_chain<blob<16, 8>, 3>},
       {"40 bytes", &scenarios::plain_chain<blob<40, 8>, 2>},
       {"64 bytes", &scenarios::plain_chain<blob<64, 16>, 2>},
+      {"1-byte tiles", &scenarios::narrow_tiles<u8>},
+      {"2-byte tiles", &scenarios::narrow_tiles<u16>},
+      {"3-byte tiles", &scenarios::narrow_tiles<blob<3, 1>>},
       {"pad modes", &scenarios::pad_modes},
       {"reshapes", &scenarios::reshapes},
       {"repeats", &scenarios::repeats},

@@ -158,6 +158,7 @@ namespace emulator {
 /// Plans as the GPU does, however small the job.
 struct backend {
   bool in_place;
+  viewfuse::detail::gpu_traits gpu{};
   viewfuse::index_t min_planned_elements = 1;
 
   template <class Job>
@@ -168,7 +169,7 @@ struct backend {
   template <class Task, class Layout, class WithLocator>
   void planned(const Task& task, Layout& layout, const WithLocator& with_locator) const {
     using namespace viewfuse::detail;
-    const gpu_plan<Task::channel_count, Task::inputs> plan(layout, facts_of<Task>, in_place);
+    const gpu_plan<Task::channel_count, Task::inputs> plan(layout, facts_of<Task>, in_place, gpu);
     with_locator([&]<class Locator>(const Locator& locator) {
       if (plan.tiles) {
         launch(plan.tiles->tiles(), plan.tiles->shared_bytes,

@@ -16,8 +16,11 @@ __attribute__((unavailable("viewfuse: device views are collected by nvcc: move t
 
 #else
 
+#include <viewfuse/cuda/current_traits.hpp>
+#include <viewfuse/cuda/launch.hpp>
 #include <viewfuse/cuda/runs_kernel.hpp>
 #include <viewfuse/cuda/tile_kernel.hpp>
+#include <viewfuse/plan/unflatten.hpp>
 
 namespace viewfuse::detail {
 
@@ -52,28 +55,10 @@ __global__ void __launch_bounds__(block_threads, is_folded<Locator> ? 0 : lesser
 /// The fallback, which evaluates the whole tree once an element.
 template <class Job>
 __global__ void __launch_bounds__(block_threads)
-    viewfuse_elements(const __grid_constant__ Job j, const __grid_constant__ index<Job::rank, divider> extents,
+    viewfuse_elements(const __grid_constant__ Job j, const __grid_constant__ unflattener<Job::rank> unflatten,
                       const index_t size) {
-  index_t flat = index_t{blockIdx.x} * block_threads + thread_number();
-  if (flat >= size) return;
-  index<Job::rank> i{};
-  VF_UNROLL
-  for (int k = int{Job::rank} - 1; k >= 0; --k) i[k] = k == 0 ? flat : extents[k].take_remainder(flat);
-  j.assign(i);
-}
-
-template <class... Parameters>
-void launch(void (*kernel)(Parameters...), index_t blocks, int shared_bytes, stream on,
-            const Parameters&... parameters) {
-  static_assert(
-      (sizeof(Parameters) + ...) <= 32'764,
-      "viewfuse: this tree exceeds the 32,764 bytes of a kernel's parameters: collect a part of it first, or keep "
-      "large tables in device arrays");
-  if (blocks > INT32_MAX) fail("collect: ", blocks, " blocks of threads exceed the GPU's limit");
-  std::array<void*, sizeof...(Parameters)> pointers{const_cast<void*>(static_cast<const void*>(&parameters))...};
-  check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), dim3(static_cast<unsigned>(blocks)),
-                         dim3(block_threads), pointers.data(), shared_bytes, on.get()),
-        "launching a kernel");
+  const index_t flat = index_t{blockIdx.x} * block_threads + thread_number();
+  if (flat < size) j.assign(unflatten(flat));
 }
 
 struct gpu_backend {
@@ -83,15 +68,13 @@ struct gpu_backend {
 
   template <class Job>
   void by_elements(const Job& j, const char* /*reason*/) const {
-    index<Job::rank, divider> extents{};
-    for (const index_t k : axes<Job::rank>()) extents[k] = divider(j.shape()[k]);
     const index_t size = size_of(j.shape());
-    launch(viewfuse_elements<Job>, ceil_div(size, block_threads), 0, on, j, extents, size);
+    launch(viewfuse_elements<Job>, ceil_div(size, block_threads), 0, on, j, unflattener(j.shape()), size);
   }
 
   template <class Task, class WithLocator>
   void planned(const Task& task, layout<Task::channel_count>& l, const WithLocator& with_locator) const {
-    const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, in_place);
+    const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, in_place, current_traits());
     with_locator([&]<class Locator>(const Locator& locator) {
       if (plan.tiles) {
         launch(viewfuse_tiles<Task, Locator>, plan.tiles->tiles(), plan.tiles->shared_bytes, on, task, locator,

@@ -1,7 +1,8 @@
 // Moves a packet, a few consecutive elements, between one thread and global memory.
 #pragma once
 
-#include <viewfuse/cuda/tile.hpp>
+#include <viewfuse/cuda/thread.hpp>
+#include <viewfuse/plan/gpu_facts.hpp>
 
 namespace viewfuse::detail {
 
@@ -28,25 +29,42 @@ class incoming_packet {
     gather([&](int v) { return last = v > 0 && slope == 0 ? last : Task::template load<K>(address + v * slope); });
   }
 
-  /// Neighbours in memory from `address` up, through the aligned units that cover them, unless those overhang the
-  /// input.
+  /// Neighbours in memory from `address` up.
   __device__ __forceinline__ void load_neighbours(index_t address, const byte_range& span) {
-    const int skipped = alignof(element) >= unit ? 0 : static_cast<int>(address) & (unit - 1);
-    const index_t low = address - skipped;
-    // Only the units that hold the input's two ends can overhang, and 32 bits of an address tell those well enough.
-    const auto holds = [](index_t start, index_t end) {
-      return static_cast<int>(start) == (static_cast<int>(end) & -unit);
-    };
-    if (!has_wide_loads || holds(low, span.begin) || holds(low + size, span.end)) return gather_neighbours(address);
-    body_ = memory_at<const bytes<size>>(low);
-    if (skipped != 0) tail_ = memory_at<const bytes<unit>>(low + size);
-    skipped_ = skipped;
+    if (may_overhang(address, span)) return gather_neighbours(address);
+    load_body(address);
+    load_tail(address);
   }
 
-  /// The same with fewer registers, at the price of a load an element where `address` is not aligned.
-  __device__ __forceinline__ void load_neighbours(index_t address) {
-    if (!has_wide_loads || address % unit != 0) return gather_neighbours(address);
-    body_ = memory_at<const bytes<size>>(address);
+  __device__ __forceinline__ static int misalignment(index_t address) {
+    return alignof(element) >= unit ? 0 : static_cast<int>(address) & (unit - 1);
+  }
+
+  /// Whether the aligned units that cover a packet may reach outside its input. Only those that hold the input's two
+  /// ends can, and 32 bits of an address tell those well enough.
+  __device__ __forceinline__ static bool may_overhang(index_t address, const byte_range& span) {
+    const auto unit_of = [](index_t byte) { return static_cast<int>(byte) & -unit; };
+    if constexpr (!has_wide_loads || alignof(element) >= unit) return !has_wide_loads;
+    return (unit_of(address) == unit_of(span.begin)) | (unit_of(address) == unit_of(span.end - size));
+  }
+
+  /// The covering units but the last, which a misaligned packet also needs.
+  __device__ __forceinline__ void load_body(index_t address) {
+    body_ = memory_at<const bytes<size>>(address & -index_t{unit});
+  }
+  __device__ __forceinline__ void load_tail(index_t address) {
+    skipped_ = misalignment(address);
+    if (skipped_ != 0) tail_ = memory_at<const bytes<unit>>((address & -index_t{unit}) + size);
+  }
+
+  /// Waits for the loads, which frees the tail's registers.
+  __device__ __forceinline__ void settle() {
+    body_ = get();
+    skipped_ = 0;
+  }
+
+  __device__ __forceinline__ void gather_neighbours(index_t address) {
+    gather([&](int v) { return Task::template load<K>(address + v * index_t{sizeof(element)}); });
   }
 
   /// Takes element v from `load(v)`.
@@ -68,10 +86,6 @@ class incoming_packet {
   }
 
  private:
-  __device__ __forceinline__ void gather_neighbours(index_t address) {
-    gather([&](int v) { return Task::template load<K>(address + v * index_t{sizeof(element)}); });
-  }
-
   [[nodiscard]] __device__ __forceinline__ bytes<size> realigned() const {
     constexpr int words = size / 4;
     constexpr int covering = words + unit / 4;

@@ -1,11 +1,13 @@
 // One pass of a reduction on the GPU. A team of lanes reduces one segment for one output.
 #pragma once
 
-#include <viewfuse/cuda/execute.hpp>
+#include <viewfuse/cuda/launch.hpp>
+#include <viewfuse/plan/gpu_facts.hpp>
 #include <viewfuse/plan/reduction.hpp>
 
 #ifdef __CUDACC__
 #include <cub/util_ptx.cuh>
+#include <viewfuse/cuda/thread.hpp>
 #endif
 
 namespace viewfuse::detail {
@@ -20,6 +22,7 @@ struct gpu_reduction_pass {
 
   explicit gpu_reduction_pass(reduction_plan& plan)
       : axes(reduction_plan::join(plan.reduced, plan.kept)), outputs(plan.kept.size), reduced_size(plan.reduced.size) {
+    // Not read from the GPU, so that a sum is rounded alike on all of them.
     constexpr index_t enough_threads = 1 << 19;
     const index_t contiguous = plan.reduces_fastest_axis ? plan.reduced.size : 1;
     log_team = std::countr_zero(std::bit_floor(static_cast<unsigned>(clamped(contiguous / 8, 1, warp_threads))));

@@ -7,17 +7,6 @@
 
 namespace viewfuse::detail {
 
-template <class Locator>
-concept is_folded = requires(const Locator& locator) { locator.pieces; };
-
-template <class Locator>
-__device__ __forceinline__ auto locate_element(const Locator& locator, const axis_group& axes, index_t flat) {
-  if constexpr (is_folded<Locator>) {  // a fold is small enough to compile twice
-    if (axes.size <= INT32_MAX) return locator.template locate<true>(axes, static_cast<int>(flat));
-  }
-  return locator.template locate<true>(axes, flat);
-}
-
 template <class Task, class Locator>
 class runs_block {
   static constexpr int width = facts_of<Task>.packet;

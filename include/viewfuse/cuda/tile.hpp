@@ -1,15 +1,10 @@
 // One block's tile: where it lies, and its tables in shared memory.
 #pragma once
 
+#include <viewfuse/cuda/thread.hpp>
 #include <viewfuse/plan/tile_plan.hpp>
 
 namespace viewfuse::detail {
-
-__device__ __forceinline__ int thread_number() { return static_cast<int>(threadIdx.x); }
-
-__device__ __forceinline__ int log2_of(int power_of_two) { return 31 - __clz(power_of_two); }
-
-using chunk = bytes<chunk_bytes>;
 
 /// Each table has an entry for every column and then for every row, and an element lies at the sum of its two.
 struct tile {
@@ -46,7 +41,7 @@ struct tile {
   [[nodiscard]] __device__ __forceinline__ fill_mask* masks() const { return at_byte<fill_mask>(shape.masks); }
   /// Where a row's results start in shared memory.
   [[nodiscard]] __device__ __forceinline__ int result_row(int row) const {
-    return shape.results + row * shape.result_pitch;
+    return shape.results + row * shape.result_pitch + (row >> 3) * shape.octet_skew;
   }
 
   /// Entries past the array repeat its last, so that every sum is a valid address. Returns whether this thread met a

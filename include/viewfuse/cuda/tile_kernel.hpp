@@ -13,7 +13,11 @@ template <class Task, class Locator>
 __device__ __forceinline__ void run_tile(const Task& task, const Locator& locator, const tile_plan<Task::inputs>& plan,
                                          std::byte* shared) {
   const tile t(plan, shared);
-  [[maybe_unused]] const bool has_fills = __syncthreads_or(t.fill_tables(task, locator)) != 0;
+  const bool met_fill = t.fill_tables(task, locator);
+  if constexpr (facts_of<Task>.moves_narrow) {
+    if (plan.by_octets) narrow_mover(task, t).classify_entries();
+  }
+  [[maybe_unused]] const bool has_fills = __syncthreads_or(met_fill) != 0;
 
   if constexpr (Task::inputs > 1) {
     for_numbers<Task::inputs>([&](auto k) {
@@ -37,7 +41,7 @@ __device__ __forceinline__ void run_tile(const Task& task, const Locator& locato
   }
 
   if (Task::outputs == 1 && plan.dense_rows) {
-    dense_writer<bytes_of<typename Task::result>>(t).run();
+    dense_writer<bytes_of<typename Task::result>, facts_of<Task>.word>(t).run();
   } else {
     write_elements(task, t);
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <viewfuse/cuda/packet.hpp>
+#include <viewfuse/cuda/tile.hpp>
 
 namespace viewfuse::detail {
 
@@ -18,19 +19,43 @@ class narrow_mover {
 
  public:
   __device__ __forceinline__ narrow_mover(const Task& task, const tile& t)
-      : span_(task.operands[1].span),
-        tile_(t),
-        on_rows_(t.shape.lanes_on_rows),
-        kinds_(*t.at_byte<octet_kinds>(t.shape.octets)) {}
+      : span_(task.operands[1].span), tile_(t), on_rows_(t.shape.lanes_on_rows) {}
+
+  /// Each warp compares the entries that it has just put in the tables. A barrier must follow.
+  __device__ __forceinline__ void classify_entries() const {
+    const int entry = (thread_number() - first_lane_entry()) & (block_threads - 1);
+    const int length = on_rows_ ? tile_.rows : tile_.columns;
+    __syncwarp();
+    if (entry / warp_threads * warp_threads >= lane_side_size()) return;
+    const bool inside = entry + 1 < length && entry % octet != octet - 1;
+    const index_t step = inside ? lane_side()[entry + 1] - lane_side()[entry] : 0;
+    const entry_kinds found{__ballot_sync(~0U, step == index_t{sizeof(element)}),
+                            __ballot_sync(~0U, step == -index_t{sizeof(element)}),
+                            __ballot_sync(~0U, entry < length && tile_.masks()[first_lane_entry() + entry] == 0)};
+    if (entry % warp_threads == 0) tile_.at_byte<entry_kinds>(tile_.shape.kinds)[entry / warp_threads] = found;
+  }
 
   __device__ __forceinline__ void run() const {
-    if (thread_number() < warp_threads) classify();
-    __syncthreads();
-    on_rows_ ? move_whole_octets<true>() : move_whole_octets<false>();
-    move_broken_octets();
+    // A thread keeps to one octet.
+    const int octets = lane_side_size() / octet;
+    const int own = thread_number() & (octets - 1);
+    const entry_kinds kinds = tile_.at_byte<entry_kinds>(tile_.shape.kinds)[own * octet / warp_threads];
+    const int first_bit = own * octet % warp_threads;
+    const bool falling = (~kinds.falls >> first_bit & 0x7f) == 0;
+    const bool contiguous = falling || (~kinds.rises >> first_bit & 0x7f) == 0;
+    const bool wanted = (kinds.wanted >> first_bit & 0xff) != 0;
+    const std::uint32_t broken = __ballot_sync(~0U, wanted && !contiguous) & ~0U >> (warp_threads - octets);
+    if (wanted && contiguous) {
+      on_rows_ ? move_whole_octets<true>(own, log2_of(octets), falling)
+               : move_whole_octets<false>(own, log2_of(octets), falling);
+    }
+    move_broken_octets(broken);
   }
 
  private:
+  [[nodiscard]] __device__ __forceinline__ int lane_side_size() const {
+    return on_rows_ ? tile_.shape.rows : tile_.shape.columns;
+  }
   [[nodiscard]] __device__ __forceinline__ int first_lane_entry() const { return on_rows_ ? tile_.shape.columns : 0; }
   [[nodiscard]] const __device__ __forceinline__ index_t* lane_side() const {
     return tile_.addresses(1) + first_lane_entry();
@@ -40,59 +65,49 @@ class narrow_mover {
   }
   [[nodiscard]] __device__ __forceinline__ int walked_length() const { return on_rows_ ? tile_.columns : tile_.rows; }
 
-  /// A lane an octet. One that is wholly filled, or past the array, is of no kind.
-  __device__ __forceinline__ void classify() const {
-    const int first = thread_number() * octet;
-    bool rises = true;
-    bool falls = true;
-    bool wanted = false;
-    if (first < (on_rows_ ? tile_.rows : tile_.columns)) {
-      VF_UNROLL
-      for (int k = 0; k < octet; ++k) {
-        const index_t distance = lane_side()[first + k] - lane_side()[first];
-        rises &= distance == k * int{sizeof(element)};
-        falls &= distance == -k * int{sizeof(element)};
-        wanted |= tile_.masks()[first_lane_entry() + first + k] == 0;
-      }
-    }
-    const octet_kinds kinds{__ballot_sync(~0U, wanted && (rises || falls)), __ballot_sync(~0U, falls),
-                            __ballot_sync(~0U, wanted && !rises && !falls)};
-    if (thread_number() == 0) kinds_ = kinds;
-  }
-
-  /// A thread keeps to one octet, and walks the other side a word at a time.
+  /// Walks the other side a word at a time.
   template <bool OnRows>
-  __device__ __forceinline__ void move_whole_octets() const {
-    const int log_lanes = log2_of((OnRows ? tile_.shape.rows : tile_.shape.columns) / octet);
-    const int lane = thread_number() & ((1 << log_lanes) - 1);
-    if ((kinds_.whole >> lane & 1) == 0) return;
-    const bool falling = (kinds_.falling >> lane & 1) != 0;
-    const index_t lowest = lane_side()[lane * octet + (falling ? octet - 1 : 0)];
-
+  __device__ __forceinline__ void move_whole_octets(int own, int log_octets, bool falling) const {
+    const index_t lowest = lane_side()[own * octet + (falling ? octet - 1 : 0)];
+    const int pitch = tile_.shape.result_pitch;
     VF_UNROLL_BY(1)
-    for (int first = (thread_number() >> log_lanes) * word; first < walked_length();
-         first += (block_threads >> log_lanes) * word) {
-      index<word, incoming_packet<Task, 0, octet>> incoming;
-      VF_UNROLL
-      for (int k = 0; k < word; ++k) incoming[k].load_neighbours(lowest + walked_side()[first + k], span_);
-      index<word, packet> packets;
-      VF_UNROLL
-      for (int k = 0; k < word; ++k) packets[k] = incoming[k].get(falling);
-
+    for (int first = (thread_number() >> log_octets) * word; first < walked_length();
+         first += (block_threads >> log_octets) * word) {
+      const auto packets = load_octets(lowest, first, falling);
+      const int corner = OnRows ? tile_.result_row(own * octet) + first * int{sizeof(element)}
+                                : tile_.result_row(first) + own * int{sizeof(packet)};
       VF_UNROLL
       for (int w = 0; w < octet / word; ++w) {
         square cells;
         VF_UNROLL
         for (int k = 0; k < word; ++k) cells[k] = pun<index<octet / word, square_row>>(packets[k])[w];
         if constexpr (OnRows) cells = transposed(cells);
-        const int along = lane * octet + w * word;
         VF_UNROLL
-        for (int k = 0; k < word; ++k) {
-          tile_.at_byte<square_row>(tile_.result_row((OnRows ? along : first) + k))[(OnRows ? first : along) / word] =
-              cells[k];
-        }
+        for (int k = 0; k < word; ++k)
+          tile_.at_byte<square_row>(corner + (OnRows ? w * word + k : k) * pitch)[OnRows ? 0 : w] = cells[k];
       }
     }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ index<word, packet> load_octets(index_t lowest, int first,
+                                                                           bool falling) const {
+    using incoming_octet = incoming_packet<Task, 0, octet>;
+    auto addresses = pun<index<word>>(*reinterpret_cast<const bytes<word * sizeof(index_t)>*>(walked_side() + first));
+    bool may_overhang = false;
+    VF_UNROLL
+    for (index_t& address : addresses) may_overhang |= incoming_octet::may_overhang(address += lowest, span_);
+    index<word, incoming_octet> incoming;
+    if (may_overhang) {
+      VF_UNROLL
+      for (int k = 0; k < word; ++k) incoming[k].gather_neighbours(addresses[k]);
+    } else {
+      VF_UNROLL
+      for (int k = 0; k < word; ++k) incoming[k].load_body(addresses[k]), incoming[k].load_tail(addresses[k]);
+    }
+    index<word, packet> packets;
+    VF_UNROLL
+    for (int k = 0; k < word; ++k) packets[k] = incoming[k].get(falling);
+    return packets;
   }
 
   __device__ __forceinline__ static square transposed(const square& cells) {
@@ -112,21 +127,23 @@ class narrow_mover {
     }
   }
 
-  __device__ __forceinline__ void move_broken_octets() const {
+  /// An element a lane, and four steps of the walk at once.
+  __device__ __forceinline__ void move_broken_octets(std::uint32_t broken) const {
+    constexpr int batch = 4;
+    const int step = on_rows_ ? int{sizeof(element)} : tile_.shape.result_pitch;
     VF_UNROLL_BY(1)
-    for (std::uint32_t left = kinds_.broken; left != 0; left &= left - 1) {
-      const int entry = (__ffs(static_cast<int>(left)) - 1) * octet + thread_number() % octet;
+    for (; broken != 0; broken &= broken - 1) {
+      const int entry = (__ffs(static_cast<int>(broken)) - 1) * octet + thread_number() % octet;
       const index_t start = lane_side()[entry];
       const int cell = on_rows_ ? tile_.result_row(entry) : tile_.result_row(0) + entry * int{sizeof(element)};
-      const int step = on_rows_ ? int{sizeof(element)} : tile_.shape.result_pitch;
-      constexpr int stride = block_threads / octet;
       VF_UNROLL_BY(1)
-      for (int first = thread_number() / octet; first < walked_length(); first += 2 * stride) {
-        const int second = first + stride < walked_length() ? first + stride : first;
-        const element a = Task::template load<0>(start + walked_side()[first]);
-        const element b = Task::template load<0>(start + walked_side()[second]);
-        *tile_.at_byte<element>(cell + first * step) = a;
-        *tile_.at_byte<element>(cell + second * step) = b;
+      for (int first = thread_number() / octet * batch; first < walked_length();
+           first += block_threads / octet * batch) {
+        index<batch, element> loaded;
+        VF_UNROLL
+        for (int k = 0; k < batch; ++k) loaded[k] = Task::template load<0>(start + walked_side()[first + k]);
+        VF_UNROLL
+        for (int k = 0; k < batch; ++k) *tile_.at_byte<element>(cell + (first + k) * step) = loaded[k];
       }
     }
   }
@@ -134,7 +151,6 @@ class narrow_mover {
   const byte_range& span_;
   const tile& tile_;
   bool on_rows_;
-  octet_kinds& kinds_;
 };
 
 }  // namespace viewfuse::detail

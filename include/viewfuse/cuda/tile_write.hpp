@@ -5,6 +5,8 @@
 
 namespace viewfuse::detail {
 
+using chunk = bytes<chunk_bytes>;
+
 /// `Words` 4-byte words from shared memory, at an offset that is a multiple of `Alignment`.
 template <int Words, int Alignment>
 __device__ __forceinline__ auto read_words(const tile& t, int offset) {
@@ -18,7 +20,7 @@ __device__ __forceinline__ auto read_words(const tile& t, int offset) {
 
 /// Writes rows that are ranges of bytes in aligned chunks. A sector that two rows or two tiles share would cost a read
 /// of memory if each wrote its part, so the first writes all of it, from a halo, and the second skips it.
-template <class Element>
+template <class Element, int Word>
 class dense_writer {
   static constexpr int alignment = alignof(Element);
   static constexpr fill_mask skips_first_sector = 1;
@@ -34,7 +36,9 @@ class dense_writer {
   }
 
   __device__ __forceinline__ void run() const {
-    if (tile_.shape.joins_rows) {
+    if (tile_.shape.rows_on_sectors) {
+      write_aligned_chunks();
+    } else if (tile_.shape.joins_rows) {
       copy_halos_from_next_rows();
       __syncthreads();
       write_chunks([&](int row) { return noted_sharing(row); });
@@ -68,22 +72,42 @@ class dense_writer {
       noted_sharing(row) =
           (up == -length_ || down == -length_ ? skips_first_sector : 0) | (has_next ? finishes_last_sector : 0);
       if (!has_next) continue;
-      using unit = bytes<lesser(alignment, 4)>;
-      const auto* const from = tile_.at_byte<unit>(tile_.result_row(down == length_ ? row + 1 : row - 1));
-      auto* const to = tile_.at_byte<unit>(tile_.result_row(row) + length_);
+      // Single bytes complete the row's last word, and whole words follow.
+      const int from = tile_.result_row(down == length_ ? row + 1 : row - 1);
+      const int to = tile_.result_row(row) + length_;
+      const int odd = alignment >= 4 ? 0 : -length_ & 3;
+      VF_UNROLL_BY(1)
+      for (int k = 0; k < odd; ++k) *tile_.at_byte<std::byte>(to + k) = *tile_.at_byte<std::byte>(from + k);
+      constexpr int words = sector_bytes / 4;
+      const auto halo = *tile_.at_byte<index<words, std::uint32_t>>(from);
       VF_UNROLL
-      for (int k = 0; k < sector_bytes / int{sizeof(unit)}; ++k) to[k] = from[k];
+      for (int k = 0; k < words; ++k)
+        tile_.at_byte<std::uint32_t>(to + odd)[k] = __funnelshift_r(halo[k], halo[lesser(k + 1, words - 1)], 8 * odd);
     }
+  }
+
+  /// Calls `visit(row, along)` for this thread's place in each of its rows.
+  template <class Visit>
+  __device__ __forceinline__ void for_each_chunk(const Visit& visit) const {
+    int first_row = thread_number();
+    const int along = tile_.shape.row_chunks.take_remainder(first_row) * chunk_bytes;
+    VF_UNROLL_BY(2)
+    for (int row = first_row < tile_.shape.rows_at_once ? first_row : tile_.rows; row < tile_.rows;
+         row += tile_.shape.rows_at_once)
+      visit(row, along);
+  }
+
+  __device__ __forceinline__ void write_aligned_chunks() const {
+    using stored = bytes<chunk_bytes, natural_alignment(Word * sizeof(Element))>;
+    for_each_chunk([&](int row, int along) {
+      if (along + chunk_bytes <= length_)
+        memory_at<chunk>(start_of(row) + along) = pun<chunk>(*tile_.at_byte<stored>(tile_.result_row(row) + along));
+    });
   }
 
   template <class Sharing>
   __device__ __forceinline__ void write_chunks(const Sharing& sharing) const {
-    int first_row = thread_number();
-    const int along = tile_.shape.row_chunks.take_remainder(first_row) * chunk_bytes;
-    int stride = block_threads;
-    tile_.shape.row_chunks.take_remainder(stride);
-    VF_UNROLL_BY(2)
-    for (int row = first_row < stride ? first_row : tile_.rows; row < tile_.rows; row += stride) {
+    for_each_chunk([&](int row, int along) {
       const index_t start = start_of(row);
       const int behind = static_cast<int>(start) & (sector_bytes - 1);
       const int from = along + ((sharing(row) & skips_first_sector) != 0 ? -behind & (sector_bytes - 1) : -behind);
@@ -91,7 +115,7 @@ class dense_writer {
           length_ + ((sharing(row) & finishes_last_sector) != 0 ? -(behind + length_) & (sector_bytes - 1) : 0);
       if (from >= 0 && from + chunk_bytes <= end)
         memory_at<chunk>(start + from) = read_words<4, alignment>(tile_, tile_.result_row(row) + from);
-    }
+    });
   }
 
   /// Less than a chunk is left at each end of a row that shares nothing there. A thread takes each.

@@ -2,15 +2,14 @@
 #pragma once
 
 #include <viewfuse/memory/borrow.hpp>
-#include <viewfuse/plan/divider.hpp>
 #include <viewfuse/plan/job.hpp>
+#include <viewfuse/plan/unflatten.hpp>
 
 namespace viewfuse::detail {
 
 template <view V>
 class flat_access {
   using where = home_t<V>;
-  static constexpr std::size_t rank = rank_v<V>;
   using found = decltype(value_at<where>(std::declval<const V&>(), {}));
 
  public:
@@ -18,9 +17,7 @@ class flat_access {
   using reference =
       std::conditional_t<writable<decltype(borrow<where>(std::declval<const V&>()))>, found, element_t<V>>;
 
-  explicit flat_access(V v) : view_(std::move(v)) {
-    for (const index_t k : axes<rank>()) extents_[k] = divider(shape_of(view_)[k]);
-  }
+  explicit flat_access(V v) : view_(std::move(v)), unflatten_(shape_of(view_)) {}
 
   VF_INLINE reference operator()(index_t position) const {
 #ifdef __CUDA_ARCH__
@@ -29,15 +26,12 @@ class flat_access {
     // Thrust's iterators are callable from both sides, so this cannot be refused at compile time.
     if (std::same_as<where, device>) fail("an iterator over device data is read on the host: use thrust::copy");
 #endif
-    index<rank> i{};
-    VF_UNROLL
-    for (index_t k = index_t{rank} - 1; k >= 0; --k) i[k] = k == 0 ? position : extents_[k].take_remainder(position);
-    return value_at<where>(view_, i);
+    return value_at<where>(view_, unflatten_(position));
   }
 
  private:
   V view_;
-  index<rank, divider> extents_;
+  unflattener<rank_v<V>> unflatten_;
 };
 
 }  // namespace viewfuse::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <viewfuse/collect.hpp>
+#include <viewfuse/cuda/current_traits.hpp>
 
 namespace viewfuse {
 namespace detail {
@@ -32,6 +33,7 @@ inline std::string describe_axes(const axis_group& group) {
 template <class Where>
 struct explainer {
   std::string& out;
+  gpu_traits gpu;
   index_t min_planned_elements =
       std::same_as<Where, device> ? min_gpu_planned_elements : cpu_backend{}.min_planned_elements;
 
@@ -47,7 +49,7 @@ struct explainer {
       const cpu_plan<Task::channel_count> plan(l);
       conclude(plan.describe(), plan.reason);
     } else {
-      const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, false);
+      const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, false, gpu);
       conclude(plan.tiles ? describe_tiles(*plan.tiles) : text("runs, in packets of ", facts_of<Task>.packet),
                plan.reason);
     }
@@ -58,7 +60,7 @@ struct explainer {
   void describe_fold(const layout<C>& l) const {
     if (!l.folded.exact) {
       out +=
-          "fold:   none, as axes are tied, indices are looked up or the pieces are many; the kernel follows the "
+          "fold:   none, as long axes are tied, indices are looked up or the pieces are many; the kernel follows the "
           "rules\n";
       return;
     }
@@ -66,7 +68,8 @@ struct explainer {
     for (const axis& a : l.axes) {
       std::vector<index_t> steps;
       for (std::size_t c = l.outputs; c < C; ++c) steps.push_back(l.slope(a, c));
-      out += text(std::exchange(label, "        "), "axis ", int{a.id}, " is ", int{a.pieces},
+      out += text(std::exchange(label, "        "), "axis ", int{a.id},
+                  l.folded.ties_others(a) ? ", with those tied to it," : "", " is ", int{a.pieces},
                   a.pieces == 1 ? " piece" : " pieces", ", with source steps of ", steps, " bytes\n");
     }
   }
@@ -101,8 +104,12 @@ std::string explain(const V& v) {
   if (detail::size_of(shape) == 0) return out + "nothing runs, as the result is empty\n";
   const ref<element, rank_v<V>, home> result(detail::unchecked, nullptr, shape,
                                              detail::dense_strides(shape, sizeof(element)));
+  detail::gpu_traits gpu;
+#ifdef VF_HAS_CUDA_RUNTIME
+  if constexpr (std::same_as<home, device>) gpu = detail::current_traits();
+#endif
   detail::with_simplified(detail::make_job<home>(result, v), [&](const auto& job) {
-    detail::dispatch(job, detail::explainer<std::conditional_t<std::same_as<Where, anywhere>, home, Where>>{out});
+    detail::dispatch(job, detail::explainer<std::conditional_t<std::same_as<Where, anywhere>, home, Where>>{out, gpu});
   });
   return out;
 }

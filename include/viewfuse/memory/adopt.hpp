@@ -46,12 +46,7 @@ storage adopt(device /*space*/, Release release, stream on) {
                        }));
   block& b = *made.get();
   b.gpu = gpu;
-  if (!on.is_legacy()) {
-    check(cudaEventCreateWithFlags(&b.last_use, cudaEventDisableTiming), "making an event");
-    check(cudaEventRecord(b.last_use, on.get()), "recording an event");
-    b.last_stream_id = stream_id(on);
-    b.last_on_legacy = false;
-  }
+  start_on(b, on);
   return made;
 }
 

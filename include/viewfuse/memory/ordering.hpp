@@ -43,6 +43,19 @@ inline unsigned long long stream_id(stream on) {
   return id;
 }
 
+/// Makes the first use of a new block follow the work that is now queued on `on`.
+inline void start_on(block& b, stream on) {
+  if (on.is_legacy()) return;
+  check(cudaEventCreateWithFlags(&b.last_use, cudaEventDisableTiming), "making an event");
+  check(cudaEventRecord(b.last_use, on.get()), "recording an event");
+  b.last_stream_id = stream_id(on);
+  b.last_on_legacy = false;
+}
+
+inline bool was_last_on(const block& b, stream on, unsigned long long id) {
+  return b.last_on_legacy ? on.is_legacy() : !on.is_legacy() && b.last_stream_id == id;
+}
+
 /// The event that follows the last use of `b`.
 inline cudaEvent_t last_use_event(block& b) {
   if (b.last_use == nullptr) check(cudaEventCreateWithFlags(&b.last_use, cudaEventDisableTiming), "making an event");
@@ -88,8 +101,8 @@ class ordered_use {
       for (block* b : blocks) {
         b->mutex.lock();
         locked_ = blocks.first(locked_.size() + 1);
-        const bool same_stream = b->last_on_legacy ? on.is_legacy() : !on.is_legacy() && b->last_stream_id == id_;
-        if (!same_stream) check(cudaStreamWaitEvent(on.get(), last_use_event(*b)), "waiting for another stream");
+        if (!was_last_on(*b, on, id_))
+          check(cudaStreamWaitEvent(on.get(), last_use_event(*b)), "waiting for another stream");
       }
     } catch (...) {
       for (block* b : locked_) b->mutex.unlock();

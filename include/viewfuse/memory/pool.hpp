@@ -38,13 +38,8 @@ class pool {
     std::shared_ptr<block> made(new block, [this](block* dropped) { retire(dropped); });
     made->gpu = gpu_;
     made->bytes = bytes;
-    if (!on.is_legacy()) {
-      check(cudaEventCreateWithFlags(&made->last_use, cudaEventDisableTiming), "making an event");
-      made->last_on_legacy = false;
-      made->last_stream_id = stream_id(on);
-    }
     drain_at_thread_exit(on);
-    reclaim(*made, on);
+    reclaim(on);
     cudaError_t status = take(*made, on);
     if (status == cudaErrorMemoryAllocation) {
       forget_error();
@@ -58,7 +53,7 @@ class pool {
     check(status, "allocating device memory");
     ++allocations_;
     // Its memory may still be in use by earlier work on this stream, which other streams must then wait for.
-    if (!on.is_legacy()) check(cudaEventRecord(made->last_use, on.get()), "recording an event");
+    start_on(*made, on);
     return storage(std::move(made));
   }
 
@@ -121,15 +116,15 @@ class pool {
     }
   }
 
-  /// Frees the dropped blocks that `wanted` can reuse without waiting for another stream.
-  void reclaim(const block& wanted, stream on) {
+  /// Frees the dropped blocks that a stream can reuse without waiting for another stream.
+  void reclaim(stream on) {
+    const unsigned long long id = on.is_legacy() ? 0 : stream_id(on);
     const std::scoped_lock lock(mutex_);
     sort_dropped();
     if (handed_out_bytes_ >= batch_bytes || handed_out_.size() >= batch_blocks) release_all();
     for (std::size_t k = retired_.size(); k-- > 0;) {
       block& b = *retired_[k];
-      const bool same_stream = b.last_on_legacy == wanted.last_on_legacy && b.last_stream_id == wanted.last_stream_id;
-      if (!same_stream && cudaEventQuery(last_use_event(b)) != cudaSuccess) continue;
+      if (!was_last_on(b, on, id) && cudaEventQuery(last_use_event(b)) != cudaSuccess) continue;
       std::swap(retired_[k], retired_.back());
       const auto freed = std::move(retired_.back());
       retired_.pop_back();

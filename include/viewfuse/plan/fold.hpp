@@ -2,6 +2,7 @@
 #pragma once
 
 #include <numeric>
+#include <optional>
 #include <viewfuse/core/span.hpp>
 #include <viewfuse/plan/locator.hpp>
 #include <viewfuse/plan/task.hpp>
@@ -26,41 +27,28 @@ class fold {
   static constexpr bool always_exact = Job::bends + 2 * index_t{max_planned_rank} <= capacity;
 
   folded_locator<C> locator;
-  /// Those longer than 1 (or the last, if none is), starting with the last.
+  /// Those longer than 1 (or the first, if none is), starting with the last.
   axis_group axes;
   tie_matrix ties = 0;
   /// If not, the pieces are only a sample to plan by, and kernels trace the tree.
-  bool exact;
+  bool exact = false;
 
-  /// Traces at most `capacity` lines an axis, whatever the extents. The job must not be empty.
+  /// Traces at most `capacity` lines an axis, whatever the extents. The job must not be empty. Axes that are tied to
+  /// one another become one axis if its pieces fit, unless they lie on both sides of `boundary`.
   template <class Job>
-  explicit fold(const Job& job) : exact(!Job::looks_up) {
-    index<Job::rank, line> origin{};
-    for (const index_t k : detail::axes<Job::rank>()) origin[k].depends = axis_set{job.shape()[k] > 1} << k;
-    const auto along = [&](int k, index_t i) {
-      auto moved = origin;
-      moved[k] = line{i, 1, job.shape()[k] - i, origin[k].depends, 0};
-      return trace_to_plan(job, moved, origin[k].depends);
-    };
+  explicit fold(const Job& job, axis_set boundary = 0) {
     // Ties follow from the rules' structure, not from where they are traced.
-    const auto start = trace_to_plan(job, origin, 0);
+    const auto start = trace_line(job, 0, 0);
     locator.start = start.offset;
     locator.always_filled = start.filled;
     ties = start.ties;
-    for (int k = int{Job::rank} - 1; k >= 0; --k) {
-      if (job.shape()[k] == 1 && (k > 0 || axes.count > 0)) continue;
-      axis a{divider(job.shape()[k]), static_cast<std::uint8_t>(k), static_cast<std::uint8_t>(used_)};
-      index_t i = 0;
-      for (int traced = 0; i < job.shape()[k] && traced < (Job::looks_up ? 4 : capacity) && used_ < capacity - 2 * k;
-           ++traced) {
-        i = append(a, i, along(k, i));
-      }
-      exact = exact && i == job.shape()[k] && (tied_to(a) & ~(axis_set{1} << k)) == 0;
-      axes.add(a);
-    }
+    const auto bundles = bundle_ties(job.shape(), boundary);
+    exact = bundles && fold_bundles(job, *bundles) && !Job::looks_up;
+    if (!exact && bundles != lone_axes<Job::rank>()) fold_bundles(job, lone_axes<Job::rank>());
   }
 
   [[nodiscard]] axis_set tied_to(const axis& a) const { return ties >> 8 * a.id & 0xff; }
+  [[nodiscard]] bool ties_others(const axis& a) const { return (tied_to(a) & ~(axis_set{1} << a.id)) != 0; }
 
   /// Calls `visit(piece, begin)` along an axis.
   template <class Visit>
@@ -86,6 +74,16 @@ class fold {
 
   [[nodiscard]] index_t mean_run(const axis& a) const {
     return locator.pieces[a.first_piece + a.pieces - 1].end / a.pieces;
+  }
+
+  /// The least and the greatest offset that an axis adds to a channel.
+  [[nodiscard]] byte_range reach(const axis& a, std::size_t channel) const {
+    byte_range found{unbounded, -unbounded};
+    for_each_piece(a, [&](const piece<C>& p, index_t begin) {
+      for (const index_t i : {begin, p.end - 1})
+        found = {lesser(found.begin, p.offset_at(channel, i)), greater(found.end, p.offset_at(channel, i))};
+    });
+    return found;
   }
 
   /// Whether a channel advances by `step` from each position of an axis to the next.
@@ -172,10 +170,62 @@ class fold {
   }
 
  private:
-  /// Tracing a tree takes much code, which is compiled once.
+  template <std::size_t R>
+  static index<R, axis_set> lone_axes() {
+    index<R, axis_set> bundles{};
+    for (const index_t k : detail::axes<R>()) bundles[k] = axis_set{1} << k;
+    return bundles;
+  }
+
+  /// Entry k holds the axes that are tied together and end with axis k. Nothing if one bundle cannot be an axis.
+  template <std::size_t R>
+  [[nodiscard]] std::optional<index<R, axis_set>> bundle_ties(const index<R>& shape, axis_set boundary) const {
+    auto bundles = lone_axes<R>();
+    for (int k = 1; ties != 0 && k < int{R}; ++k) {
+      index_t lines = 1;
+      for (int j = 0; j < k; ++j) {
+        if ((ties >> 8 * k & bundles[j]) != 0) bundles[k] |= std::exchange(bundles[j], 0);
+      }
+      for (int j = 0; j < k; ++j) lines *= (bundles[k] >> j & 1) != 0 ? shape[j] : 1;
+      if (lines > capacity / 2 || ((bundles[k] & boundary) != 0 && (bundles[k] & ~boundary) != 0)) return {};
+    }
+    return bundles;
+  }
+
+  /// Makes an axis of each bundle, and returns whether all their pieces fit.
   template <class Job>
-  [[gnu::noinline]] static place<C> trace_to_plan(const Job& job, const index<Job::rank, line>& i, axis_set watched) {
-    return trace<planner>(job, i, watched);
+  bool fold_bundles(const Job& job, const index<Job::rank, axis_set>& bundles) {
+    axes = {};
+    used_ = 0;
+    bool whole = true;
+    for (int k = int{Job::rank} - 1; k >= 0; --k) {
+      index_t extent = 1;
+      for (int j = 0; j <= k; ++j) extent *= (bundles[k] >> j & 1) != 0 ? job.shape()[j] : 1;
+      if (extent == 1 && (k > 0 || axes.count > 0)) continue;
+      axis a{divider(extent), static_cast<std::uint8_t>(k), static_cast<std::uint8_t>(used_)};
+      index_t i = 0;
+      for (int traced = 0; i < extent && traced < (Job::looks_up ? 4 : capacity) && used_ < capacity - 2 * k; ++traced)
+        i = append(a, i, trace_line(job, bundles[k], i));
+      whole &= i == extent;
+      axes.add(a);
+    }
+    return whole;
+  }
+
+  /// From position `flat` of a bundle along its last axis, with all other axes at 0. Tracing a tree takes much code,
+  /// which is compiled once.
+  template <class Job>
+  [[gnu::noinline]] static place<C> trace_line(const Job& job, axis_set bundle, index_t flat) {
+    index<Job::rank, line> i{};
+    for (int k = int{Job::rank} - 1; k >= 0; --k) {
+      const index_t extent = job.shape()[k];
+      i[k].depends = axis_set{extent > 1} << k;
+      if ((bundle >> k & 1) == 0) continue;
+      i[k].value = flat < extent ? flat : flat % extent;
+      flat = flat < extent ? 0 : flat / extent;
+      if (bundle >> k == 1) i[k] = line{i[k].value, 1, extent - i[k].value, i[k].depends, 0};
+    }
+    return trace<planner>(job, i, bundle);
   }
 
   /// Adds the run that starts at `begin`, and returns its end.

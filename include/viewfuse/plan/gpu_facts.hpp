@@ -12,6 +12,13 @@ inline constexpr int warp_threads = 32;
 inline constexpr int sector_bytes = 32;  ///< the unit of GPU memory traffic
 inline constexpr int chunk_bytes = 16;   ///< the widest load or store
 
+/// What plans depend on in a GPU. Where there is none to ask, `explain` shows the plan for these values, an H100's.
+struct gpu_traits {
+  int multiprocessors = 132;
+  int shared_bytes = 228 << 10;  ///< of each
+  int l2_bytes = 50 << 20;
+};
+
 /// What planning and the kernels agree on for a task's types. A GPU keeps only so many loads in flight, which is why
 /// narrow elements and many inputs are loaded several elements at a time.
 struct task_facts {

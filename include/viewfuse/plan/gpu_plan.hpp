@@ -15,23 +15,23 @@ struct gpu_plan {
   runs_plan runs;
   const char* reason = "";
 
-  gpu_plan(layout<C>& l, const task_facts& facts, bool in_place) {
+  gpu_plan(layout<C>& l, const task_facts& facts, bool in_place, const gpu_traits& gpu) {
     layout<C> joined = l;
     runs.axes = joined.join_axes();
     reason = obstacle_to_runs(joined, runs.axes, facts);
     if (reason != nullptr) {
       if (!in_place) l.unflatten_lone_axis();
-      tiles = tiler<C, Inputs>(l, facts, in_place).choose();
+      tiles = tiler<C, Inputs>(l, facts, in_place, gpu).choose();
       if (tiles) return;
     }
     reason = reason == nullptr ? "every operand is contiguous in long runs"
                                : "the axes cannot be split into columns and rows";
     l = joined;
-    plan_runs(l, facts);
+    plan_runs(l, facts, gpu);
   }
 
  private:
-  void plan_runs(const layout<C>& l, const task_facts& facts) {
+  void plan_runs(const layout<C>& l, const task_facts& facts, const gpu_traits& gpu) {
     const axis& inner = runs.axes.axes[0];
     const index_t start = l.destination_start(runs.axes);
     const int size = l.operands[0].size;
@@ -46,7 +46,7 @@ struct gpu_plan {
     if (!l.folded.exact) {
       const index_t row =
           inner.extent.divisor() % facts.packet == 0 ? inner.extent.divisor() / facts.packet : unbounded;
-      const index_t longest = clamped(packets / (stretches_a_block << 11), stretch, 24);
+      const index_t longest = clamped(packets / (stretches_a_block * index_t{16} * gpu.multiprocessors), stretch, 24);
       stretch = row <= longest ? row * lesser<index_t>(longest / row, 2) : longest / stretch * stretch;
     }
     runs.stretch = divider(stretch);

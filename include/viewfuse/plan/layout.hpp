@@ -23,7 +23,8 @@ class layout {
   int dense_axes = 0;
 
   template <class Job>
-  layout(const Job& job, const index<C, operand>& listed) : folded(job), operands(listed), outputs(Job::outputs::size) {
+  layout(const Job& job, const index<C, operand>& listed, axis_set boundary = 0)
+      : folded(job, boundary), operands(listed), outputs(Job::outputs::size) {
     arrange(is_ref<decltype(job.destination)>);
   }
 
@@ -84,7 +85,7 @@ class layout {
       inside |= axis_set{1} << a.id;
       tied |= folded.tied_to(a);
     }
-    return count < axes.count && (tied & ~inside) == 0;
+    return count < axes.count && (folded.exact || (tied & ~inside) == 0);
   }
 
   [[nodiscard]] split split_after(int count, std::size_t channel) const {

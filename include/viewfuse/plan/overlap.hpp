@@ -108,13 +108,7 @@ footprint narrowed(const fold<C>& f, const axis_group& varied, std::size_t chann
   const index_t start = address + f.locator.start[channel];
   footprint touched{{start, start + size}, start, f.granularity(varied, channel), size};
   for (const axis& a : varied) {
-    byte_range reach{0, 0};
-    f.for_each_piece(a, [&](const piece<C>& p, index_t begin) {
-      for (const index_t i : {begin, p.end - 1}) {
-        const index_t offset = p.offset_at(channel, i);
-        reach = {lesser(reach.begin, offset), greater(reach.end, offset)};
-      }
-    });
+    const byte_range reach = f.reach(a, channel);
     touched.span = {touched.span.begin + reach.begin, touched.span.end + reach.end};
   }
   return touched;

@@ -84,7 +84,6 @@ struct operand {
   byte_range span;       ///< no byte outside this may be touched
   fill_mask guards = 0;  ///< the fills that hide it
   int size = 0;          ///< of an element; 0 for a counter
-  int alignment = 1;
 };
 
 /// Lists a tree's operands, and returns its program. Channels before `FirstInput` are destinations.
@@ -95,7 +94,7 @@ struct lowering {
 
   template <class N, class T, std::size_t R, class Space>
   auto lower(const ref<T, R, Space>& leaf, fill_mask guards) const {
-    operands[N::channel] = {reinterpret_cast<index_t>(leaf.data()), leaf.span(), guards, sizeof(T), alignof(T)};
+    operands[N::channel] = {reinterpret_cast<index_t>(leaf.data()), leaf.span(), guards, sizeof(T)};
     return input<N::channel - FirstInput, std::remove_const_t<T>>{};
   }
 

@@ -20,7 +20,12 @@ class side_walk {
       : element_bytes_(l.operands[channel].size) {
     for (const axis& a : side) {
       const index_t slope = l.slope(a, channel);
-      strides_[count_++] = {magnitude(slope), a.extent.divisor(), a.pieces - 1, slope < 0 && !straightened};
+      int bends = a.pieces - 1;
+      if (straightened && bends > 0) {  // only a gap or a fill is left of them
+        const byte_range reach = l.folded.reach(a, channel);
+        bends = reach.end - reach.begin == magnitude(slope) * (a.extent.divisor() - 1) ? 0 : 1;
+      }
+      strides_[count_++] = {magnitude(slope), a.extent.divisor(), bends, slope < 0 && !straightened};
     }
     count_sectors(lesser<index_t>(side.size, warp_threads));
   }
@@ -36,9 +41,8 @@ class side_walk {
     const stride& inner = strides_[0];
     if (inner.slope != element_bytes_) return 1;
     const bool continues = strides_[1].slope == inner.slope * inner.extent && strides_[1].falls == inner.falls;
-    const bool seamless = count_ == 1 || inner.extent % octet == 0 || continues;
-    if (seamless && inner.bends == 0) return 0;
-    return lesser(1.0, (octet - 1.0) * (inner.bends + 1) / static_cast<double>(inner.extent));
+    const bool seamless = count_ == 1 || inner.extent % octet == 0 || (continues && inner.bends == 0);
+    return lesser(1.0, (octet - 1.0) * (inner.bends + (seamless ? 0 : 1)) / static_cast<double>(inner.extent));
   }
 
  private:

@@ -15,11 +15,11 @@ struct staging {
 /// Narrow elements are loaded so many at a time, where they are neighbours.
 inline constexpr int octet = 8;
 
-/// A bit for each octet of a tile's side.
-struct octet_kinds {
-  std::uint32_t whole;    ///< contiguous in the source
-  std::uint32_t falling;  ///< and in falling order
-  std::uint32_t broken;
+/// A bit for each of 32 entries of a tile's table.
+struct alignas(16) entry_kinds {
+  std::uint32_t rises;  ///< to the next entry, by one element of the source
+  std::uint32_t falls;
+  std::uint32_t wanted;  ///< neither filled nor past the array
 };
 
 struct tile_shape {
@@ -33,6 +33,7 @@ struct tile_shape {
   bool rows_on_sectors = false;  ///< and each starts on a sector
   bool joins_rows = false;       ///< or they are whole rows of the array, and mostly follow one another in memory
   divider row_chunks;            ///< threads that write a dense row
+  int rows_at_once = 0;          ///< that a block writes
 
   int column_tiles = 0;
   int row_tiles = 0;
@@ -43,9 +44,10 @@ struct tile_shape {
 
   // Offsets in shared memory, which starts with the tables of addresses.
   int masks = 0;
-  int octets = 0;
+  int kinds = 0;
   int results = 0;
   int result_pitch = 0;
+  int octet_skew = 0;  ///< a gap after each octet of result rows
   int shared_bytes = 0;
 
   [[nodiscard]] VF_INLINE int entries() const { return columns + rows; }

@@ -9,11 +9,13 @@ namespace viewfuse::detail {
 template <std::size_t C, std::size_t Inputs>
 class tiler {
  public:
-  tiler(layout<C>& l, const task_facts& facts, bool in_place)
+  tiler(layout<C>& l, const task_facts& facts, bool in_place, const gpu_traits& gpu)
       : layout_(l),
         facts_(facts),
         lead_(l.lead()),
-        halo_(in_place ? 0 : static_cast<int>(ceil_div(sector_bytes, facts.result_bytes))) {}
+        halo_(in_place ? 0 : static_cast<int>(ceil_div(sector_bytes, facts.result_bytes))),
+        max_shared_bytes_(lesser(48 << 10, gpu.shared_bytes / 4)),
+        max_band_(greater(gpu.l2_bytes / l2_bytes_a_tile, 1)) {}
 
   /// Nothing if the axes cannot be split.
   std::optional<tile_plan<Inputs>> choose() {
@@ -26,16 +28,16 @@ class tiler {
     // Without a halo, a row that starts off a sector reaches into one more.
     const index_t sectors = ceil_div(lesser<index_t>(t.columns, t.axes.a.size) * facts_.result_bytes, sector_bytes);
     t.row_chunks = divider((sectors + (t.owned == t.columns && !t.rows_on_sectors)) * (sector_bytes / chunk_bytes));
-    t.band = divider(ceil_div(t.column_tiles, ceil_div(t.column_tiles, max_band)));
+    t.rows_at_once = static_cast<int>(block_threads / t.row_chunks.divisor());
+    t.band = divider(ceil_div(t.column_tiles, ceil_div(t.column_tiles, max_band_)));
     t.last_band = divider(greater<index_t>(t.column_tiles % t.band.divisor(), 1));
     t.band_tiles = divider(t.band.divisor() * t.row_tiles);
     return best_;
   }
 
  private:
-  static constexpr int max_shared_bytes = 48 << 10;  ///< what every GPU gives a block unasked
   static constexpr int max_tile_bytes = 24 << 10;
-  static constexpr int max_band = 256;
+  static constexpr int l2_bytes_a_tile = 200 << 10;  ///< of a band; several bands are under way at once
 
   void try_split(const split& axes) {
     if (greater(axes.a.size, axes.b.size) > INT32_MAX - block_threads) return;
@@ -84,7 +86,7 @@ class tiler {
       for (int tried = 0; tried < 2 && t.rows >= fewest; t.rows /= 2) {
         t.row_tiles = static_cast<int>(ceil_div(t.axes.b.size, t.rows));
         lay_out_shared_memory(t, staged);
-        if (t.shared_bytes > max_shared_bytes || t.tiles() > INT32_MAX) continue;
+        if (t.shared_bytes > max_shared_bytes_ || t.tiles() > INT32_MAX) continue;
         ++tried;
         const double cost = estimate_cost(t, facts_, Inputs, lead, adjacent_rows) + scattered_writes;
         if (best_ && cost >= least_cost_) continue;
@@ -103,23 +105,28 @@ class tiler {
     const auto odd_pitch = [](index_t bytes, int unit) { return static_cast<int>(ceil_div(bytes, unit) | 1) * unit; };
     reserve(t.table_pitch() * int{C * sizeof(index_t)});
     t.masks = reserve(t.table_pitch() * int{sizeof(fill_mask)});
-    t.octets = reserve(sizeof(octet_kinds));
+    t.kinds = reserve(t.by_octets ? block_threads / warp_threads * int{sizeof(entry_kinds)} : 0);
     for (std::size_t k = 0; k != Inputs; ++k) {
       const int pitch =
           staged[k] ? odd_pitch(index_t{t.columns} * layout_.operands[C - Inputs + k].size, chunk_bytes) : 0;
       t.stages[k] = {reserve(t.rows * pitch), pitch};
     }
-    const index_t halo_end = t.joins_rows ? t.axes.a.size * facts_.result_bytes + sector_bytes : 0;
+    const index_t halo_end = t.joins_rows ? t.axes.a.size * facts_.result_bytes + sector_bytes + 3 : 0;
     t.result_pitch = odd_pitch(greater(index_t{t.columns} * facts_.result_bytes, halo_end),
                                static_cast<int>(natural_alignment(std::size_t{1} * facts_.word * facts_.result_bytes)));
-    t.results = reserve(t.rows * t.result_pitch + chunk_bytes);  // unaligned reads overshoot by a word
+    // Lanes that are an octet of rows apart would share four banks.
+    t.octet_skew = t.by_octets && t.lanes_on_rows ? warp_threads / (t.rows / octet) % octet * 4 : 0;
+    // Unaligned reads overshoot by a word.
+    t.results = reserve(t.rows * t.result_pitch + t.rows / octet * t.octet_skew + chunk_bytes);
     t.shared_bytes = used;
   }
 
   layout<C>& layout_;
   task_facts facts_;
   std::size_t lead_;
-  int halo_;  ///< none in place, where another tile may already have overwritten it
+  int halo_;              ///< none in place, where another tile may already have overwritten it
+  int max_shared_bytes_;  ///< a block gets 48 KB unasked, and a multiprocessor should hold four
+  int max_band_;
   std::optional<tile_plan<Inputs>> best_;
   double least_cost_ = 0;
 };

@@ -37,7 +37,7 @@ namespace detail {
 template <class T>
 concept slice_argument = std::integral<T> || std::same_as<T, range> || std::same_as<T, newaxis_t>;
 
-/// Ranges alone keep each axis in its place, so that a loop on the CPU need not choose among axes.
+/// Ranges alone keep each axis in its place, so that element access need not choose among axes.
 template <std::size_t R>
 struct ranges_rule : stride_rule<R> {
   [[nodiscard]] static const char* name() { return "sliced"; }
@@ -89,7 +89,7 @@ inline constexpr detail::adaptor sliced{[]<view P, detail::slice_argument... Arg
   if constexpr (sizeof...(Args) - added < rank_v<P>) {
     while (slicer.parent_axis < index_t{rank_v<P>}) slicer.add(all);
   }
-  if constexpr (added + dropped == 0 && std::same_as<space_t<P>, host>) {
+  if constexpr (added + dropped == 0) {
     return remap(slicer.shape, detail::ranges_rule<rank_v<P>>{{slicer.rule.start, slicer.rule.step}}, std::move(x));
   } else {
     return remap(slicer.shape, slicer.rule, std::move(x));

@@ -1,0 +1,24 @@
+// What a thread of any kernel needs.
+#pragma once
+
+#include <viewfuse/plan/locator.hpp>
+
+namespace viewfuse::detail {
+
+__device__ __forceinline__ int thread_number() { return static_cast<int>(threadIdx.x); }
+
+__device__ __forceinline__ int log2_of(int power_of_two) { return 31 - __clz(power_of_two); }
+
+template <class Locator>
+concept is_folded = requires(const Locator& locator) { locator.pieces; };
+
+/// Position `flat` of a group that holds every axis.
+template <class Locator>
+__device__ __forceinline__ auto locate_element(const Locator& locator, const axis_group& axes, index_t flat) {
+  if constexpr (is_folded<Locator>) {  // a fold is small enough to compile twice
+    if (axes.size <= INT32_MAX) return locator.template locate<true>(axes, static_cast<int>(flat));
+  }
+  return locator.template locate<true>(axes, flat);
+}
+
+}  // namespace viewfuse::detail
