@@ -6,6 +6,7 @@
 
 #include <array>
 #include <bit>
+#include <cassert>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -121,6 +122,7 @@ class block {
 #undef __forceinline__
 #define __device__
 #define __forceinline__ inline
+#define __builtin_assume(fact) assert(fact)
 inline const emulator::dimension& threadIdx = emulator::thread_index;
 inline const emulator::dimension& blockIdx = emulator::block_index;
 

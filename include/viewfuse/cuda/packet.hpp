@@ -8,11 +8,11 @@ namespace viewfuse::detail {
 
 /// `Width` elements of input K on their way from memory. Nothing waits for them before `get`, so that the loads of
 /// several packets overlap.
-template <class Task, std::size_t K, int Width>
+template <class Task, std::size_t K, int Width, int WidestLoad = chunk_bytes>
 class incoming_packet {
   using element = bytes_of<typename Task::template input<K>>;
   static constexpr int size = Width * sizeof(element);
-  static constexpr int unit = natural_alignment(size);
+  static constexpr int unit = lesser<int>(natural_alignment(size), WidestLoad);
   static constexpr bool has_wide_loads = size % 4 == 0 && !std::same_as<typename Task::template input<K>, position>;
 
  public:
@@ -50,11 +50,11 @@ class incoming_packet {
 
   /// The covering units but the last, which a misaligned packet also needs.
   __device__ __forceinline__ void load_body(index_t address) {
-    body_ = memory_at<const bytes<size>>(address & -index_t{unit});
+    body_ = pun<bytes<size>>(memory_at<const bytes<size, unit>>(address & -index_t{unit}));
   }
   __device__ __forceinline__ void load_tail(index_t address) {
     skipped_ = misalignment(address);
-    if (skipped_ != 0) tail_ = memory_at<const bytes<unit>>((address & -index_t{unit}) + size);
+    if (skipped_ != 0) tail_ = (&memory_at<const bytes<unit>>(address & -index_t{unit}))[size / unit];
   }
 
   /// Waits for the loads, which frees the tail's registers.
@@ -79,7 +79,7 @@ class incoming_packet {
   [[nodiscard]] __device__ __forceinline__ bytes<size> get([[maybe_unused]] bool falling = false) const {
     bytes<size> packet = body_;
     if constexpr (has_wide_loads) {
-      if (skipped_ != 0) packet = realigned();
+      if (unit == 4 || skipped_ != 0) packet = realigned();
       if (falling) packet = turned_round(packet);
     }
     return packet;

@@ -1,11 +1,15 @@
 // What a thread of any kernel needs.
 #pragma once
 
+#include <viewfuse/plan/gpu_facts.hpp>
 #include <viewfuse/plan/locator.hpp>
 
 namespace viewfuse::detail {
 
-__device__ __forceinline__ int thread_number() { return static_cast<int>(threadIdx.x); }
+__device__ __forceinline__ int thread_number() {
+  __builtin_assume(threadIdx.x < block_threads);
+  return static_cast<int>(threadIdx.x);
+}
 
 __device__ __forceinline__ int log2_of(int power_of_two) { return 31 - __clz(power_of_two); }
 

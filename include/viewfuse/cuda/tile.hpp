@@ -36,7 +36,7 @@ struct tile {
 
   /// Rows hold addresses, and columns offsets from them.
   [[nodiscard]] __device__ __forceinline__ index_t* addresses(int channel) const {
-    return at_byte<index_t>(0) + channel * shape.table_pitch();
+    return at_byte<index_t>(channel * shape.table_pitch);
   }
   [[nodiscard]] __device__ __forceinline__ fill_mask* masks() const { return at_byte<fill_mask>(shape.masks); }
   /// Where a row's results start in shared memory.

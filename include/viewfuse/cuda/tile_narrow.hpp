@@ -37,8 +37,8 @@ class narrow_mover {
 
   __device__ __forceinline__ void run() const {
     // A thread keeps to one octet.
-    const int octets = lane_side_size() / octet;
-    const int own = thread_number() & (octets - 1);
+    const int octets = lane_side_size() >> 3;
+    const int own = thread_number() % warp_threads & (octets - 1);
     const entry_kinds kinds = tile_.at_byte<entry_kinds>(tile_.shape.kinds)[own * octet / warp_threads];
     const int first_bit = own * octet % warp_threads;
     const bool falling = (~kinds.falls >> first_bit & 0x7f) == 0;
@@ -69,13 +69,17 @@ class narrow_mover {
   template <bool OnRows>
   __device__ __forceinline__ void move_whole_octets(int own, int log_octets, bool falling) const {
     const index_t lowest = lane_side()[own * octet + (falling ? octet - 1 : 0)];
-    const int pitch = tile_.shape.result_pitch;
+    // A falling octet of rows is stored from its last row up, which spares turning it round.
+    const int pitch = OnRows && falling ? -tile_.shape.result_pitch : tile_.shape.result_pitch;
+    const int own_start = OnRows ? tile_.result_row(own * octet + (falling ? octet - 1 : 0))
+                                 : tile_.shape.results + own * int{sizeof(packet)};
+    const index_t* const walked = tile_.addresses(1) + (OnRows ? 0 : tile_.shape.columns);
+    const int length = OnRows ? tile_.columns : tile_.rows;
     VF_UNROLL_BY(1)
-    for (int first = (thread_number() >> log_octets) * word; first < walked_length();
+    for (int first = (thread_number() >> log_octets) * word; first < length;
          first += (block_threads >> log_octets) * word) {
-      const auto packets = load_octets(lowest, first, falling);
-      const int corner = OnRows ? tile_.result_row(own * octet) + first * int{sizeof(element)}
-                                : tile_.result_row(first) + own * int{sizeof(packet)};
+      const auto packets = load_octets(lowest, walked + first, !OnRows && falling);
+      const int corner = own_start + first * (OnRows ? int{sizeof(element)} : pitch);
       VF_UNROLL
       for (int w = 0; w < octet / word; ++w) {
         square cells;
@@ -89,10 +93,10 @@ class narrow_mover {
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ index<word, packet> load_octets(index_t lowest, int first,
+  [[nodiscard]] __device__ __forceinline__ index<word, packet> load_octets(index_t lowest, const index_t* walked,
                                                                            bool falling) const {
-    using incoming_octet = incoming_packet<Task, 0, octet>;
-    auto addresses = pun<index<word>>(*reinterpret_cast<const bytes<word * sizeof(index_t)>*>(walked_side() + first));
+    using incoming_octet = incoming_packet<Task, 0, octet, sizeof(element) == 1 ? 4 : 8>;
+    auto addresses = pun<index<word>>(*reinterpret_cast<const bytes<word * sizeof(index_t)>*>(walked));
     bool may_overhang = false;
     VF_UNROLL
     for (index_t& address : addresses) may_overhang |= incoming_octet::may_overhang(address += lowest, span_);

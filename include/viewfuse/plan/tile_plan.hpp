@@ -43,6 +43,7 @@ struct tile_shape {
   divider band_tiles;
 
   // Offsets in shared memory, which starts with the tables of addresses.
+  int table_pitch = 0;
   int masks = 0;
   int kinds = 0;
   int results = 0;
@@ -51,7 +52,6 @@ struct tile_shape {
   int shared_bytes = 0;
 
   [[nodiscard]] VF_INLINE int entries() const { return columns + rows; }
-  [[nodiscard]] VF_INLINE int table_pitch() const { return (entries() + 3) & ~3; }
   [[nodiscard]] index_t tiles() const { return index_t{column_tiles} * row_tiles; }
 };
 

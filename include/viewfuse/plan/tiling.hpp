@@ -103,8 +103,10 @@ class tiler {
     };
     // An odd pitch keeps lanes on different rows in different banks.
     const auto odd_pitch = [](index_t bytes, int unit) { return static_cast<int>(ceil_div(bytes, unit) | 1) * unit; };
-    reserve(t.table_pitch() * int{C * sizeof(index_t)});
-    t.masks = reserve(t.table_pitch() * int{sizeof(fill_mask)});
+    const auto entries = static_cast<int>(round_up(t.entries(), 4));
+    t.table_pitch = entries * int{sizeof(index_t)};
+    reserve(t.table_pitch * int{C});
+    t.masks = reserve(entries * int{sizeof(fill_mask)});
     t.kinds = reserve(t.by_octets ? block_threads / warp_threads * int{sizeof(entry_kinds)} : 0);
     for (std::size_t k = 0; k != Inputs; ++k) {
       const int pitch =
