@@ -57,6 +57,7 @@ template <class Job>
 __global__ void __launch_bounds__(block_threads)
     viewfuse_elements(const __grid_constant__ Job j, const __grid_constant__ unflattener<Job::rank> unflatten,
                       const index_t size) {
+  wait_for_previous_kernel();
   const index_t flat = index_t{blockIdx.x} * block_threads + thread_number();
   if (flat < size) j.assign(unflatten(flat));
 }
@@ -69,7 +70,7 @@ struct gpu_backend {
   template <class Job>
   void by_elements(const Job& j, const char* /*reason*/) const {
     const index_t size = size_of(j.shape());
-    launch(viewfuse_elements<Job>, ceil_div(size, block_threads), 0, on, j, unflattener(j.shape()), size);
+    launch<viewfuse_elements<Job>>(ceil_div(size, block_threads), 0, on, j, unflattener(j.shape()), size);
   }
 
   template <class Task, class WithLocator>
@@ -77,11 +78,11 @@ struct gpu_backend {
     const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, in_place, current_traits());
     with_locator([&]<class Locator>(const Locator& locator) {
       if (plan.tiles) {
-        launch(viewfuse_tiles<Task, Locator>, plan.tiles->tiles(), plan.tiles->shared_bytes, on, task, locator,
-               *plan.tiles);
+        launch<viewfuse_tiles<Task, Locator>>(plan.tiles->tiles(), plan.tiles->shared_bytes, on, task, locator,
+                                              *plan.tiles);
       } else {
-        launch(viewfuse_runs<Task, Locator>, plan.runs.blocks, runs_block<Task, Locator>::shared_bytes, on, task,
-               locator, plan.runs);
+        launch<viewfuse_runs<Task, Locator>>(plan.runs.blocks, runs_block<Task, Locator>::shared_bytes, on, task,
+                                             locator, plan.runs);
       }
     });
   }

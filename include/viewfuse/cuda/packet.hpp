@@ -31,13 +31,13 @@ class incoming_packet {
 
   /// Neighbours in memory from `address` up.
   __device__ __forceinline__ void load_neighbours(index_t address, const byte_range& span) {
-    if (may_overhang(address, span)) return gather_neighbours(address);
-    load_body(address);
-    load_tail(address);
+    may_overhang(address, span) ? gather_neighbours(address) : load_covering_units(address);
   }
 
-  __device__ __forceinline__ static int misalignment(index_t address) {
-    return alignof(element) >= unit ? 0 : static_cast<int>(address) & (unit - 1);
+  /// The same with fewer registers, at the price of a load an element where `address` is not aligned.
+  __device__ __forceinline__ void load_neighbours(index_t address) {
+    if (!has_wide_loads || address % unit != 0) return gather_neighbours(address);
+    body_ = memory_at<const bytes<size>>(address);
   }
 
   /// Whether the aligned units that cover a packet may reach outside its input. Only those that hold the input's two
@@ -48,19 +48,11 @@ class incoming_packet {
     return (unit_of(address) == unit_of(span.begin)) | (unit_of(address) == unit_of(span.end - size));
   }
 
-  /// The covering units but the last, which a misaligned packet also needs.
-  __device__ __forceinline__ void load_body(index_t address) {
-    body_ = pun<bytes<size>>(memory_at<const bytes<size, unit>>(address & -index_t{unit}));
-  }
-  __device__ __forceinline__ void load_tail(index_t address) {
-    skipped_ = misalignment(address);
-    if (skipped_ != 0) tail_ = (&memory_at<const bytes<unit>>(address & -index_t{unit}))[size / unit];
-  }
-
-  /// Waits for the loads, which frees the tail's registers.
-  __device__ __forceinline__ void settle() {
-    body_ = get();
-    skipped_ = 0;
+  __device__ __forceinline__ void load_covering_units(index_t address) {
+    const auto* const units = &memory_at<const bytes<unit>>(address & -index_t{unit});
+    body_ = pun<bytes<size>>(*reinterpret_cast<const bytes<size, unit>*>(units));
+    skipped_ = alignof(element) >= unit ? 0 : static_cast<int>(address) & (unit - 1);
+    if (skipped_ != 0) tail_ = units[size / unit];
   }
 
   __device__ __forceinline__ void gather_neighbours(index_t address) {

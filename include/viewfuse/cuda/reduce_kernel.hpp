@@ -41,6 +41,7 @@ __global__ void __launch_bounds__(block_threads)
                     const __grid_constant__ gpu_reduction_pass pass, const __grid_constant__ Target target) {
   using accumulator = typename Target::accumulator;
   constexpr int batch = clamped(64 / sizeof(typename Task::values), 1, 8);
+  wait_for_previous_kernel();
   const int team = 1 << pass.log_team;
   const int lane = thread_number() & (team - 1);
   index_t segment = (index_t{blockIdx.x} * block_threads + thread_number()) >> pass.log_team;
@@ -79,8 +80,8 @@ __global__ void __launch_bounds__(block_threads)
 template <class Task, class Locator, class Target>
 void reduce_pass(const Task& task, const Locator& locator, const gpu_reduction_pass& pass, const Target& target,
                  stream on) {
-  launch(viewfuse_reduce<Task, Locator, Target>, ceil_div(pass.teams << pass.log_team, block_threads), 0, on, task,
-         locator, pass, target);
+  launch<viewfuse_reduce<Task, Locator, Target>>(ceil_div(pass.teams << pass.log_team, block_threads), 0, on, task,
+                                                 locator, pass, target);
 }
 
 #else

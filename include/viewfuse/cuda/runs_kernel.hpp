@@ -28,6 +28,7 @@ class runs_block {
       : task_(task), locator_(locator), plan_(plan), shared_(shared) {}
 
   __device__ __forceinline__ void run() const {
+    wait_for_previous_kernel();
     if constexpr (is_folded<Locator>) {
       const index_t flat = (index_t{blockIdx.x} * block_threads + thread_number()) * width - plan_.lead_in;
       move(flat, locate_element(locator_, plan_.axes, in_array(flat) ? flat : 0), true);

@@ -13,6 +13,15 @@ __device__ __forceinline__ int thread_number() {
 
 __device__ __forceinline__ int log2_of(int power_of_two) { return 31 - __clz(power_of_two); }
 
+/// From sm_90 on, `launch` lets a kernel's blocks start while the kernel before it drains. Every thread calls this
+/// before it touches global memory.
+__device__ __forceinline__ void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+  cudaGridDependencySynchronize();
+#endif
+}
+
 template <class Locator>
 concept is_folded = requires(const Locator& locator) { locator.pieces; };
 

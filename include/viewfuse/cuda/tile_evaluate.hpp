@@ -24,7 +24,6 @@ class tile_evaluator {
   struct loaded_word {
     incoming_packets<Task, width> packets;
     index<width, fill_mask> filled;
-    std::uint32_t lacks_tail = 0;  ///< a bit an input
   };
 
  public:
@@ -96,12 +95,8 @@ class tile_evaluator {
       constexpr bool together = Task::inputs > 1 && !std::same_as<typename Task::template input<k>, position>;
       auto& packet = at<k>(word.packets);
       if constexpr (together) {
-        const index_t address = columns.offsets[k][0] + row.offsets[k][0];
-        if (columns.contiguous[k] && !task_.hidden(channel, any_filled) &&
-            !packet.may_overhang(address, task_.operands[channel].span)) {
-          if (packet.misalignment(address) != 0) word.lacks_tail |= 1U << k;
-          return packet.load_body(address);
-        }
+        if (columns.contiguous[k] && !task_.hidden(channel, any_filled))
+          return packet.load_neighbours(columns.offsets[k][0] + row.offsets[k][0]);
       }
       packet.gather([&](int v) {
         // Where this is the rare case, the columns' offsets are not worth their registers.
@@ -112,20 +107,7 @@ class tile_evaluator {
     });
   }
 
-  /// Registers would not hold a tail of each input at once. Tails come late instead, and mostly from the cache, as they
-  /// are the bodies of the next lanes.
-  __device__ __forceinline__ void load_tails(loaded_word& word, int column_word, int row) const {
-    asm volatile("" ::: "memory");  // read the tables again, rather than keep each address
-    for_numbers<Task::inputs>([&](auto k) {
-      if ((word.lacks_tail >> k & 1) == 0) return;
-      const index_t* const table = tile_.addresses(Task::outputs + k);
-      at<k>(word.packets).load_tail(table[column_word * width] + table[tile_.shape.columns + row]);
-      at<k>(word.packets).settle();
-    });
-  }
-
-  __device__ __forceinline__ void store(loaded_word& word, int column_word, int row) const {
-    if constexpr (Task::inputs > 1) load_tails(word, column_word, row);
+  __device__ __forceinline__ void store(const loaded_word& word, int column_word, int row) const {
     const auto results = evaluate_packets<Task, width>(
         task_, word.packets, [&](int v) { return word.filled[v]; }, [](std::size_t /*input*/) { return 0; });
     tile_.at_byte<std::remove_const_t<decltype(results)>>(tile_.result_row(row))[column_word] = results;

@@ -13,11 +13,13 @@ template <class Task, class Locator>
 __device__ __forceinline__ void run_tile(const Task& task, const Locator& locator, const tile_plan<Task::inputs>& plan,
                                          std::byte* shared) {
   const tile t(plan, shared);
+  if constexpr (!is_folded<Locator>) wait_for_previous_kernel();  // rules may read arrays
   const bool met_fill = t.fill_tables(task, locator);
   if constexpr (facts_of<Task>.moves_narrow) {
     if (plan.by_octets) narrow_mover(task, t).classify_entries();
   }
   [[maybe_unused]] const bool has_fills = __syncthreads_or(met_fill) != 0;
+  if constexpr (is_folded<Locator>) wait_for_previous_kernel();
 
   if constexpr (Task::inputs > 1) {
     for_numbers<Task::inputs>([&](auto k) {

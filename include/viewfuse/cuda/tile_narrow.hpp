@@ -106,7 +106,7 @@ class narrow_mover {
       for (int k = 0; k < word; ++k) incoming[k].gather_neighbours(addresses[k]);
     } else {
       VF_UNROLL
-      for (int k = 0; k < word; ++k) incoming[k].load_body(addresses[k]), incoming[k].load_tail(addresses[k]);
+      for (int k = 0; k < word; ++k) incoming[k].load_covering_units(addresses[k]);
     }
     index<word, packet> packets;
     VF_UNROLL

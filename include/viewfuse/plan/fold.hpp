@@ -134,6 +134,17 @@ class fold {
     if (begin != a.extent.divisor()) a.extent = divider(begin);
   }
 
+  /// Holds a channel still if the fills in `guards` hide a whole axis, and so all of it.
+  void rest_if_hidden(std::size_t channel, fill_mask guards) {
+    bool hidden = false;
+    for (const axis& a : axes) {
+      bool all = true;
+      for_each_piece(a, [&](const piece<C>& p, index_t /*begin*/) { all &= (p.filled & guards) != 0; });
+      hidden |= all;
+    }
+    for (int k = 0; hidden && k < used_; ++k) locator.pieces[k].offset[channel] = locator.pieces[k].slope[channel] = 0;
+  }
+
   /// Joins neighbouring axes wherever every channel steps across the seam as it does inside.
   [[nodiscard]] axis_group merged(const axis_group& group, const index<C, operand>& operands) {
     axis_group joined;

@@ -107,6 +107,7 @@ class layout {
  private:
   void arrange(bool destination_is_leaf) {
     const fill_mask unwritten = outputs == 1 ? operands[0].guards : 0;
+    for (std::size_t c = outputs; folded.exact && c < C; ++c) folded.rest_if_hidden(c, operands[c].guards);
     auto order = folded.axes.axes;
     for (int k = 0; folded.exact && k < folded.axes.count; ++k) folded.straighten(order[k], 0, unwritten);
     sort_few(order.data(), folded.axes.count, [&](const axis& a) { return magnitude(slope(a, 0)); });

@@ -15,7 +15,7 @@ class tiler {
         lead_(l.lead()),
         halo_(in_place ? 0 : static_cast<int>(ceil_div(sector_bytes, facts.result_bytes))),
         max_shared_bytes_(lesser(48 << 10, gpu.shared_bytes / 4)),
-        max_band_(greater(gpu.l2_bytes / l2_bytes_a_tile, 1)) {}
+        l2_band_(greater(gpu.l2_bytes / l2_bytes_a_tile, 1)) {}
 
   /// Nothing if the axes cannot be split.
   std::optional<tile_plan<Inputs>> choose() {
@@ -29,7 +29,7 @@ class tiler {
     const index_t sectors = ceil_div(lesser<index_t>(t.columns, t.axes.a.size) * facts_.result_bytes, sector_bytes);
     t.row_chunks = divider((sectors + (t.owned == t.columns && !t.rows_on_sectors)) * (sector_bytes / chunk_bytes));
     t.rows_at_once = static_cast<int>(block_threads / t.row_chunks.divisor());
-    t.band = divider(ceil_div(t.column_tiles, ceil_div(t.column_tiles, max_band_)));
+    t.band = divider(ceil_div(t.column_tiles, ceil_div(t.column_tiles, widest_band(t))));
     t.last_band = divider(greater<index_t>(t.column_tiles % t.band.divisor(), 1));
     t.band_tiles = divider(t.band.divisor() * t.row_tiles);
     return best_;
@@ -38,6 +38,15 @@ class tiler {
  private:
   static constexpr int max_tile_bytes = 24 << 10;
   static constexpr int l2_bytes_a_tile = 200 << 10;  ///< of a band; several bands are under way at once
+
+  /// Tiles that read short ranges should soon be followed by those that read on from there, while the page is open.
+  [[nodiscard]] index_t widest_band(const tile_shape& t) const {
+    if (Inputs > 1) return l2_band_;
+    if (!t.lanes_on_rows) return 8 * index_t{l2_band_};
+    const auto range =
+        static_cast<index_t>(lesser(input_walk(layout_, t.axes, lead_).ranges_of(t.owned, t.rows).bytes, 1024.0));
+    return lesser<index_t>(greater<index_t>(range * range / 128, 16), l2_band_);
+  }
 
   void try_split(const split& axes) {
     if (greater(axes.a.size, axes.b.size) > INT32_MAX - block_threads) return;
@@ -128,7 +137,7 @@ class tiler {
   std::size_t lead_;
   int halo_;              ///< none in place, where another tile may already have overwritten it
   int max_shared_bytes_;  ///< a block gets 48 KB unasked, and a multiprocessor should hold four
-  int max_band_;
+  int l2_band_;
   std::optional<tile_plan<Inputs>> best_;
   double least_cost_ = 0;
 };
