@@ -12,6 +12,7 @@ template <class Task>
 class tile_evaluator {
   using result = typename Task::result;
   static constexpr int width = facts_of<Task>.word;
+  static constexpr int word_bytes = width * sizeof(result);
   static constexpr int batch = facts_of<Task>.batch;
 
   template <int N>
@@ -46,6 +47,9 @@ class tile_evaluator {
     const int log_lanes = log2_of(lanes);
     if (lane >= lanes_used) return;
     const auto kept = fetch<OnRows>(lane);
+    const int pitch = tile_.shape.result_pitch;  // these tiles have no skew
+    const int own_start = tile_.shape.results + lane * (OnRows ? pitch : word_bytes);
+    const int step = OnRows ? word_bytes : pitch;
     const int stride = (block_threads >> log_lanes) * batch;
     VF_UNROLL_BY(1)
     for (int first = (thread_number() >> log_lanes) * batch; first < length; first += stride) {
@@ -59,7 +63,7 @@ class tile_evaluator {
         }
       }
       VF_UNROLL
-      for (int k = 0; k < batch; ++k) store(words[k], OnRows ? first + k : lane, OnRows ? lane : first + k);
+      for (int k = 0; k < batch; ++k) store(words[k], own_start + (first + k) * step);
     }
   }
 
@@ -107,10 +111,10 @@ class tile_evaluator {
     });
   }
 
-  __device__ __forceinline__ void store(const loaded_word& word, int column_word, int row) const {
+  __device__ __forceinline__ void store(const loaded_word& word, int cell) const {
     const auto results = evaluate_packets<Task, width>(
         task_, word.packets, [&](int v) { return word.filled[v]; }, [](std::size_t /*input*/) { return 0; });
-    tile_.at_byte<std::remove_const_t<decltype(results)>>(tile_.result_row(row))[column_word] = results;
+    *tile_.at_byte<bytes<word_bytes>>(cell) = results;
   }
 
   const Task& task_;
