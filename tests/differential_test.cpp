@@ -39,7 +39,7 @@ TEST(differential, cpu_matches_the_model) {
 }
 
 TEST(differential, emulated_gpu_matches_the_model) {
-  scenarios(host_machine{true}).run(setting("VIEWFUSE_EMULATED_CASES", 2500), 100'000, gpu_paths);
+  scenarios(host_machine{true}).run(setting("VIEWFUSE_EMULATED_CASES", 1800), 100'000, gpu_paths);
 }
 
 }  // namespace

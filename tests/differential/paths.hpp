@@ -12,10 +12,10 @@ using tally = std::map<std::string, std::int64_t>;
 
 inline constexpr std::array common_paths{"by elements", "folded locator", "traced locator", "no overlap",
                                          "in place",    "temporary",      "public call",    "bundled axes"};
-inline constexpr std::array gpu_paths{"runs",          "runs, traced",     "tiles",        "tiles, traced",
-                                      "lanes on rows", "lanes on columns", "staged",       "not staged",
-                                      "halo",          "no halo",          "dense writes", "element-wise writes",
-                                      "several tiles", "tiles, in place",  "octets",       "joined rows"};
+inline constexpr std::array gpu_paths{
+    "runs",          "runs, traced",    "tiles",  "tiles, traced", "lanes on rows", "lanes on columns",
+    "staged",        "not staged",      "halo",   "no halo",       "dense writes",  "element-wise writes",
+    "several tiles", "tiles, in place", "octets", "joined rows",   "direct stores"};
 
 /// Notes what the GPU's planner makes of a layout.
 struct gpu_observer {
@@ -34,6 +34,7 @@ struct gpu_observer {
     if (tiles.axes.a.size > tiles.columns && tiles.axes.b.size > tiles.rows) ++paths["several tiles"];
     if (tiles.by_octets) ++paths["octets"];
     if (tiles.joins_rows) ++paths["joined rows"];
+    if (tiles.stores_directly) ++paths["direct stores"];
     if (in_place) ++paths["tiles, in place"];
   }
 };

@@ -169,6 +169,13 @@ class scenarios {
     assign(u, mixed<u16>(u, leaf<u16, 3, space>(t, u.model.shape) | roll));
   }
 
+  /// Rows of whole sectors, which tiles store directly.
+  void stencils(trial& t) {
+    const integers shape{t.between(1, 70), 16 * t.between(1, 20)};
+    const auto x = leaf<u16, 2, space>(t, shape);
+    collect(mixed<u16>(x | shift<>, x | roll));
+  }
+
   /// These elements straddle sectors, so tiles that shared one would read what the other had half written.
   void wide_updates_in_place(trial& t) {
     // Tiles cut a lone axis into rows, of which the last two overlap unless the job is in place.
@@ -225,6 +232,7 @@ class scenarios {
       {"filling destinations", &scenarios::filling_destinations},
       {"reshaped destinations", &scenarios::reshaped_destinations},
       {"zipped destinations", &scenarios::zipped_destinations},
+      {"stencils", &scenarios::stencils},
       {"overlaps", &scenarios::overlaps},
       {"updates in place", &scenarios::updates_in_place},
       {"wide updates in place", &scenarios::wide_updates_in_place},

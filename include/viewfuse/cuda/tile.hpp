@@ -44,6 +44,11 @@ struct tile {
     return shape.results + row * shape.result_pitch + (row >> 3) * shape.octet_skew;
   }
 
+  /// Where a row's first column lies in the first destination.
+  [[nodiscard]] __device__ __forceinline__ index_t destination_row(int row) const {
+    return addresses(0)[shape.columns + row] + addresses(0)[0];
+  }
+
   /// Entries past the array repeat its last, so that every sum is a valid address. Returns whether this thread met a
   /// fill.
   template <class Task, class Locator>

@@ -1,4 +1,4 @@
-// Evaluates a tile into shared memory, with a warp's lanes along whichever side suits the inputs.
+// Evaluates a tile into shared memory or its destination, with a warp's lanes along whichever side suits the inputs.
 #pragma once
 
 #include <viewfuse/cuda/packet.hpp>
@@ -63,7 +63,14 @@ class tile_evaluator {
         }
       }
       VF_UNROLL
-      for (int k = 0; k < batch; ++k) store(words[k], own_start + (first + k) * step);
+      for (int k = 0; k < batch; ++k) {
+        const auto results = evaluate(words[k]);
+        if (Task::inputs == 1 || !tile_.shape.stores_directly) {
+          *tile_.at_byte<bytes<word_bytes>>(own_start + (first + k) * step) = results;
+        } else if (first + k < length) {
+          (&memory_at<bytes<word_bytes>>(tile_.destination_row(first + k)))[lane] = results;
+        }
+      }
     }
   }
 
@@ -111,10 +118,9 @@ class tile_evaluator {
     });
   }
 
-  __device__ __forceinline__ void store(const loaded_word& word, int cell) const {
-    const auto results = evaluate_packets<Task, width>(
+  [[nodiscard]] __device__ __forceinline__ bytes<word_bytes> evaluate(const loaded_word& word) const {
+    return evaluate_packets<Task, width>(
         task_, word.packets, [&](int v) { return word.filled[v]; }, [](std::size_t /*input*/) { return 0; });
-    *tile_.at_byte<bytes<word_bytes>>(cell) = results;
   }
 
   const Task& task_;

@@ -36,6 +36,7 @@ __device__ __forceinline__ void run_tile(const Task& task, const Locator& locato
   } else {
     tile_evaluator(task, t).run();
   }
+  if (Task::inputs > 1 && plan.stores_directly) return;
   __syncthreads();
 
   if constexpr (Task::only_moves && Task::has_fills) {

@@ -58,6 +58,7 @@ struct gpu_plan {
     for (std::size_t c = 0; c < C; ++c) {
       if (!l.is_contiguous(inner, c)) return "an operand is not contiguous along the destination's fastest axis";
     }
+    if (axes.count > 1 && l.folded.exact && l.is_stencil()) return "tiles locate a stencil's inputs once for many rows";
     const index_t run = l.folded.mean_run(inner);
     // Short rows are read better in tiles, whose rows follow the source. Traced tiles cost more, and seldom pay.
     const bool whole_packets =

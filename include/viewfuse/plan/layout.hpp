@@ -52,6 +52,18 @@ class layout {
     return worst;
   }
 
+  /// Whether inputs read the same memory many times over, so that locating them costs more than moving it.
+  [[nodiscard]] bool is_stencil() const {
+    int rereads = 0;
+    for (std::size_t c = outputs; c < C; ++c) {
+      bool seen = false;
+      for (std::size_t earlier = outputs; earlier < c; ++earlier)
+        seen |= operands[earlier].span.meets(operands[c].span);
+      rereads += seen ? 1 : 0;
+    }
+    return rereads >= 2;
+  }
+
   /// The address of the destination at position 0 of a group.
   [[nodiscard]] index_t destination_start(const axis_group& group) const {
     index_t start = operands[0].address + folded.locator.start[0];

@@ -123,15 +123,17 @@ class input_walk {
 };
 
 /// Time beyond that of a copy, as a share of it. The weights are fitted to timings of random chains on an H100.
-/// `adjacent_rows` says that whole rows follow one another in the destination.
+/// `rows_follow` says that whole rows follow one another in the destination.
 inline double estimate_cost(const tile_shape& t, const task_facts& facts, int inputs, const input_walk& lead,
-                            bool adjacent_rows) {
+                            bool rows_follow) {
   const double row_bytes = static_cast<double>(t.axes.a.size) * facts.result_bytes;
   const double written_run = lesser<double>(row_bytes, t.owned * facts.result_bytes);
   const auto read = lead.ranges_of(t.owned, t.rows);
   const double reading = 23 / read.bytes + 0.2 * lesser<double>(read.bytes / read.used_bytes, sector_bytes);
   const double seams = t.joins_rows ? 8 / row_bytes : t.rows_on_sectors ? 0 : 44 / row_bytes;
-  const double writing = (adjacent_rows ? 0 : 5 / written_run) + seams;
+  // Without transposing, tiles can sweep memory in one stream, which it serves faster than a stream a row.
+  const double streams = t.lanes_on_rows || (rows_follow && t.column_tiles <= 256) ? 0 : 0.1;
+  const double writing = (rows_follow && t.column_tiles == 1 ? 0 : 5 / written_run) + seams + streams;
 
   const side_walk& lanes = lead.best_side();
   const int loads = facts.widest == 3 ? 3 : inputs;  // for one element

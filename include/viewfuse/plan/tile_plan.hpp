@@ -32,6 +32,7 @@ struct tile_shape {
   bool dense_rows = false;       ///< each row of the destination is one range of bytes
   bool rows_on_sectors = false;  ///< and each starts on a sector
   bool joins_rows = false;       ///< or they are whole rows of the array, and mostly follow one another in memory
+  bool stores_directly = false;  ///< words go from registers to the destination
   divider row_chunks;            ///< threads that write a dense row
   int rows_at_once = 0;          ///< that a block writes
 

@@ -14,6 +14,7 @@ class tiler {
         facts_(facts),
         lead_(l.lead()),
         halo_(in_place ? 0 : static_cast<int>(ceil_div(sector_bytes, facts.result_bytes))),
+        max_tile_bytes_(l.is_stencil() ? 32 << 10 : 24 << 10),
         max_shared_bytes_(lesser(48 << 10, gpu.shared_bytes / 4)),
         l2_band_(greater(gpu.l2_bytes / l2_bytes_a_tile, 1)) {}
 
@@ -36,7 +37,6 @@ class tiler {
   }
 
  private:
-  static constexpr int max_tile_bytes = 24 << 10;
   static constexpr int l2_bytes_a_tile = 200 << 10;  ///< of a band; several bands are under way at once
 
   /// Tiles that read short ranges should soon be followed by those that read on from there, while the page is open.
@@ -57,6 +57,10 @@ class tiler {
     t.dense_rows = axes.a.count <= layout_.dense_axes;
     t.rows_on_sectors =
         t.dense_rows && (layout_.destination_start(axes.a) | layout_.folded.granularity(axes.b, 0)) % sector_bytes == 0;
+    // Several inputs have their lanes on the columns, so whole aligned words need no rearranging.
+    const int word_bytes = facts_.word * facts_.result_bytes;
+    t.stores_directly =
+        Inputs > 1 && t.rows_on_sectors && chunk_bytes % word_bytes == 0 && axes.a.size % facts_.word == 0;
     index<Inputs, bool> staged{};
     for (std::size_t k = 0; Inputs > 1 && k != Inputs; ++k) {
       const std::size_t channel = C - Inputs + k;
@@ -77,15 +81,14 @@ class tiler {
       t.owned = t.columns - halo;
       t.column_tiles = static_cast<int>(ceil_div(axes.a.size - halo, t.owned));
       t.joins_rows = ragged && whole_rows && rows_follow && row_bytes >= sector_bytes;
-      try_heights(t, lead, staged, whole_rows && rows_follow);
+      try_heights(t, lead, staged, rows_follow);
     }
   }
 
   /// The two tallest tiles that fit, with and without octets.
-  void try_heights(tile_plan<Inputs>& t, const input_walk& lead, const index<Inputs, bool>& staged,
-                   bool adjacent_rows) {
+  void try_heights(tile_plan<Inputs>& t, const input_walk& lead, const index<Inputs, bool>& staged, bool rows_follow) {
     const index_t tallest = lesser<index_t>(lesser<index_t>(block_threads, 2 * t.axes.b.size - 1),
-                                            max_tile_bytes / (t.columns * facts_.widest));
+                                            max_tile_bytes_ / (t.columns * facts_.widest));
     const double scattered_writes = t.dense_rows || layout_.dense_axes == 0 ? 0 : 0.8;
     for (const bool by_octets : {false, true}) {
       if (by_octets && (!facts_.moves_narrow || lead.best_side().broken_octets() >= 0.75)) break;
@@ -97,7 +100,7 @@ class tiler {
         lay_out_shared_memory(t, staged);
         if (t.shared_bytes > max_shared_bytes_ || t.tiles() > INT32_MAX) continue;
         ++tried;
-        const double cost = estimate_cost(t, facts_, Inputs, lead, adjacent_rows) + scattered_writes;
+        const double cost = estimate_cost(t, facts_, Inputs, lead, rows_follow) + scattered_writes;
         if (best_ && cost >= least_cost_) continue;
         best_ = t;
         least_cost_ = cost;
@@ -128,14 +131,15 @@ class tiler {
     // Lanes that are an octet of rows apart would share four banks.
     t.octet_skew = t.by_octets && t.lanes_on_rows ? warp_threads / (t.rows / octet) % octet * 4 : 0;
     // Unaligned reads overshoot by a word.
-    t.results = reserve(t.rows * t.result_pitch + t.rows / octet * t.octet_skew + chunk_bytes);
+    t.results = reserve(t.stores_directly ? 0 : t.rows * t.result_pitch + t.rows / octet * t.octet_skew + chunk_bytes);
     t.shared_bytes = used;
   }
 
   layout<C>& layout_;
   task_facts facts_;
   std::size_t lead_;
-  int halo_;              ///< none in place, where another tile may already have overwritten it
+  int halo_;  ///< none in place, where another tile may already have overwritten it
+  int max_tile_bytes_;
   int max_shared_bytes_;  ///< a block gets 48 KB unasked, and a multiprocessor should hold four
   int l2_band_;
   std::optional<tile_plan<Inputs>> best_;
