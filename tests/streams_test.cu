@@ -217,6 +217,25 @@ TEST_F(gpu, a_host_callback_may_drop_an_array_while_the_pool_waits) {
   EXPECT_CUDA(cudaStreamQuery(slow.get()));
 }
 
+// A kernel may start before the last one has ended. Here each reads first what the last wrote last.
+TEST_F(gpu, back_to_back_collects_see_each_other) {
+  constexpr int rounds = 30;
+  for (const int side : {400, 1500}) {  // by elements, and planned
+    const auto x = counting<vf::device>({side, side});
+    const vf::device_array<int, 2> y(x.shape());
+    for (int round = 0; round < rounds; ++round) {
+      for (const vf::index<2> order : {vf::index<2>{0, 1}, {1, 0}}) {  // runs, and tiles
+        vf::collect_into(y, (x | vf::reversed | vf::permuted(order)) + 1);
+        vf::collect_into(x, (y | vf::reversed | vf::permuted(order)) + 1);
+      }
+    }
+    const auto found = vf::to_host(x);
+    int wrong = 0;
+    for (int k = 0; k < side * side; ++k) wrong += found.data()[k] != k + 4 * rounds ? 1 : 0;
+    EXPECT_EQ(wrong, 0) << "side " << side;
+  }
+}
+
 TEST_F(gpu, a_guard_orders_a_kernel_of_the_user) {
   twice([] {
     const own_stream earlier;

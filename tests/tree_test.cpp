@@ -73,6 +73,16 @@ TEST(tree, planning_does_not_grow_with_the_extents) {
   EXPECT_THAT(vf::explain<vf::device>(v), testing::HasSubstr("the kernel follows the rules"));
 }
 
+TEST(explain, folds_short_tied_axes_as_one) {
+  const auto windows = [](vf::index_t count) {
+    const auto x = vf::host_array<char, 2>({7 * count, 10'000});
+    return vf::explain<vf::device>(x | vf::circshifted({3, 0}) | vf::reshaped({count, 7, -1}) |
+                                   vf::permuted({1, 0, 2}));
+  };
+  EXPECT_THAT(windows(8), testing::HasSubstr("with those tied to it"));
+  EXPECT_THAT(windows(100), testing::HasSubstr("the kernel follows the rules"));
+}
+
 TEST(explain, drops_a_final_reshape_as_collect_does) {
   const auto v = vf::host_array<float, 2>({700, 900}) | vf::permuted | vf::reshaped({-1});
   EXPECT_THAT(vf::explain(v), testing::HasSubstr("cache blocks, rearranged in vector registers"));

@@ -85,6 +85,14 @@ void run_values(const array<float, 3>& x) {
   run_assignment("two_destinations", vf::zipped(y, array<float, 3>(x.shape())), vf::zipped(x + 1, x * 2), all);
 }
 
+template <class T>
+void run_stencil(const std::string& name, index_t height, index_t width) {
+  const auto x = random_array<T>({height, width});
+  const auto around =
+      vf::shifted(x, {1, 0}) + vf::shifted(x, {-1, 0}) + vf::shifted(x, {0, 1}) + vf::shifted(x, {0, -1});
+  run_view(name, vf::cast<T>(around - 4 * x), bytes_in(x));
+}
+
 }  // namespace
 
 int main() {
@@ -93,4 +101,7 @@ int main() {
   run_borders(x);
   run_indices(x);
   run_values(x);
+  run_stencil<float>("five_point", 7000, 9000);
+  run_stencil<float>("five_point_odd_width", 7000, 9001);
+  run_stencil<u8>("five_point_u8", 14000, 18000);
 }

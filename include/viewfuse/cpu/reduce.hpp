@@ -94,9 +94,8 @@ class cpu_reducer {
     }
   }
 
-  /// Tracing a tree takes much code, so all callers share one copy.
-  [[nodiscard, gnu::noinline]] place<Task::channel_count> locate(index_t flat) const {
-    return locator_.template locate<true>(pass_.axes, flat);
+  [[nodiscard]] place<Task::channel_count> locate(index_t flat) const {
+    return locate_run<true>(locator_, pass_.axes, flat);
   }
 
   template <bool Fresh>

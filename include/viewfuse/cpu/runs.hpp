@@ -9,12 +9,6 @@
 
 namespace viewfuse::detail::cpu {
 
-/// Tracing a tree takes much code, so all callers share one copy.
-template <class Locator>
-__attribute__((noinline)) auto locate_run(const Locator& locator, const axis_group& group, index_t flat) {
-  return locator.locate(group, flat);
-}
-
 template <class Task>
 class run_walker {
   static constexpr std::size_t channels = Task::channel_count;

@@ -114,4 +114,10 @@ struct traced_locator {
   }
 };
 
+/// `locate` for the CPU. Tracing a tree takes much code, so all callers share one copy.
+template <bool WholeIndex = false, class Locator>
+[[gnu::noinline]] auto locate_run(const Locator& locator, const axis_group& group, index_t flat) {
+  return locator.template locate<WholeIndex>(group, flat);
+}
+
 }  // namespace viewfuse::detail
