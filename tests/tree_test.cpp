@@ -75,12 +75,12 @@ TEST(tree, planning_does_not_grow_with_the_extents) {
 
 TEST(explain, folds_short_tied_axes_as_one) {
   const auto windows = [](vf::index_t count) {
-    const auto x = vf::host_array<char, 2>({7 * count, 10'000});
-    return vf::explain<vf::device>(x | vf::circshifted({3, 0}) | vf::reshaped({count, 7, -1}) |
+    const auto x = vf::host_array<char, 2>({count * count, 10'000});
+    return vf::explain<vf::device>(x | vf::circshifted({3, 0}) | vf::reshaped({count, count, -1}) |
                                    vf::permuted({1, 0, 2}));
   };
   EXPECT_THAT(windows(8), testing::HasSubstr("with those tied to it"));
-  EXPECT_THAT(windows(100), testing::HasSubstr("the kernel follows the rules"));
+  EXPECT_THAT(windows(40), testing::HasSubstr("the kernel follows the rules"));
 }
 
 TEST(explain, drops_a_final_reshape_as_collect_does) {

@@ -82,7 +82,8 @@ struct explainer {
                 " rows over axes ", describe_axes(t.axes.b), ", read along the ", t.lanes_on_rows ? "rows" : "columns",
                 t.by_octets ? " eight elements a lane" : "",
                 t.owned < t.columns ? text(", with a halo of ", t.columns - t.owned) : "",
-                staged > 0 ? text(", staging ", staged, " of ", Inputs, " inputs") : "");
+                staged > 0 ? text(", staging ", staged, " of ", Inputs, " inputs") : "",
+                t.stores_directly ? ", stored from registers" : "");
   }
 
   void conclude(const std::string& kernel, const char* reason) const {
