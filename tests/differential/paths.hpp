@@ -56,9 +56,7 @@ struct observed {
   template <class Task, class Layout, class WithLocator>
   void planned(const Task& task, Layout& layout, const WithLocator& with_locator) const {
     ++paths[layout.folded.exact ? "folded locator" : "traced locator"];
-    for (const auto& a : layout.axes) {
-      if (layout.folded.exact && layout.folded.ties_others(a)) ++paths["bundled axes"];
-    }
+    if (layout.folded.has_bundles()) ++paths["bundled axes"];
     Observer::template note<Task>(paths, layout, in_place);
     backend.planned(task, layout, with_locator);
   }

@@ -41,7 +41,8 @@ bool lie_apart(const fold<C>& f, const index<C, operand>& operands, std::size_t 
   return !touched(f.axes, first).meets(touched(f.axes, second));
 }
 
-/// Refuses zipped destinations that are not seen to lie apart. Those without an exact fold are taken on trust.
+/// Refuses zipped destinations that are not seen to lie apart. Those with tied axes, or no exact fold, are taken on
+/// trust.
 template <class Where, class Destination>
 void check_outputs_apart(const Destination& destination) {
   using writes = job<Where, Destination, counter<1>>;
@@ -54,7 +55,7 @@ void check_outputs_apart(const Destination& destination) {
       for (std::size_t first = 0; first < second; ++first) {
         if (!task.operands[first].span.meets(task.operands[second].span)) continue;
         if (!f) f.emplace(j);
-        if (f->exact && !lie_apart(*f, task.operands, first, second)) {
+        if (f->exact && !f->has_bundles() && !lie_apart(*f, task.operands, first, second)) {
           fail("collect_into: zipped destinations ", first, " and ", second, " may overlap: write them one at a time");
         }
       }

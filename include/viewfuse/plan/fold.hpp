@@ -2,8 +2,8 @@
 #pragma once
 
 #include <numeric>
-#include <optional>
 #include <viewfuse/core/span.hpp>
+#include <viewfuse/plan/bundle.hpp>
 #include <viewfuse/plan/locator.hpp>
 #include <viewfuse/plan/task.hpp>
 
@@ -42,13 +42,19 @@ class fold {
     locator.start = start.offset;
     locator.always_filled = start.filled;
     ties = start.ties;
-    const auto bundles = bundle_ties(job.shape(), boundary);
+    const auto bundles = bundle_ties(job.shape(), ties, capacity / 2, boundary);
     exact = bundles && fold_bundles(job, *bundles) && !Job::looks_up;
     if (!exact && bundles != lone_axes<Job::rank>()) fold_bundles(job, lone_axes<Job::rank>());
   }
 
   [[nodiscard]] axis_set tied_to(const axis& a) const { return ties >> 8 * a.id & 0xff; }
   [[nodiscard]] bool ties_others(const axis& a) const { return (tied_to(a) & ~(axis_set{1} << a.id)) != 0; }
+
+  [[nodiscard]] bool has_bundles() const {
+    bool found = false;
+    for (const axis& a : axes) found |= exact && ties_others(a);
+    return found;
+  }
 
   /// Calls `visit(piece, begin)` along an axis.
   template <class Visit>
@@ -181,28 +187,6 @@ class fold {
   }
 
  private:
-  template <std::size_t R>
-  static index<R, axis_set> lone_axes() {
-    index<R, axis_set> bundles{};
-    for (const index_t k : detail::axes<R>()) bundles[k] = axis_set{1} << k;
-    return bundles;
-  }
-
-  /// Entry k holds the axes that are tied together and end with axis k. Nothing if one bundle cannot be an axis.
-  template <std::size_t R>
-  [[nodiscard]] std::optional<index<R, axis_set>> bundle_ties(const index<R>& shape, axis_set boundary) const {
-    auto bundles = lone_axes<R>();
-    for (int k = 1; ties != 0 && k < int{R}; ++k) {
-      index_t lines = 1;
-      for (int j = 0; j < k; ++j) {
-        if ((ties >> 8 * k & bundles[j]) != 0) bundles[k] |= std::exchange(bundles[j], 0);
-      }
-      for (int j = 0; j < k; ++j) lines *= (bundles[k] >> j & 1) != 0 ? shape[j] : 1;
-      if (lines > capacity / 2 || ((bundles[k] & boundary) != 0 && (bundles[k] & ~boundary) != 0)) return {};
-    }
-    return bundles;
-  }
-
   /// Makes an axis of each bundle, and returns whether all their pieces fit.
   template <class Job>
   bool fold_bundles(const Job& job, const index<Job::rank, axis_set>& bundles) {
@@ -221,22 +205,6 @@ class fold {
       axes.add(a);
     }
     return whole;
-  }
-
-  /// From position `flat` of a bundle along its last axis, with all other axes at 0. Tracing a tree takes much code,
-  /// which is compiled once.
-  template <class Job>
-  [[gnu::noinline]] static place<C> trace_line(const Job& job, axis_set bundle, index_t flat) {
-    index<Job::rank, line> i{};
-    for (int k = int{Job::rank} - 1; k >= 0; --k) {
-      const index_t extent = job.shape()[k];
-      i[k].depends = axis_set{extent > 1} << k;
-      if ((bundle >> k & 1) == 0) continue;
-      i[k].value = flat < extent ? flat : flat % extent;
-      flat = flat < extent ? 0 : flat / extent;
-      if (bundle >> k == 1) i[k] = line{i[k].value, 1, extent - i[k].value, i[k].depends, 0};
-    }
-    return trace<planner>(job, i, bundle);
   }
 
   /// Adds the run that starts at `begin`, and returns its end.
