@@ -42,5 +42,22 @@ TEST(differential, emulated_gpu_matches_the_model) {
   scenarios(host_machine{true}).run(setting("VIEWFUSE_EMULATED_CASES", 1800), 100'000, gpu_paths);
 }
 
+// Random cases seldom put a bend at every place in an octet.
+TEST(differential, emulated_octets_find_a_bend_at_any_place) {
+  const vf::host_array<std::uint8_t, 2> x({2000, 200});
+  for (int64_t k = 0; k < x.size(); ++k) x.data()[k] = static_cast<std::uint8_t>(k % 251);
+  for (int64_t shift = 1; shift < vf::detail::octet; ++shift) {
+    for (const int64_t step : {1, -1}) {
+      const auto v = x | vf::circshifted({0, shift}) | vf::strided({1, step});
+      ASSERT_NE(vf::explain<vf::device>(v).find("eight elements a lane"), std::string::npos);
+      const vf::host_array<std::uint8_t, 2> y(v.shape());
+      emulator::collect_into(y, v);
+      int64_t wrong = 0;
+      for (int64_t k = 0; k < y.size(); ++k) wrong += y.data()[k] != v(k / 200, k % 200) ? 1 : 0;
+      EXPECT_EQ(wrong, 0) << "shift " << shift << ", step " << step;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace differential
