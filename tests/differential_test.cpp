@@ -9,7 +9,8 @@ namespace {
 
 struct cpu_observer {
   template <class Task>
-  static void note(tally& paths, vf::detail::layout<Task::channel_count> l, bool /*in_place*/) {
+  static void note(tally& paths, vf::detail::layout<Task::channel_count> l, bool /*in_place*/,
+                   const vf::detail::gpu_traits& /*gpu*/) {
     ++paths[vf::detail::cpu_plan<Task::channel_count>(l).blocked() ? "blocks" : "runs"];
   }
 };
@@ -27,7 +28,7 @@ struct host_machine {
       constexpr vf::detail::gpu_traits small_gpu{2, 64 << 10, 1 << 19};  // which makes short bands and long stretches
       const emulator::backend backend{in_place,
                                       vf::detail::size_of(job.shape()) % 4 == 0 ? small_gpu : vf::detail::gpu_traits{}};
-      vf::detail::dispatch(job, observed<gpu_observer, emulator::backend>{backend, paths, in_place});
+      vf::detail::dispatch(job, observed<gpu_observer, emulator::backend>{backend, paths, in_place, backend.gpu});
     } else {
       vf::detail::dispatch(job, observed<cpu_observer, vf::detail::cpu_backend>{{}, paths, in_place});
     }
@@ -39,7 +40,7 @@ TEST(differential, cpu_matches_the_model) {
 }
 
 TEST(differential, emulated_gpu_matches_the_model) {
-  scenarios(host_machine{true}).run(setting("VIEWFUSE_EMULATED_CASES", 1800), 100'000, gpu_paths);
+  scenarios(host_machine{true}).run(setting("VIEWFUSE_EMULATED_CASES", 2500), 100'000, gpu_paths);
 }
 
 // Random cases seldom put a bend at every place in an octet.

@@ -20,9 +20,10 @@ inline constexpr std::array gpu_paths{
 /// Notes what the GPU's planner makes of a layout.
 struct gpu_observer {
   template <class Task>
-  static void note(tally& paths, viewfuse::detail::layout<Task::channel_count> l, bool in_place) {
+  static void note(tally& paths, viewfuse::detail::layout<Task::channel_count> l, bool in_place,
+                   const viewfuse::detail::gpu_traits& gpu) {
     using namespace viewfuse::detail;
-    const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, in_place, {});
+    const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, in_place, gpu);
     const std::string kernel = plan.tiles ? "tiles" : "runs";
     ++paths[l.folded.exact ? kernel : kernel + ", traced"];
     if (!plan.tiles) return;
@@ -45,6 +46,7 @@ struct observed {
   Backend backend;
   tally& paths;
   bool in_place;
+  viewfuse::detail::gpu_traits gpu{};
   viewfuse::index_t min_planned_elements = 1;
 
   template <class Job>
@@ -57,7 +59,7 @@ struct observed {
   void planned(const Task& task, Layout& layout, const WithLocator& with_locator) const {
     ++paths[layout.folded.exact ? "folded locator" : "traced locator"];
     if (layout.folded.has_bundles()) ++paths["bundled axes"];
-    Observer::template note<Task>(paths, layout, in_place);
+    Observer::template note<Task>(paths, layout, in_place, gpu);
     backend.planned(task, layout, with_locator);
   }
 };
