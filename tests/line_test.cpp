@@ -1,8 +1,8 @@
 // The planner's arithmetic against that of plain integers.
 #include <gtest/gtest.h>
 
-#include <viewfuse/core/line.hpp>
-#include <viewfuse/plan/divider.hpp>
+#include <viewfuse/detail/core/divider.hpp>
+#include <viewfuse/detail/core/line.hpp>
 #include "differential/dice.hpp"
 
 namespace {

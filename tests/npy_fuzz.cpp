@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include <viewfuse/io/npy_file.hpp>
+#include <viewfuse/detail/file/npy_file.hpp>
 
 namespace {
 

@@ -11,9 +11,9 @@
 
 #include <cuda/std/optional>
 #include <cuda/std/variant>
+#include <viewfuse/detail/memory/array.hpp>
+#include <viewfuse/detail/memory/ref.hpp>
 #include <viewfuse/io/print.hpp>
-#include <viewfuse/memory/array.hpp>
-#include <viewfuse/memory/ref.hpp>
 
 namespace {
 

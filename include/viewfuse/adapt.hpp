@@ -4,7 +4,7 @@
 #include <boost/hana/accessors.hpp>
 #include <boost/hana/concept/struct.hpp>
 #include <boost/hana/second.hpp>
-#include <viewfuse/memory/borrow.hpp>
+#include <viewfuse/detail/memory/borrow.hpp>
 
 namespace viewfuse {
 namespace detail {

@@ -1,10 +1,10 @@
 // Turns a view into data.
 #pragma once
 
-#include <viewfuse/cpu/execute.hpp>
-#include <viewfuse/cuda/execute.hpp>
-#include <viewfuse/plan/destination.hpp>
-#include <viewfuse/plan/overlap.hpp>
+#include <viewfuse/detail/cpu/execute.hpp>
+#include <viewfuse/detail/gpu/execute.hpp>
+#include <viewfuse/detail/lower/destination.hpp>
+#include <viewfuse/detail/lower/overlap.hpp>
 #include <viewfuse/views/generated.hpp>
 
 namespace viewfuse {

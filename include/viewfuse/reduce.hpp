@@ -2,8 +2,8 @@
 #pragma once
 
 #include <viewfuse/collect.hpp>
-#include <viewfuse/cpu/reduce.hpp>
-#include <viewfuse/cuda/reduce_kernel.hpp>
+#include <viewfuse/detail/cpu/kernels/reduce.hpp>
+#include <viewfuse/detail/gpu/kernels/reduce_kernel.hpp>
 #include <viewfuse/views/math.hpp>
 
 namespace viewfuse {

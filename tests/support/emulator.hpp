@@ -152,8 +152,8 @@ inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
-#include <viewfuse/cuda/runs_kernel.hpp>
-#include <viewfuse/cuda/tile_kernel.hpp>
+#include <viewfuse/detail/gpu/kernels/runs_kernel.hpp>
+#include <viewfuse/detail/gpu/kernels/tile_kernel.hpp>
 
 namespace emulator {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <viewfuse/collect.hpp>
-#include <viewfuse/memory/shared_ref.hpp>
+#include <viewfuse/detail/memory/shared_ref.hpp>
 #include <viewfuse/views/permuted.hpp>
 
 namespace viewfuse {

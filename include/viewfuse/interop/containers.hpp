@@ -3,7 +3,7 @@
 
 #include <iterator>
 #include <span>
-#include <viewfuse/memory/ref.hpp>
+#include <viewfuse/detail/memory/ref.hpp>
 
 namespace viewfuse {
 namespace detail {

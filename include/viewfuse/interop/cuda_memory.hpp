@@ -1,9 +1,9 @@
 // Arrays in pinned and in managed memory. Needs the CUDA runtime.
 #pragma once
 
-#include <viewfuse/memory/adopt.hpp>
-#include <viewfuse/memory/array.hpp>
-#include <viewfuse/memory/device_memory.hpp>
+#include <viewfuse/detail/memory/adopt.hpp>
+#include <viewfuse/detail/memory/array.hpp>
+#include <viewfuse/detail/memory/device_memory.hpp>
 
 namespace viewfuse {
 

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <memory>
+#include <viewfuse/detail/memory/adopt.hpp>
+#include <viewfuse/detail/memory/blocks_of.hpp>
+#include <viewfuse/detail/memory/shared_ref.hpp>
 #include <viewfuse/interop/dlpack_dtype.hpp>
-#include <viewfuse/memory/adopt.hpp>
-#include <viewfuse/memory/blocks_of.hpp>
-#include <viewfuse/memory/shared_ref.hpp>
 
 namespace viewfuse {
 

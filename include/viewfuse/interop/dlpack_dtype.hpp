@@ -4,8 +4,8 @@
 #include <dlpack/dlpack.h>
 
 #include <string>
-#include <viewfuse/core/error.hpp>
-#include <viewfuse/core/number_kinds.hpp>
+#include <viewfuse/detail/core/error.hpp>
+#include <viewfuse/detail/core/number_kinds.hpp>
 
 #if DLPACK_MAJOR_VERSION != 1
 #error "viewfuse needs the dlpack.h of DLPack 1.x"

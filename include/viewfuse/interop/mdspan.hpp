@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cuda/std/mdspan>
-#include <viewfuse/plan/destination.hpp>
+#include <viewfuse/detail/lower/destination.hpp>
 
 namespace viewfuse {
 

@@ -4,7 +4,7 @@
 #include <compare>
 #include <memory>
 #include <ranges>
-#include <viewfuse/interop/flat_access.hpp>
+#include <viewfuse/detail/lower/flat_access.hpp>
 
 namespace viewfuse {
 

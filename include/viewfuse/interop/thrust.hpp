@@ -6,8 +6,8 @@
 #include <thrust/iterator/transform_iterator.h>
 
 #include <viewfuse/adapt.hpp>
+#include <viewfuse/detail/lower/flat_access.hpp>
 #include <viewfuse/interop/containers.hpp>
-#include <viewfuse/interop/flat_access.hpp>
 
 namespace viewfuse {
 

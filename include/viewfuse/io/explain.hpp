@@ -2,7 +2,7 @@
 #pragma once
 
 #include <viewfuse/collect.hpp>
-#include <viewfuse/cuda/current_traits.hpp>
+#include <viewfuse/detail/gpu/current_traits.hpp>
 
 namespace viewfuse {
 namespace detail {

@@ -5,11 +5,11 @@
 #include <cstddef>
 
 #include <viewfuse/collect.hpp>
-#include <viewfuse/core/concepts.hpp>
-#include <viewfuse/core/error.hpp>
-#include <viewfuse/core/index.hpp>
-#include <viewfuse/io/npy_file.hpp>
-#include <viewfuse/memory/array.hpp>
+#include <viewfuse/detail/core/concepts.hpp>
+#include <viewfuse/detail/core/error.hpp>
+#include <viewfuse/detail/core/index.hpp>
+#include <viewfuse/detail/file/npy_file.hpp>
+#include <viewfuse/detail/memory/array.hpp>
 #include <viewfuse/transfer.hpp>
 #include <viewfuse/views/permuted.hpp>
 

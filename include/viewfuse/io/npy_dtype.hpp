@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <string>
 
-#include <viewfuse/core/number_kinds.hpp>
+#include <viewfuse/detail/core/number_kinds.hpp>
 
 namespace viewfuse {
 

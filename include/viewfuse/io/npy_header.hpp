@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include <viewfuse/core/error.hpp>
-#include <viewfuse/core/index.hpp>
+#include <viewfuse/detail/core/error.hpp>
+#include <viewfuse/detail/core/index.hpp>
 #include <viewfuse/io/npy_dtype.hpp>
 
 namespace viewfuse {

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include <viewfuse/core/concepts.hpp>
-#include <viewfuse/core/index.hpp>
-#include <viewfuse/io/print_element.hpp>
+#include <viewfuse/detail/core/concepts.hpp>
+#include <viewfuse/detail/core/index.hpp>
+#include <viewfuse/detail/core/print_element.hpp>
 #include <viewfuse/transfer.hpp>
 #include <viewfuse/views/remapped.hpp>
 

@@ -1,7 +1,7 @@
 // What lies outside an array: a fill, or one of NumPy's pad modes.
 #pragma once
 
-#include <viewfuse/core/remap.hpp>
+#include <viewfuse/detail/core/remap.hpp>
 #include <viewfuse/views/values.hpp>
 
 namespace viewfuse {

@@ -1,7 +1,7 @@
 // Repeats a view along new axes and axes of extent 1.
 #pragma once
 
-#include <viewfuse/views/select_rule.hpp>
+#include <viewfuse/detail/views/select_rule.hpp>
 
 namespace viewfuse {
 

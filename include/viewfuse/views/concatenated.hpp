@@ -1,7 +1,7 @@
 // Joins views along an axis.
 #pragma once
 
-#include <viewfuse/core/zip.hpp>
+#include <viewfuse/detail/core/zip.hpp>
 #include <viewfuse/views/border.hpp>
 #include <viewfuse/views/expanded.hpp>
 

@@ -1,7 +1,7 @@
 // The diagonal of two axes.
 #pragma once
 
-#include <viewfuse/views/select_rule.hpp>
+#include <viewfuse/detail/views/select_rule.hpp>
 
 namespace viewfuse {
 

@@ -1,7 +1,7 @@
 // Adds or removes an axis of extent 1.
 #pragma once
 
-#include <viewfuse/views/select_rule.hpp>
+#include <viewfuse/detail/views/select_rule.hpp>
 
 namespace viewfuse {
 

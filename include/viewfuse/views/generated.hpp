@@ -1,7 +1,7 @@
 // Views that read no memory.
 #pragma once
 
-#include <viewfuse/core/counter.hpp>
+#include <viewfuse/detail/core/counter.hpp>
 #include <viewfuse/views/broadcast.hpp>
 #include <viewfuse/views/values.hpp>
 

@@ -1,8 +1,8 @@
 // Element-wise functions of the user's own, casts and fields.
 #pragma once
 
-#include <viewfuse/core/adaptor.hpp>
-#include <viewfuse/core/field.hpp>
+#include <viewfuse/detail/core/adaptor.hpp>
+#include <viewfuse/detail/core/field.hpp>
 #include <viewfuse/views/values.hpp>
 
 namespace viewfuse {

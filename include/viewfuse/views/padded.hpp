@@ -1,7 +1,7 @@
 // Borders round an array, and centred crops.
 #pragma once
 
-#include <viewfuse/core/adaptor.hpp>
+#include <viewfuse/detail/core/adaptor.hpp>
 #include <viewfuse/views/border.hpp>
 
 namespace viewfuse {

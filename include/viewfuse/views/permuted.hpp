@@ -1,8 +1,8 @@
 // Axes in another order.
 #pragma once
 
-#include <viewfuse/core/adaptor.hpp>
-#include <viewfuse/core/remap.hpp>
+#include <viewfuse/detail/core/adaptor.hpp>
+#include <viewfuse/detail/core/remap.hpp>
 
 namespace viewfuse {
 namespace detail {

@@ -1,10 +1,10 @@
 // A view from a rule of the user's own.
 #pragma once
 
-#include <viewfuse/core/adaptor.hpp>
-#include <viewfuse/core/fault.hpp>
-#include <viewfuse/core/remap.hpp>
-#include <viewfuse/memory/borrow.hpp>
+#include <viewfuse/detail/core/adaptor.hpp>
+#include <viewfuse/detail/core/fault.hpp>
+#include <viewfuse/detail/core/remap.hpp>
+#include <viewfuse/detail/memory/borrow.hpp>
 #include <viewfuse/views/values.hpp>
 
 namespace viewfuse {

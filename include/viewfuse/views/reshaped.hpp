@@ -1,9 +1,9 @@
 // The same elements, in row-major order, under another shape.
 #pragma once
 
-#include <viewfuse/core/adaptor.hpp>
-#include <viewfuse/core/remap.hpp>
-#include <viewfuse/memory/array.hpp>
+#include <viewfuse/detail/core/adaptor.hpp>
+#include <viewfuse/detail/core/remap.hpp>
+#include <viewfuse/detail/memory/array.hpp>
 
 namespace viewfuse {
 namespace detail {

@@ -1,7 +1,7 @@
 // Axes run backwards.
 #pragma once
 
-#include <viewfuse/core/adaptor.hpp>
+#include <viewfuse/detail/core/adaptor.hpp>
 #include <viewfuse/views/strided.hpp>
 
 namespace viewfuse {

@@ -1,7 +1,7 @@
 // Shifts that leave a border behind.
 #pragma once
 
-#include <viewfuse/views/varying_shift.hpp>
+#include <viewfuse/detail/views/varying_shift.hpp>
 
 namespace viewfuse {
 namespace detail {

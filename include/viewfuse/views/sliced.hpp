@@ -1,7 +1,7 @@
 // NumPy's basic indexing.
 #pragma once
 
-#include <viewfuse/views/select_rule.hpp>
+#include <viewfuse/detail/views/select_rule.hpp>
 #include <viewfuse/views/strided.hpp>
 
 namespace viewfuse {

@@ -1,9 +1,9 @@
 // Gathers along an axis by indices that an array holds.
 #pragma once
 
-#include <viewfuse/core/adaptor.hpp>
-#include <viewfuse/core/fault.hpp>
-#include <viewfuse/memory/spaces.hpp>
+#include <viewfuse/detail/core/adaptor.hpp>
+#include <viewfuse/detail/core/fault.hpp>
+#include <viewfuse/detail/memory/spaces.hpp>
 #include <viewfuse/views/border.hpp>
 
 namespace viewfuse {

@@ -1,7 +1,7 @@
 // Repeats a whole view, or each of its elements.
 #pragma once
 
-#include <viewfuse/core/adaptor.hpp>
+#include <viewfuse/detail/core/adaptor.hpp>
 #include <viewfuse/views/border.hpp>
 
 namespace viewfuse {

@@ -4,8 +4,8 @@
 #include <cuda/std/optional>
 #include <cuda/std/variant>
 #include <limits>
-#include <viewfuse/core/concepts.hpp>
-#include <viewfuse/core/convert.hpp>
+#include <viewfuse/detail/core/concepts.hpp>
+#include <viewfuse/detail/core/convert.hpp>
 
 namespace viewfuse {
 

@@ -1,0 +1,112 @@
+// Element access, written once for every view.
+#pragma once
+
+#include <viewfuse/detail/core/callable.hpp>
+#include <viewfuse/detail/core/row.hpp>
+
+namespace viewfuse::detail {
+
+/// The element of `v` at `i`, by reference where it lies in memory.
+template <class Where, class V>
+VF_INLINE decltype(auto) value_at(const V& v, const index<rank_v<V>>& i) {
+  if constexpr (builtin_view<V>) {
+    return v.template element<Where>(i);
+  } else {
+    return with_numbers<rank_v<V>>([&](auto... k) -> element_t<V> { return call<Where>(v, i[k]...); });
+  }
+}
+
+template <class V>
+concept has_rows = builtin_view<V> && requires(const V& v, row_indices<V::rank> i) { v.elements_along(i); };
+
+template <class V>
+struct row_by_access {
+  const V& view;
+  row_indices<rank_v<V>> indices;
+  VF_INLINE decltype(auto) operator[](index_t k) const { return value_at<host>(view, indices[k]); }
+};
+
+/// Something whose `[k]` is the element of `v` at `i[k]`, on the host. It refers to `v`.
+template <class V>
+VF_INLINE auto row_of(const V& v, const row_indices<rank_v<V>>& i) {
+  if constexpr (has_rows<V>) {
+    return v.elements_along(i);
+  } else {
+    return row_by_access<V>{v, i};
+  }
+}
+
+/// `value_at` for a loop along the last axis.
+template <class V, std::size_t R>
+VF_INLINE decltype(auto) value_in_loop(const V& v, const index<R>& i) {
+  if constexpr (R == 0) {
+    return value_at<host>(v, i);
+  } else {
+    row_indices<R> row{i, {}};
+    row.start[R - 1] = 0;
+    row.step[R - 1] = 1;
+    return row_of(v, row)[i[R - 1]];
+  }
+}
+
+/// `shape_of` for code that may run in a kernel.
+template <class Where, builtin_view V>
+VF_INLINE const index<V::rank>& extents(const V& v) {
+  return v.shape();
+}
+VF_NO_EXEC_CHECK
+template <std::same_as<host> Where, user_wrapper V>
+VF_INLINE index<rank_v<V>> extents(const V& v) {
+  return shape_of(v);
+}
+template <std::same_as<device> Where, user_wrapper V>
+VF_INLINE index<rank_v<V>> extents(const V& v) {
+  return __builtin_bit_cast(index<rank_v<V>>, v.shape());
+}
+
+#ifdef __CUDA_ARCH__
+// Never defined, so a kernel that reaches it fails to build, with this name as the message.
+extern "C" __device__ void viewfuse_host_data_cannot_be_read_in_a_kernel_use_to_device();
+#endif
+
+/// Gives `View` its call operator and `size`. `View` supplies `shape()` and `element<Where>(index)`.
+template <class View, std::size_t R, class Space>
+class view_interface : public view_base {
+ public:
+  static constexpr std::size_t rank = R;
+  using space = Space;
+
+  [[nodiscard]] VF_INLINE index_t size() const { return size_of(self().shape()); }
+
+  /// One element. Indices are not checked.
+  template <class... Is>
+    requires(!std::same_as<Space, device>)
+  VF_INLINE decltype(auto) operator()(const Is&... i) const {
+#ifdef __CUDA_ARCH__
+    if constexpr (std::same_as<Space, host>) viewfuse_host_data_cannot_be_read_in_a_kernel_use_to_device();
+    return self().template element<host>(position(i...));
+#else
+    return value_in_loop(self(), position(i...));
+#endif
+  }
+  template <class... Is>
+    requires std::same_as<Space, device>
+  VF_KERNEL_ONLY decltype(auto) operator()(const Is&... i) const {
+    return self().template element<device>(position(i...));
+  }
+
+ private:
+  view_interface() = default;
+  friend View;
+
+  [[nodiscard]] VF_INLINE const View& self() const { return static_cast<const View&>(*this); }
+
+  VF_INLINE static const index<R>& position(const index<R>& i) { return i; }
+  template <std::integral... Is>
+  VF_INLINE static index<R> position(Is... i) {
+    static_assert(sizeof...(Is) == R, "viewfuse: an element needs one index for each axis");
+    return {static_cast<index_t>(i)...};
+  }
+};
+
+}  // namespace viewfuse::detail

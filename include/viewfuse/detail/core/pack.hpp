@@ -1,0 +1,72 @@
+// The tuple inside nodes and kernel parameters. It is a plain aggregate, because a standard tuple's constructors
+// take seconds to compile when tuples nest a dozen deep.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+#include <viewfuse/detail/core/config.hpp>
+
+namespace viewfuse::detail {
+
+template <std::size_t I, class T>
+struct slot {
+  T value;
+};
+
+template <class Indices, class... Ts>
+struct slots;
+template <std::size_t... Is, class... Ts>
+struct slots<std::index_sequence<Is...>, Ts...> : slot<Is, Ts>... {};
+
+template <class... Ts>
+using pack = slots<std::index_sequence_for<Ts...>, Ts...>;
+
+template <std::size_t I, class T>
+VF_INLINE constexpr T& at(slot<I, T>& s) {
+  return s.value;
+}
+template <std::size_t I, class T>
+VF_INLINE constexpr const T& at(const slot<I, T>& s) {
+  return s.value;
+}
+
+/// A number as a type, for use as a template argument in a lambda: `at<k>(values)`.
+template <std::size_t I>
+struct number {
+  VF_INLINE constexpr operator std::size_t() const { return I; }  // NOLINT(google-explicit-constructor)
+};
+
+VF_NO_EXEC_CHECK
+template <class F, std::size_t... Is>
+VF_INLINE constexpr decltype(auto) with_numbers(const F& f, std::index_sequence<Is...> /*numbers*/) {
+  return f(number<Is>{}...);
+}
+
+/// Calls `f(number<0>{}, ..., number<N - 1>{})`.
+template <std::size_t N, class F>
+VF_INLINE constexpr decltype(auto) with_numbers(const F& f) {
+  return with_numbers(f, std::make_index_sequence<N>{});
+}
+
+VF_NO_EXEC_CHECK
+template <class F, std::size_t... Is>
+VF_INLINE constexpr void for_numbers(const F& f, std::index_sequence<Is...> /*numbers*/) {
+  (f(number<Is>{}), ...);
+}
+
+/// Calls `f(number<k>{})` for each k below N.
+template <std::size_t N, class F>
+VF_INLINE constexpr void for_numbers(const F& f) {
+  for_numbers(f, std::make_index_sequence<N>{});
+}
+
+template <class... Ts>
+struct type_list {
+  static constexpr std::size_t size = sizeof...(Ts);
+  template <std::size_t I>
+  using type = std::remove_cvref_t<decltype(at<I>(std::declval<pack<Ts...>&>()))>;
+};
+template <class... As, class... Bs>
+type_list<As..., Bs...> operator+(type_list<As...>, type_list<Bs...>);
+
+}  // namespace viewfuse::detail

@@ -1,0 +1,26 @@
+// From a row-major position to its index, without dividing.
+#pragma once
+
+#include <viewfuse/detail/core/divider.hpp>
+
+namespace viewfuse::detail {
+
+template <std::size_t R>
+class unflattener {
+ public:
+  explicit unflattener(const index<R>& shape) {
+    for (const index_t k : axes<R>()) extents_[k] = divider(shape[k]);
+  }
+
+  VF_INLINE index<R> operator()(index_t position) const {
+    index<R> i{};
+    VF_UNROLL
+    for (int k = int{R} - 1; k >= 0; --k) i[k] = k == 0 ? position : extents_[k].take_remainder(position);
+    return i;
+  }
+
+ private:
+  index<R, divider> extents_;
+};
+
+}  // namespace viewfuse::detail

@@ -1,0 +1,40 @@
+// Addresses and sizes in place of pointers and types, so that all element types share one copy of the code.
+#pragma once
+
+#include <viewfuse/detail/core/bytes.hpp>
+#include <viewfuse/detail/core/pack.hpp>
+#include <viewfuse/detail/cpu/instruction_set.hpp>
+
+namespace viewfuse::detail::cpu {
+
+/// A parameter that makes a template of code with no type to vary on, so that a file which collects nothing on the host
+/// does not compile it.
+struct on_demand;
+
+inline constexpr index_t cache_line = 64;
+
+/// The unsigned integer of 1, 2, 4 or 8 bytes.
+template <std::size_t Size>
+using word = typename type_list<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>::type<__builtin_ctz(Size)>;
+
+constexpr bool is_word_size(index_t size) { return size == 1 || size == 2 || size == 4 || size == 8; }
+
+/// Calls `f(size)`, with a constant where `size` is that of a word, so that a copy of one is a single move.
+template <class F>
+void with_size(index_t size, const F& f) {
+  switch (size) {
+    case 1: return f(number<1>{});
+    case 2: return f(number<2>{});
+    case 4: return f(number<4>{});
+    case 8: return f(number<8>{});
+    default: return f(static_cast<std::size_t>(size));
+  }
+}
+
+VF_SIMD_INLINE void* pointer_to(index_t address) { return &memory_at<char>(address); }
+VF_SIMD_INLINE index_t address_of(const void* pointer) { return reinterpret_cast<index_t>(pointer); }
+VF_SIMD_INLINE void copy_bytes(index_t to, index_t from, std::size_t count) {
+  __builtin_memcpy(pointer_to(to), pointer_to(from), count);
+}
+
+}  // namespace viewfuse::detail::cpu

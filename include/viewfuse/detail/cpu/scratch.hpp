@@ -1,0 +1,53 @@
+// A thread's room for a box of each operand.
+#pragma once
+
+#include <new>
+#include <viewfuse/detail/cpu/raw_memory.hpp>
+
+namespace viewfuse::detail::cpu {
+
+/// A thread keeps this memory between jobs. If it were freed along with a result of its own size, malloc would give
+/// both back to the system, and page faults would take five times as long as the next job.
+class scratch_memory {
+ public:
+  scratch_memory() = default;
+  scratch_memory(const scratch_memory&) = delete;
+  scratch_memory& operator=(const scratch_memory&) = delete;
+  ~scratch_memory() {
+    if (exiting_) {
+      own_.free();
+      return;
+    }
+    thread_local const free_at_exit kept;
+    std::exchange(spare_, own_).free();  // there is one only if a functor has run a job of its own
+  }
+
+  /// The address of so many bytes, at the start of a cache line.
+  index_t reserve(index_t bytes) {
+    if (own_.bytes < bytes) {
+      std::exchange(own_, {}).free();
+      own_ = {::operator new(bytes + cache_line), bytes};
+    }
+    return round_up(address_of(own_.data), cache_line);
+  }
+
+ private:
+  /// It has no destructor, so that a job may still run in that of a static or thread-local object.
+  struct buffer {
+    void* data;
+    index_t bytes;
+    void free() const { ::operator delete(data); }
+  };
+  struct free_at_exit {
+    ~free_at_exit() {
+      std::exchange(spare_, {}).free();
+      exiting_ = true;
+    }
+  };
+
+  static inline thread_local buffer spare_{};
+  static inline thread_local bool exiting_ = false;
+  buffer own_ = std::exchange(spare_, {});
+};
+
+}  // namespace viewfuse::detail::cpu

@@ -1,0 +1,115 @@
+// The bytes of a .npy file: magic, version, header length, header, elements. Nothing here depends on a C++ element
+// type.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <viewfuse/detail/core/error.hpp>
+#include <viewfuse/detail/core/index.hpp>
+#include <viewfuse/detail/file/file.hpp>
+#include <viewfuse/io/npy_header.hpp>
+
+namespace viewfuse::detail {
+
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+inline constexpr std::size_t npy_header_limit = 10'000;  // NumPy's own
+
+class npy_reader {
+ public:
+  /// Postcondition: the file holds every element that its header promises, so allocating for them is safe.
+  npy_reader(const char* call, const file_path& path) : file_(call, path) {
+    read_magic();
+    const std::string text = file_.read_string(read_header_length(), "header");
+    header_ = npy_header_parser(text, file_.context()).parse();
+    data_bytes_ = count_data_bytes();
+    file_.require(data_bytes_, "data");
+  }
+
+  const npy_header& header() const { return header_; }
+
+  void require(npy_dtype dtype, std::size_t rank) const {
+    if (header_.dtype == dtype && header_.shape.size() == rank) return;
+    fail(file_.context(), ": the file holds ", header_.dtype.name(), " of rank ", header_.shape.size(), ", shape ",
+         python_tuple(header_.shape), ", but ", dtype.name(), " of rank ", rank, " was asked for");
+  }
+
+  /// Reads the elements in the file's order, each as a valid value of this machine.
+  void read_data(void* destination) {
+    file_.read(destination, data_bytes_, "data");
+    auto* const bytes = static_cast<unsigned char*>(destination);
+    if (header_.byte_order != std::endian::native) swap_byte_order(bytes);
+    if (header_.dtype.kind == npy_dtype::kind_type::boolean) {
+      // NumPy takes any other byte than 0 for true. In a C++ bool it is undefined behaviour.
+      for (std::size_t i = 0; i < data_bytes_; ++i) bytes[i] = bytes[i] != 0;
+    }
+  }
+
+ private:
+  void read_magic() {
+    const bool is_long_enough = file_.remaining() >= npy_magic.size();
+    const std::string magic = is_long_enough ? file_.read_string(npy_magic.size(), "magic") : "";
+    if (magic.starts_with("PK")) fail(file_.context(), ": .npz archives are not supported; unzip it into .npy files");
+    if (magic != npy_magic) fail(file_.context(), ": not a .npy file");
+  }
+
+  std::size_t read_header_length() {
+    unsigned char version[2];
+    file_.read(version, sizeof version, "version");
+    const int major = version[0], minor = version[1];
+    if (major < 1 || major > 3 || minor != 0) {
+      fail(file_.context(), ": format version ", major, ".", minor, " is not supported, only 1.0, 2.0 and 3.0");
+    }
+    unsigned char digits[4]{};  // little-endian
+    file_.read(digits, major == 1 ? 2 : 4, "header length");
+    std::size_t length = 0;
+    for (int i = 3; i >= 0; --i) length = length << 8 | digits[i];
+    if (length > npy_header_limit) {
+      fail(file_.context(), ": a header of ", length, " characters is over the limit of ", npy_header_limit);
+    }
+    return length;
+  }
+
+  std::size_t count_data_bytes() const {
+    auto bytes = static_cast<index_t>(header_.dtype.bytes);
+    bool is_empty = false;
+    for (const index_t extent : header_.shape) {
+      is_empty |= extent == 0;
+      // An empty axis does not excuse the others: their strides must still fit.
+      if (extent != 0 && __builtin_mul_overflow(bytes, extent, &bytes)) {
+        fail(file_.context(), ": the size of shape ", python_tuple(header_.shape), " overflows");
+      }
+    }
+    return is_empty ? 0 : static_cast<std::size_t>(bytes);
+  }
+
+  void swap_byte_order(unsigned char* bytes) const {
+    const std::size_t width = header_.dtype.bytes / (header_.dtype.kind == npy_dtype::kind_type::complex ? 2 : 1);
+    for (std::size_t first = 0; first < data_bytes_; first += width) {
+      for (std::size_t i = 0; i < width / 2; ++i) std::swap(bytes[first + i], bytes[first + width - 1 - i]);
+    }
+  }
+
+  input_file file_;
+  npy_header header_;
+  std::size_t data_bytes_ = 0;
+};
+
+/// Writes version 1.0, whose 16-bit header length is ample for any rank.
+inline void write_npy(const file_path& path, const npy_header& header, const void* data, std::size_t bytes) {
+  constexpr std::size_t prefix_bytes = npy_magic.size() + 4, data_alignment = 64;
+  std::string text = format_npy_header(header);
+  text.append(data_alignment - 1 - (prefix_bytes + text.size()) % data_alignment, ' ').push_back('\n');
+  const std::string version_and_length{1, 0, static_cast<char>(text.size()), static_cast<char>(text.size() >> 8)};
+  const std::string preamble = std::string(npy_magic) + version_and_length + text;
+
+  replacement_file file("save_npy", path);
+  file.write(preamble.data(), preamble.size());
+  file.write(data, bytes);
+  file.commit();
+}
+
+}  // namespace viewfuse::detail

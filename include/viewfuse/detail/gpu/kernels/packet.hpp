@@ -1,0 +1,175 @@
+// Moves a packet, a few consecutive elements, between one thread and global memory.
+#pragma once
+
+#include <viewfuse/detail/gpu/kernels/thread.hpp>
+#include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
+
+namespace viewfuse::detail {
+
+/// `Width` elements of input K on their way from memory. Nothing waits for them before `get`, so that the loads of
+/// several packets overlap.
+template <class Task, std::size_t K, int Width, int WidestLoad = chunk_bytes>
+class incoming_packet {
+  using element = bytes_of<typename Task::template input<K>>;
+  static constexpr int size = Width * sizeof(element);
+  static constexpr int unit = lesser<int>(natural_alignment(size), WidestLoad);
+  static constexpr bool has_wide_loads = size % 4 == 0 && !std::same_as<typename Task::template input<K>, position>;
+
+ public:
+  /// Whether elements this far apart are neighbours in falling order, which `load` fetches in rising order.
+  __device__ __forceinline__ static bool falls(index_t slope) {
+    return has_wide_loads && Width > 1 && slope == -index_t{sizeof(element)};
+  }
+
+  /// The elements at `address`, `address + slope` and so on. If they fall, `get` must be told.
+  __device__ __forceinline__ void load(index_t address, index_t slope, const byte_range& span) {
+    if (has_wide_loads && (Width == 1 || slope == sizeof(element) || falls(slope)))
+      return load_neighbours(falls(slope) ? address + (Width - 1) * slope : address, span);
+    element last;
+    gather([&](int v) { return last = v > 0 && slope == 0 ? last : Task::template load<K>(address + v * slope); });
+  }
+
+  /// Neighbours in memory from `address` up.
+  __device__ __forceinline__ void load_neighbours(index_t address, const byte_range& span) {
+    may_overhang(address, span) ? gather_neighbours(address) : load_covering_units(address);
+  }
+
+  /// The same with fewer registers, at the price of a load an element where `address` is not aligned.
+  __device__ __forceinline__ void load_neighbours(index_t address) {
+    if (!has_wide_loads || address % unit != 0) return gather_neighbours(address);
+    body_ = memory_at<const bytes<size>>(address);
+  }
+
+  /// Whether the aligned units that cover a packet may reach outside its input. Only those that hold the input's two
+  /// ends can, and 32 bits of an address tell those well enough.
+  __device__ __forceinline__ static bool may_overhang(index_t address, const byte_range& span) {
+    const auto unit_of = [](index_t byte) { return static_cast<int>(byte) & -unit; };
+    if constexpr (!has_wide_loads || alignof(element) >= unit) return !has_wide_loads;
+    return (unit_of(address) == unit_of(span.begin)) | (unit_of(address) == unit_of(span.end - size));
+  }
+
+  __device__ __forceinline__ void load_covering_units(index_t address) {
+    const auto* const units = &memory_at<const bytes<unit>>(address & -index_t{unit});
+    body_ = pun<bytes<size>>(*reinterpret_cast<const bytes<size, unit>*>(units));
+    skipped_ = alignof(element) >= unit ? 0 : static_cast<int>(address) & (unit - 1);
+    if (skipped_ != 0) tail_ = units[size / unit];
+  }
+
+  __device__ __forceinline__ void gather_neighbours(index_t address) {
+    gather([&](int v) { return Task::template load<K>(address + v * index_t{sizeof(element)}); });
+  }
+
+  /// Takes element v from `load(v)`.
+  template <class Load>
+  __device__ __forceinline__ void gather(const Load& load) {
+    index<Width, element> elements;
+    VF_UNROLL
+    for (int v = 0; v < Width; ++v) elements[v] = load(v);
+    body_ = pun<bytes<size>>(elements);
+  }
+
+  [[nodiscard]] __device__ __forceinline__ bytes<size> get([[maybe_unused]] bool falling = false) const {
+    bytes<size> packet = body_;
+    if constexpr (has_wide_loads) {
+      if (unit == 4 || skipped_ != 0) packet = realigned();
+      if (falling) packet = turned_round(packet);
+    }
+    return packet;
+  }
+
+ private:
+  [[nodiscard]] __device__ __forceinline__ bytes<size> realigned() const {
+    constexpr int words = size / 4;
+    constexpr int covering = words + unit / 4;
+    index<covering, std::uint32_t> all;
+    VF_UNROLL
+    for (int k = 0; k < covering; ++k) all[k] = k < words ? body_.words[k % words] : tail_.words[greater(k - words, 0)];
+    const auto skip_words = [&](int count) {  // registers cannot be indexed
+      VF_UNROLL
+      for (int k = 0; k + count < covering; ++k) all[k] = (skipped_ & 4 * count) != 0 ? all[k + count] : all[k];
+    };
+    if constexpr (unit > 8) skip_words(2);
+    if constexpr (unit > 4 && alignof(element) < 8) skip_words(1);
+    bytes<size> packet;
+    VF_UNROLL
+    for (int k = 0; k < words; ++k)
+      packet.words[k] = alignof(element) >= 4 ? all[k] : __funnelshift_r(all[k], all[k + 1], 8 * skipped_);
+    return packet;
+  }
+
+  __device__ __forceinline__ static bytes<size> turned_round(const bytes<size>& packet) {
+    constexpr bool narrow = sizeof(element) <= 2;  // these turn within their word
+    using part = std::conditional_t<narrow, std::uint32_t, element>;
+    constexpr int count = size / sizeof(part);
+    const auto forwards = pun<index<count, part>>(packet);
+    index<count, part> backwards;
+    VF_UNROLL
+    for (int k = 0; k < count; ++k) {
+      backwards[k] = forwards[count - 1 - k];
+      if constexpr (narrow) backwards[k] = __byte_perm(backwards[k], 0, sizeof(element) == 1 ? 0x0123 : 0x1032);
+    }
+    return pun<bytes<size>>(backwards);
+  }
+
+  bytes<size> body_{};
+  bytes<unit> tail_{};
+  int skipped_ = 0;
+};
+
+template <class Task, int Width, std::size_t... Ks>
+VF_HOST_DEVICE pack<incoming_packet<Task, Ks, Width>...> packets_of(std::index_sequence<Ks...>);
+/// A packet of each input.
+template <class Task, int Width>
+using incoming_packets = decltype(packets_of<Task, Width>(std::make_index_sequence<Task::inputs>{}));
+
+/// Runs the task's program on each position of the packets. `filled(v)` is the mask of position v, and `slope(k)` what
+/// input k was loaded with.
+template <class Task, int Width, class Filled, class Slope>
+__device__ __forceinline__ auto evaluate_packets(const Task& task,
+                                                 [[maybe_unused]] const incoming_packets<Task, Width>& loaded,
+                                                 const Filled& filled, [[maybe_unused]] const Slope& slope) {
+  using result = bytes_of<typename Task::result>;
+  index<Width, typename Task::values> values;
+  for_numbers<Task::inputs>([&](auto k) {
+    const auto elements =
+        pun<index<Width, bytes_of<typename Task::template input<k>>>>(at<k>(loaded).get(at<k>(loaded).falls(slope(k))));
+    VF_UNROLL
+    for (int v = 0; v < Width; ++v) at<k>(values[v]) = elements[v];
+  });
+  index<Width, result> results;
+  VF_UNROLL
+  for (int v = 0; v < Width; ++v) results[v] = pun<result>(task.evaluate(values[v], filled(v)));
+  return pun<bytes<sizeof(results)>>(results);
+}
+
+/// Every lane of the warp calls this; those not `wanted` store nothing. `exchange` holds a packet for each lane.
+template <class Element, std::size_t Size>
+__device__ __forceinline__ void store_packet(const bytes<Size>& packet, index_t address, index_t slope, bool wanted,
+                                             [[maybe_unused]] void* exchange) {
+  constexpr int width = Size / sizeof(Element);
+  constexpr int unit = natural_alignment(Size);
+  const bool contiguous = wanted && (width == 1 || slope == sizeof(Element)) && address % unit == 0;
+  if constexpr (Size != unit) {
+    // Several stores a lane would each write parts of sectors, so the warp regroups its bytes first.
+    const int lane = thread_number() % warp_threads;
+    const index_t first = __shfl_sync(~0U, address, 0);
+    if (__all_sync(~0U, contiguous && address == first + lane * index_t{Size})) {
+      static_cast<bytes<Size>*>(exchange)[lane] = packet;
+      __syncwarp();
+      VF_UNROLL
+      for (int k = lane; k < warp_threads * int{Size / unit}; k += warp_threads) {
+        (&memory_at<bytes<unit>>(first))[k] = static_cast<bytes<unit>*>(exchange)[k];
+      }
+      __syncwarp();
+      return;
+    }
+  }
+  if (contiguous) {
+    memory_at<bytes<Size>>(address) = packet;
+  } else if (wanted) {
+    VF_UNROLL
+    for (int v = 0; v < width; ++v) memory_at<Element>(address + v * slope) = pun<index<width, Element>>(packet)[v];
+  }
+}
+
+}  // namespace viewfuse::detail

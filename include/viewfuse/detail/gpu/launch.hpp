@@ -1,0 +1,50 @@
+// Starts a kernel.
+#pragma once
+
+#ifdef __CUDACC__
+
+#include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
+#include <viewfuse/detail/memory/ordering.hpp>
+
+namespace viewfuse::detail {
+
+/// Whether the build of a kernel that this GPU runs has a body in `wait_for_previous_kernel`.
+template <auto Kernel>
+bool waits_for_previous_kernel() {
+  thread_local int known_gpu = -1;
+  thread_local bool waits = false;
+  if (const int gpu = current_gpu(); gpu != known_gpu) {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(Kernel)), "loading a kernel");
+    waits = attributes.ptxVersion >= 90;
+    known_gpu = gpu;
+  }
+  return waits;
+}
+
+template <auto Kernel, class... Parameters>
+void launch(index_t blocks, int shared_bytes, stream on, const Parameters&... parameters) {
+  static_assert(std::same_as<decltype(Kernel), void (*)(Parameters...)>);
+  static_assert(
+      (sizeof(Parameters) + ...) <= 32'764,
+      "viewfuse: this tree exceeds the 32,764 bytes of a kernel's parameters: collect a part of it first, or keep "
+      "large tables in device arrays");
+  if (blocks > INT32_MAX) fail("collect: ", blocks, " blocks of threads exceed the GPU's limit");
+  std::array<void*, sizeof...(Parameters)> pointers{const_cast<void*>(static_cast<const void*>(&parameters))...};
+  cudaLaunchAttribute early_start{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+  early_start.val.programmaticStreamSerializationAllowed = 1;
+  // A user's graph keeps to plain edges, which all of CUDA's calls can read and edit.
+  const bool starts_early = !is_capturing(on) && waits_for_previous_kernel<Kernel>();
+  const cudaLaunchConfig_t configuration{dim3(static_cast<unsigned>(blocks)),
+                                         dim3(block_threads),
+                                         static_cast<std::size_t>(shared_bytes),
+                                         on.get(),
+                                         &early_start,
+                                         starts_early ? 1U : 0U};
+  check(cudaLaunchKernelExC(&configuration, reinterpret_cast<const void*>(Kernel), pointers.data()),
+        "launching a kernel");
+}
+
+}  // namespace viewfuse::detail
+
+#endif

@@ -1,0 +1,48 @@
+// What the planner and all kernels agree on.
+#pragma once
+
+#include <bit>
+#include <numeric>
+#include <viewfuse/detail/lower/task.hpp>
+
+namespace viewfuse::detail {
+
+inline constexpr int block_threads = 256;
+inline constexpr int warp_threads = 32;
+inline constexpr int sector_bytes = 32;  ///< the unit of GPU memory traffic
+inline constexpr int chunk_bytes = 16;   ///< the widest load or store
+
+/// What plans depend on in a GPU. Where there is none to ask, `explain` shows the plan for these values, an H100's.
+struct gpu_traits {
+  int multiprocessors = 132;
+  int shared_bytes = 228 << 10;  ///< of each
+  int l2_bytes = 50 << 20;
+};
+
+/// What planning and the kernels agree on for a task's types. A GPU keeps only so many loads in flight, which is why
+/// narrow elements and many inputs are loaded several elements at a time.
+struct task_facts {
+  int result_bytes;
+  int widest;
+  bool moves_narrow = false;  ///< it only moves elements of less than 4 bytes
+  int packet = 1;             ///< elements that a thread of the runs kernel moves together
+  int word = 1;   ///< elements that a thread of the tile kernel evaluates together; at least whole 4-byte words
+  int batch = 1;  ///< words whose loads it issues before using any, to cover the latency of memory
+};
+
+template <class Task>
+inline constexpr task_facts facts_of = [] {
+  constexpr auto power_of_two_below = [](std::size_t n) {
+    return static_cast<int>(std::bit_floor(greater<std::size_t>(n, 1)));
+  };
+  task_facts facts{sizeof(typename Task::result), Task::widest};
+  facts.moves_narrow = Task::only_moves && facts.result_bytes < 4;
+  facts.packet = power_of_two_below((2 * chunk_bytes - 1) / Task::widest);
+  facts.word = greater(4 / std::gcd(4, facts.result_bytes), Task::inputs > 1 ? facts.packet : 1);
+  const std::size_t loads =
+      lesser<std::size_t>(Task::only_moves && Task::widest <= 2 ? 16 : 8, 64 / sizeof(typename Task::values));
+  facts.batch = power_of_two_below(loads / facts.word);
+  return facts;
+}();
+
+}  // namespace viewfuse::detail

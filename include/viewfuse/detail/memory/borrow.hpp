@@ -1,0 +1,99 @@
+// Strips a tree of its ownership, so that it can be passed to a kernel.
+#pragma once
+
+#include <viewfuse/detail/core/counter.hpp>
+#include <viewfuse/detail/core/field.hpp>
+#include <viewfuse/detail/core/remap.hpp>
+#include <viewfuse/detail/core/tree.hpp>
+#include <viewfuse/detail/memory/adapted.hpp>
+#include <viewfuse/detail/memory/array.hpp>
+
+namespace viewfuse::detail {
+
+/// A user's callable that holds arrays or an extended lambda, less its ownership.
+template <class F, class Where, class Space = typename functor_space<F>::type>
+class shallow_copy : public like_rule<F> {
+ public:
+  using space = Space;
+
+  explicit shallow_copy(const F& f) : copy_(f) {}
+  [[nodiscard]] const char* name() const { return name_of(*copy_, user_wrapper<F> ? "wrapper" : "callable"); }
+
+  template <class... Args>
+  VF_INLINE auto operator()(const Args&... args) const
+      -> std::remove_cvref_t<decltype(std::declval<callable<F>>()(args...))> {
+    return call<Where>(*copy_, args...);
+  }
+
+ private:
+  adapted<F> copy_;
+};
+
+template <class Where, class F>
+auto borrow_callable(const F& f) {
+  if constexpr (std::is_trivially_copyable_v<F> && !holds_lambda<F>) {
+    return f;
+  } else if constexpr (has_fill<F>) {
+    return filling<shallow_copy<decltype(f.rule), Where>, decltype(f.fill)>{
+        {}, shallow_copy<decltype(f.rule), Where>(f.rule), f.fill};
+  } else {
+    return shallow_copy<F, Where>(f);
+  }
+}
+
+// A field of memory is itself strided memory. Moving it down to the leaf means that a kernel touches that field alone.
+template <class S, class M, class V>
+auto project(const member<S, M>& field, const V& v) {
+  return zip<member<S, M>, V>(field, v);
+}
+template <class S, class M, class T, std::size_t R, class Space>
+auto project(const member<S, M>& field, const ref<T, R, Space>& v) {
+  using part = std::conditional_t<std::is_const_v<T>, const M, M>;
+  return ref<part, R, Space>(unchecked, v.size() == 0 ? nullptr : &field(*v.data()), v.shape(), v.byte_strides());
+}
+template <class S, class M, std::size_t R, class Rule, class Parent>
+  requires std::same_as<element_t<Parent>, S>
+auto project(const member<S, M>& field, const remap<R, Rule, Parent>& v) {
+  if constexpr (has_fill<Rule>) {
+    using rule = filling<decltype(v.rule().rule), std::remove_const_t<M>>;
+    return remap(v.shape(), rule{{}, v.rule().rule, field(v.rule().fill)}, project(field, v.parent()));
+  } else {
+    return remap(v.shape(), v.rule(), project(field, v.parent()));
+  }
+}
+
+/// A view that reads no memory is made for the host, so a rule that checks its range is remade for a kernel.
+template <class V>
+concept guards_anywhere = std::same_as<space_t<V>, anywhere> &&
+                          requires(const V& v) { requires std::remove_cvref_t<decltype(v.rule())>::guarded; };
+
+template <class Where>
+struct borrow_node {
+  template <class V, class... Parents>
+  auto operator()(const V& v, const Parents&... parents) const {
+    if constexpr (owning<V>) {
+      return v.borrow();
+    } else if constexpr (user_wrapper<V>) {
+      return tabulated(shape_of(v), shallow_copy<V, Where, space_t<V>>(v));
+    } else if constexpr (std::same_as<Where, device> && guards_anywhere<V>) {
+      return remap(v.shape(), v.rule().template borrowed_for<Where>(), parents...);
+    } else if constexpr (requires { v.rule(); }) {
+      return remap(v.shape(), borrow_callable<Where>(v.rule()), parents...);
+    } else if constexpr (requires { requires projection<std::remove_cvref_t<decltype(v.functor())>>; }) {
+      return project(v.functor(), parents...);
+    } else if constexpr (requires { v.functor(); }) {
+      return zip<decltype(borrow_callable<Where>(v.functor())), Parents...>(borrow_callable<Where>(v.functor()),
+                                                                            parents...);
+    } else {
+      return v;
+    }
+  }
+};
+
+/// The trivially copyable form of `v`, made of refs, counters, remaps and zips only, to be evaluated in `Where`.
+template <class Where, view V>
+auto borrow(const V& v) {
+  return walk(v, borrow_node<Where>{});
+}
+
+}  // namespace viewfuse::detail

@@ -1,0 +1,58 @@
+// Host memory.
+#pragma once
+
+#include <cstdlib>
+#include <cstring>
+#include <viewfuse/detail/memory/host_pages.hpp>
+#include <viewfuse/detail/memory/storage.hpp>
+
+namespace viewfuse {
+namespace detail {
+
+template <>
+struct memory<host> {
+  static storage allocate(std::size_t bytes, std::size_t alignment, stream /*on*/) {
+    constexpr std::size_t cache_line = 64;
+    struct owned : block {
+      std::unique_ptr<host_pages> pages;  ///< if it is large
+      void* small = nullptr;
+      ~owned() { pages ? host_pages::drop(std::move(pages)) : std::free(small); }
+    };
+    auto made = std::make_shared<owned>();
+    made->bytes = bytes;
+    if (bytes >= 2 * host_pages::page_bytes) {
+      made->pages = host_pages::take(bytes);
+      if (made->pages) made->data = made->pages->data();
+    } else {
+      // Aligned by hand: glibc's aligned allocation does not reuse what it has just freed, and so keeps faulting.
+      alignment = greater(alignment, cache_line);
+      std::size_t room = bytes + alignment;
+      void* start = made->small = std::malloc(room);
+      if (start != nullptr) made->data = std::align(alignment, bytes, start, room);
+    }
+    if (made->data == nullptr) fail("out of host memory for an array of ", bytes, " bytes");
+    return storage(std::move(made));
+  }
+
+  static void zero(block& fresh, stream /*on*/) { std::memset(fresh.data, 0, fresh.bytes); }
+
+  template <class Blocks, class Work>
+  static void in_order(stream /*on*/, const Blocks& /*blocks*/, const Work& work) {
+    work();
+  }
+
+  static void check_borrowed(const void* /*data*/) {}
+  static int* fault_flag() { return nullptr; }
+};
+
+template <>
+struct memory<anywhere> {
+  static int* fault_flag() { return nullptr; }
+};
+
+}  // namespace detail
+
+/// Frees the memory of the last large host array to be dropped, which is otherwise kept for the next.
+inline void trim_host() { detail::host_pages::drop(nullptr); }
+
+}  // namespace viewfuse
