@@ -205,6 +205,44 @@ TYPED_TEST(collect, an_overlapping_source_may_have_an_empty_part) {
   EXPECT_ELEMENTS(contents(a), 3, 2, 1, 0);
 }
 
+TYPED_TEST(collect, zipped_destinations_never_share_a_cell) {
+  const auto x = counting<TypeParam>({40, 60});
+  const auto write_both = [](const auto& first, const auto& second) {
+    vf::collect_into(vf::zipped(first, second), cuda::std::tuple(-1, -2));
+  };
+  EXPECT_ERROR(write_both(vf::sliced(x, 1, 2), vf::sliced(x, 1, 2)), "zipped", "overlap");
+  write_both(vf::sliced(x, 1, 2), vf::sliced(x, 1, 3));
+
+  const auto tied = x | vf::permuted | vf::reshaped({-1});
+  const auto part = [&](index_t first) { return vf::sliced(tied, vf::range{first, first + 1200}); };
+  EXPECT_ERROR(write_both(part(0), part(1199)), "zipped", "overlap");
+  EXPECT_EQ(contents(x).back(), 2399);
+  write_both(part(0), part(1200));
+  expect_each(x, [](index_t k) { return k % 60 < 30 ? -1 : -2; });
+}
+
+TYPED_TEST(collect, compound_assignments_write) {
+  const auto x = counting<TypeParam>({2, 2});
+  x += vf::permuted(x);
+  vf::sliced(x, 1) *= 2;
+  EXPECT_ELEMENTS(contents(x), 0, 3, 6, 12);
+
+  const auto bytes = row_of<TypeParam, std::uint8_t>({1, 250});
+  bytes += 10;
+  EXPECT_ELEMENTS(contents(bytes), 11, 4);
+  EXPECT_ERROR(bytes += 300, "300", "does not fit");
+}
+
+TEST(compound_assignments, are_their_operators) {
+  const auto x = row_of<vf::host>({20, 31});
+  x -= 1;
+  x /= row_of<vf::host, short>({1, 2});
+  x %= 8;
+  x ^= 1;
+  x &= 3;
+  EXPECT_ELEMENTS(contents(x), 2, 2);
+}
+
 TEST(collect_on_threads, an_exception_reaches_the_caller) {
   const auto refuse_last = [](int value) { return value == 999'999 ? throw vf::error("the last one") : value; };
   EXPECT_ERROR(vf::collect(vf::mapped(counting<vf::host>({1'000'000}), refuse_last)), "the last one");

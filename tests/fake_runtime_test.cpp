@@ -9,6 +9,7 @@ namespace {
 
 struct fake_runtime {
   int gpu = 0;
+  int resets = 0;
   int refusals = 0;  ///< of the next allocations
   std::vector<std::string> log;
   std::map<cudaEvent_t, std::uintptr_t> recorded_on;
@@ -42,6 +43,15 @@ cudaError_t answer(T* place, std::type_identity_t<T> value) {
   return cudaSuccess;
 }
 
+constexpr std::size_t fake_gpu_bytes = std::size_t{1} << 30;
+
+// A context's handle is its GPU plus 1.
+int current_context(CUctx_st** handle) { return answer(handle, numbered<CUctx_st*>(fake.gpu + 1)); }
+int identify_context(CUctx_st* handle, unsigned long long* id) {
+  return answer(id, 10 * fake.resets + (handle == nullptr ? fake.gpu + 1 : number(handle)));
+}
+int push_or_pop_context(void* /*handle*/) { return 0; }
+
 }  // namespace
 
 cudaError_t cudaGetLastError() { return cudaSuccess; }
@@ -50,6 +60,15 @@ const char* cudaGetErrorString(cudaError_t) { return "fake"; }
 cudaError_t cudaGetDevice(int* gpu) { return answer(gpu, fake.gpu); }
 cudaError_t cudaSetDevice(int gpu) { return answer(&fake.gpu, gpu); }
 cudaError_t cudaDeviceGetAttribute(int* has_pools, cudaDeviceAttr, int gpu) { return answer(has_pools, gpu == 0); }
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) { return answer(free, *total = fake_gpu_bytes); }
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode*) { return cudaSuccess; }
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned, unsigned long long,
+                                             cudaDriverEntryPointQueryResult*) {
+  const std::map<std::string, void*> all{{"cuCtxGetCurrent", reinterpret_cast<void*>(current_context)},
+                                         {"cuCtxGetId", reinterpret_cast<void*>(identify_context)}};
+  return answer(function, all.contains(name) ? all.at(name) : reinterpret_cast<void*>(push_or_pop_context));
+}
+cudaError_t cudaHostAlloc(void** data, std::size_t bytes, unsigned) { return answer(data, std::malloc(bytes)); }
 cudaError_t cudaDeviceSynchronize() { return fake.note("wait for the GPU"); }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps*) {
@@ -57,6 +76,9 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps*) {
 }
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr, void*) { return cudaSuccess; }
 cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t, cudaMemPoolAttr, void*) { return cudaSuccess; }
+cudaError_t cudaMemPoolSetAccess(cudaMemPool_t, const cudaMemAccessDesc* wanted, std::size_t) {
+  return fake.note("open to GPU ", wanted->location.id);
+}
 cudaError_t cudaMemPoolTrimTo(cudaMemPool_t, std::size_t) { return fake.note("trim"); }
 cudaError_t cudaMallocFromPoolAsync(void** data, std::size_t bytes, cudaMemPool_t, cudaStream_t) {
   return fake.allocate(data, bytes, "take from the pool");
@@ -77,9 +99,7 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
 }
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t on) { return answer(&fake.recorded_on[event], number(on)); }
 cudaError_t cudaEventQuery(cudaEvent_t) { return cudaErrorNotReady; }
-cudaError_t cudaEventDestroy(cudaEvent_t event) {
-  return fake.recorded_on.erase(event) == 1 ? cudaSuccess : cudaErrorInvalidResourceHandle;
-}
+cudaError_t cudaEventSynchronize(cudaEvent_t) { return fake.note("wait for an event"); }
 
 namespace {
 
@@ -101,8 +121,8 @@ class on_fake_runtime : public testing::Test {
   static std::vector<std::string> calls() { return std::exchange(fake.log, {}); }
 
   // Stream 1 is the legacy stream.
-  static vf::device_array<int, 1> make(std::uintptr_t stream = 1) {
-    return {vf::index<1>{4}, vf::uninitialized, numbered<cudaStream_t>(stream)};
+  static vf::device_array<int, 1> make(std::uintptr_t stream = 1, index_t bytes = 16) {
+    return {vf::index<1>{bytes / 4}, vf::uninitialized, numbered<cudaStream_t>(stream)};
   }
   static std::vector<std::string> calls_to_use(std::uintptr_t stream, const auto&... objects) {
     calls();
@@ -129,6 +149,74 @@ TEST_F(on_fake_runtime, memory_is_not_reused_while_another_stream_may_need_it) {
   EXPECT_THAT(calls(), ElementsAre("take from the pool"));
   const auto on_the_same = make(20);
   EXPECT_THAT(calls(), ElementsAre("give to the pool", "take from the pool"));
+}
+
+TEST_F(on_fake_runtime, reads_wait_for_the_last_write_only_and_a_write_for_all_of_them) {
+  const auto x = make(20);
+  const auto calls_to_read = [&](std::uintptr_t stream) {
+    calls();
+    vf::detail::use_list uses(vf::detail::access::read, x);
+    const vf::detail::ordered_use<vf::device> order(uses.items(), numbered<cudaStream_t>(stream));
+    return calls();
+  };
+  EXPECT_THAT(calls_to_read(30), ElementsAre("30 waits for 20"));
+  EXPECT_THAT(calls_to_read(40), ElementsAre("40 waits for 20"));
+  EXPECT_THAT(calls_to_use(20, x), UnorderedElementsAre("20 waits for 30", "20 waits for 40"));
+}
+
+TEST_F(on_fake_runtime, a_stream_waits_for_dropped_memory_only_once_there_is_much) {
+  for (int k = 0; k < 2; ++k) calls_to_use(30, make(20, 64 << 20));
+  calls();
+  const auto last = make(20, 64 << 20);
+  EXPECT_THAT(calls(), ElementsAre("take from the pool"));
+  calls_to_use(30, make(20, 64 << 20));
+  make(20);
+  EXPECT_THAT(calls(), ElementsAre("20 waits for 30", "give to the pool", "take from the pool"));
+}
+
+TEST_F(on_fake_runtime, handed_out_memory_costs_a_wait_only_when_memory_is_short) {
+  for (int k = 0; k < 3; ++k) static_cast<void>(make(1, fake_gpu_bytes / 32).data());
+  EXPECT_THAT(calls(), testing::Each("take from the pool"));
+  make();
+  EXPECT_THAT(calls(), testing::IsSupersetOf({"wait for the GPU", "give to the pool"}));
+}
+
+TEST_F(on_fake_runtime, no_event_of_a_reset_context_is_used) {
+  make(20);
+  static_cast<void>(make(20).data());
+  ++fake.resets;
+  fake.recorded_on.clear();
+  calls();
+  const auto x = make(30);
+  EXPECT_THAT(calls(), ElementsAre("give to the pool", "take from the pool"));
+  EXPECT_THAT(calls_to_use(40, x), ElementsAre("40 waits for 30"));
+}
+
+TEST_F(on_fake_runtime, a_peer_can_be_given_access) {
+  vf::allow_peer_access(1);
+  EXPECT_THAT(calls(), ElementsAre("open to GPU 1"));
+}
+
+TEST_F(on_fake_runtime, a_raised_flag_follows_the_data) {
+  using vf::detail::access;
+  const auto launch = [](const auto& to, const auto& from, bool checks, bool raises) {
+    vf::detail::use_list uses(access::read, from);
+    vf::detail::ordered_use<vf::device> order(uses.add(access::overwrite, to).items(), {});
+    int* flag = checks ? vf::detail::memory<vf::device>::fault_flag() : nullptr;
+    order.watch(flag);
+    if (raises) *flag = 1;
+  };
+  const auto download = [](const auto& x) { vf::detail::memory<vf::device>::finish_transfer({}, x.borrow().span()); };
+  const auto source = make(), right = make(), wrong = make(), derived = make();
+  launch(wrong, source, true, true);
+  launch(right, source, true, false);
+  launch(derived, wrong, false, false);
+  download(right);
+  EXPECT_ERROR(download(derived), "out of range");
+  EXPECT_ERROR(download(wrong), "out of range");
+  launch(wrong, right, false, false);
+  download(wrong);
+  vf::synchronize();
 }
 
 TEST_F(on_fake_runtime, each_gpu_has_its_own_memory) {

@@ -1,5 +1,6 @@
 // Containers, ranges, Thrust, mdspan, column-major, pinned and managed memory, and DLPack.
 #include <cuda/std/complex>
+#include <map>
 #include <numeric>
 #include <optional>
 
@@ -369,6 +370,83 @@ TEST_F(cuda_memory, a_pinned_array_takes_a_copy_that_does_not_wait) {
   EXPECT_ELEMENTS(contents(pinned), 9, 1, 2);
 }
 
+TEST_F(cuda_memory, a_pinned_array_is_ordered_like_any_other) {
+  const auto pinned = vf::pinned_array<int, 1>({1});
+  const vf::device_array<int, 1> x({1}), y({1});
+  const auto download_late = [&](int value) {
+    vf::in_stream_order(first, [&] { write_late<<<1, 1, 0, first>>>(x.data(), value); }, x);
+    vf::copy_async(pinned, x, first);
+  };
+  download_late(7);
+  vf::copy_async(y, pinned, second);
+  EXPECT_EQ(vf::to_host(y, second)(0), 7);
+  download_late(8);
+  EXPECT_EQ(vf::collect(pinned)(0), 8);
+  download_late(9);
+  EXPECT_EQ(vf::as_range(pinned)[0], 9);
+
+  // The host does not overwrite what a queued upload has yet to read.
+  write_late<<<1, 1, 0, first>>>(x.data(), 0);
+  vf::copy_async(y, pinned, first);
+  vf::collect_into(pinned, 10);
+  EXPECT_EQ(vf::to_host(y)(0), 9);
+}
+
+template <class Object>
+void drop_in_callback(cudaStream_t on, Object object) {
+  const auto drop = [](void* held) { delete static_cast<Object*>(held); };
+  EXPECT_EQ(cudaLaunchHostFunc(on, drop, new Object(std::move(object))), cudaSuccess);
+}
+
+/// Whether something comes true within a few seconds.
+bool soon(const std::function<bool()>& is_true) {
+  for (int tries = 0; tries < 5000 && !is_true(); ++tries) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  return is_true();
+}
+
+TEST_F(cuda_memory, is_freed_when_dropped_in_a_host_callback) {
+  auto pinned = vf::pinned_array<int, 1>({1});
+  auto managed = vf::managed_array<int, 1>({1});
+  const std::array<const void*, 2> pointers{pinned.data(), managed.data()};
+  drop_in_callback(first, std::pair(std::move(pinned), std::move(managed)));
+  for (const void* p : pointers) EXPECT_TRUE(soon([&] { return memory_type(p) == cudaMemoryTypeUnregistered; }));
+}
+
+TEST_F(dlpack_streams, an_import_dropped_in_a_host_callback_still_follows_queued_work) {
+  producer<vf::device> p;
+  std::atomic<bool> is_deleted = false;
+  p.on_deletion = [&] {
+    EXPECT_EQ(cudaStreamQuery(second), cudaSuccess);
+    is_deleted = true;
+  };
+  auto x = std::make_unique<vf::shared_ref<int, 2, vf::device>>(p.imported(first));
+  write_late<<<1, 1, 0, second>>>(x->data(), 9);
+  drop_in_callback(first, std::move(x));
+  EXPECT_TRUE(soon([&] { return is_deleted.load(); }));
+}
+
+TEST_F(dlpack_streams, pinned_memory_imported_for_the_host_follows_its_stream) {
+  const auto pinned = vf::pinned_array<int, 1>({6});
+  producer<vf::host> p;
+  p.tensor.data = pinned.data();
+  p.tensor.device.device_type = kDLCUDAHost;
+  write_late<<<1, 1, 0, first>>>(pinned.data(), 9);
+  EXPECT_EQ(p.imported(first)(0, 0), 9);
+}
+
+TEST_F(dlpack_streams, dropping_an_import_gives_a_new_thread_no_context) {
+  producer<vf::device> p;
+  std::optional x = p.imported(first);
+  static_cast<void>(x->data());
+  CUctx_st* left_current = nullptr;
+  std::thread([&] {
+    x.reset();
+    vf::detail::driver_calls::get().current(&left_current);
+  }).join();
+  EXPECT_EQ(p.deletions, 1);
+  EXPECT_EQ(left_current, nullptr);
+}
+
 TEST_F(cuda_memory, a_managed_array_is_ordered_across_streams_and_read_on_the_host) {
   const auto managed = vf::managed_array<int, 2>({2, 3}, first);
   EXPECT_EQ(memory_type(managed.data()), cudaMemoryTypeManaged);
@@ -418,6 +496,15 @@ TYPED_TEST(thrust_iterators, sort_through_a_writable_view) {
   const auto outer_columns = x | vf::strided({1, -2}) | vf::permuted;
   thrust::sort(vf::thrust_begin(outer_columns), vf::thrust_end(outer_columns));
   EXPECT_ELEMENTS(contents(x), 7, -1, 2, 9, -2, 4);
+}
+
+TEST(thrust_iterators_on_the_host, keep_a_functor_that_owns_a_container) {
+  const auto x = counting<vf::host>({3});
+  const auto first = vf::thrust_begin(x | vf::mapped([offsets = std::map<int, int>{{1, 10}, {2, 20}}](int value) {
+                                        for (const auto& entry : offsets) value += entry.second;
+                                        return value;
+                                      }));
+  EXPECT_EQ(thrust::reduce(first, first + 3), 93);
 }
 
 using thrust_memory = in_space<vf::device>;

@@ -1,4 +1,4 @@
-// Device memory, streams, graphs and faults.
+// Device memory, streams and graphs.
 //
 // VIEWFUSE_SOAK_SECONDS sets how long threads share and drop arrays.
 #include <gtest/gtest.h>
@@ -7,88 +7,14 @@
 #include <chrono>
 #include <cuda/stream_ref>
 #include <thread>
+#include <viewfuse/interop/cuda_memory.hpp>
+#include <viewfuse/reduce.hpp>
 #include "support/environment.hpp"
-#include "support/spaces.hpp"
+#include "support/streams.hpp"
 
 namespace {
 
-using gpu = in_space<vf::device>;
-using numbers = vf::device_array<int, 1>;
-
-#define EXPECT_CUDA(call) EXPECT_EQ(call, cudaSuccess)
-
-/// Does not wait for the legacy stream, so only the library can order it.
-class own_stream {
- public:
-  own_stream() { EXPECT_CUDA(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking)); }
-  own_stream(const own_stream&) = delete;
-  own_stream& operator=(const own_stream&) = delete;
-  ~own_stream() { EXPECT_CUDA(cudaStreamDestroy(handle_)); }
-  [[nodiscard]] cudaStream_t get() const { return handle_; }
-
- private:
-  cudaStream_t handle_ = nullptr;
-};
-
-class graph {
- public:
-  graph(const own_stream& on, const std::function<void()>& work) : stream_(on.get()) {
-    EXPECT_CUDA(cudaDeviceSynchronize());  // replays are outside the library's ordering
-    EXPECT_CUDA(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeGlobal));
-    EXPECT_NO_THROW(work());
-    EXPECT_CUDA(cudaStreamEndCapture(stream_, &graph_));
-    EXPECT_CUDA(cudaGraphInstantiate(&executable_, graph_));
-  }
-  graph(const graph&) = delete;
-  graph& operator=(const graph&) = delete;
-  ~graph() {
-    EXPECT_CUDA(cudaGraphExecDestroy(executable_));
-    EXPECT_CUDA(cudaGraphDestroy(graph_));
-  }
-
-  void replay() const { EXPECT_CUDA(cudaGraphLaunch(executable_, stream_)); }
-
-  [[nodiscard]] std::vector<cudaGraphNodeType> nodes() const {
-    std::size_t count = 0;
-    EXPECT_CUDA(cudaGraphGetNodes(graph_, nullptr, &count));
-    std::vector<cudaGraphNode_t> all(count);
-    if (count > 0) EXPECT_CUDA(cudaGraphGetNodes(graph_, all.data(), &count));
-    std::vector<cudaGraphNodeType> types(count);
-    for (std::size_t k = 0; k < count; ++k) EXPECT_CUDA(cudaGraphNodeGetType(all[k], &types[k]));
-    return types;
-  }
-
- private:
-  cudaStream_t stream_;
-  cudaGraph_t graph_ = nullptr;
-  cudaGraphExec_t executable_ = nullptr;
-};
-
-__global__ void spin(long long cycles) {
-  for (const long long start = clock64(); clock64() - start < cycles;) {
-  }
-}
-
-/// Holds a stream back, so that work which ought to wait for it would otherwise overtake it.
-void stall(vf::stream on) { spin<<<1, 1, 0, on.get()>>>(50'000'000); }
-
 __global__ void copy_first(vf::ref<int, 1, vf::device> to, vf::ref<int, 1, vf::device> from) { to(0) = from(0); }
-
-/// Loading a kernel waits for the whole GPU, which would hide a missing wait. So each scene is played twice.
-void twice(const std::function<void()>& scene) {
-  scene();
-  scene();
-}
-
-std::vector<int> download(const numbers& x, vf::stream on) {
-  const auto copy = vf::to_host(x, on);
-  return {copy.data(), copy.data() + copy.size()};
-}
-
-/// Unlike `row_of`, it never takes the array's pointer, which would make the pool cautious.
-numbers upload(std::initializer_list<int> values, vf::stream on = {}) {
-  return vf::to_device(vf::host_ref(values.begin(), {values.size()}), on);
-}
 
 auto twelve_deep(const auto& x) {
   return x | vf::shifted({1, -2}, 7) | vf::reversed({0}) | vf::permuted | vf::circshifted({5, 9}) |
@@ -236,6 +162,98 @@ TEST_F(gpu, back_to_back_collects_see_each_other) {
   }
 }
 
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900
+#define WAIT_FOR_PREVIOUS_KERNEL() cudaGridDependencySynchronize()
+#else
+#define WAIT_FOR_PREVIOUS_KERNEL()
+#endif
+
+/// Reads before its wait, as a matrix product fetches its weights.
+__global__ void prefetch(const volatile int* weight, int* seen) {
+  const int value = *weight;
+  if (value < 0) __trap();  // which makes the load land first
+  WAIT_FOR_PREVIOUS_KERNEL();
+  *seen = value;
+}
+
+struct slow_identity {
+  VF_HOST_DEVICE int operator()(int value) const {
+#ifdef __CUDA_ARCH__
+    busy_wait(4'000'000);
+#endif
+    return value;
+  }
+};
+
+TEST_F(gpu, a_kernel_that_starts_early_sees_all_but_the_last_collect) {
+  const numbers weight({1}), other({1}), seen({1});
+  cudaLaunchAttribute early_start{};
+  early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early_start.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t configuration{dim3(1), dim3(1), 0, cudaStreamLegacy, &early_start, 1};
+  for (int round = 1; round <= 20; ++round) {
+    vf::collect_into(weight, vf::mapped(vf::full({1}, round), slow_identity{}));
+    vf::collect_into(other, round);
+    EXPECT_CUDA(cudaLaunchKernelEx(&configuration, prefetch, weight.data(), seen.data()));
+    EXPECT_ELEMENTS(download(seen, {}), round);
+  }
+}
+
+TEST_F(gpu, streams_that_only_read_an_array_do_not_wait_for_each_other) {
+  const own_stream held, unheld;
+  const auto x = upload({1, 2});
+  const numbers late({2}, held), early({2}, unheld);
+  vf::collect_into(early, x, unheld);
+  {
+    const gate closed(held);
+    vf::collect_into(late, x, held);
+    vf::collect_into(early, x, unheld);
+    EXPECT_ELEMENTS(download(early, unheld), 1, 2);
+    EXPECT_TRUE(closed.is_holding());
+    vf::collect_into(x, early, unheld);  // but a write waits for both
+    EXPECT_EQ(cudaStreamQuery(unheld.get()), cudaErrorNotReady);
+  }
+}
+
+TEST_F(gpu, handing_out_pointers_does_not_make_allocations_wait) {
+  const own_stream unrelated, own;
+  const gate closed(unrelated);
+  for (int round = 0; round < 12; ++round) static_cast<void>(numbers({1 << 22}, vf::uninitialized, own).data());
+  EXPECT_TRUE(closed.is_holding());
+}
+
+TEST_F(gpu, a_producer_does_not_outrun_its_consumer_by_much_memory) {
+  constexpr int n = 1 << 23;
+  const own_stream producer, consumer;
+  const numbers x({n}, producer), out({n}, consumer);
+  vf::trim();
+  const std::size_t before = vf::pool_usage().reserved_bytes;
+  for (int step = 0; step < 100; ++step) {
+    const auto y = vf::collect(x, producer);
+    spin<<<1, 1, 0, consumer.get()>>>(1'000'000);
+    vf::collect_into(out, y, consumer);
+  }
+  EXPECT_LE(vf::pool_usage().reserved_bytes, before + 8 * n * sizeof(int));
+}
+
+TEST_F(gpu, one_thread_allocates_and_downloads_while_another_captures) {
+  for (const unsigned flags : {cudaStreamNonBlocking, cudaStreamDefault}) {
+    const own_stream captured(flags), other, third;
+    const auto x = upload({1, 2}, other);
+    const numbers y({2}, captured);
+    vf::collect_into(y, vf::circshifted(x, {1}), captured);
+    {
+      const numbers on_legacy({1000}), on_third({1000}, third);
+      static_cast<void>(numbers({1 << 25}, other).data());
+    }
+    const graph g(captured, [&] {
+      vf::collect_into(y, x, captured);
+      std::thread([&] { EXPECT_ELEMENTS(download(vf::collect(vf::circshifted(x, {1}), other), other), 2, 1); }).join();
+    });
+    EXPECT_ELEMENTS(g.nodes(), cudaGraphNodeTypeKernel);
+  }
+}
+
 TEST_F(gpu, a_guard_orders_a_kernel_of_the_user) {
   twice([] {
     const own_stream earlier;
@@ -249,7 +267,7 @@ TEST_F(gpu, a_guard_orders_a_kernel_of_the_user) {
       stall(own);
       copy_first<<<1, 1, 0, own.get()>>>(vf::adapt(y), vf::adapt(x));
     };
-    vf::in_stream_order(own, launch, x, y, vf::host_array<int, 1>({1}));
+    vf::in_stream_order(own, launch, std::vector{x}, y, vf::host_array<int, 1>({1}));
     EXPECT_ELEMENTS(download(y, {}), 5);
   });
 }
@@ -308,7 +326,7 @@ TEST_F(gpu, the_pool_keeps_memory_until_it_is_trimmed) {
   constexpr std::size_t bytes = 256 << 20;
   vf::trim();
   const std::size_t before = vf::pool_usage().reserved_bytes;
-  for (int round = 0; round < 8; ++round) static_cast<void>(numbers({bytes / sizeof(int)}).data());
+  for (int round = 0; round < 8; ++round) numbers({bytes / sizeof(int)});
   vf::synchronize();
   EXPECT_GE(vf::pool_usage().reserved_bytes, bytes);
   EXPECT_LE(vf::pool_usage().reserved_bytes, before + 3 * bytes);
@@ -346,6 +364,86 @@ TEST_F(gpu, operands_must_be_on_the_current_gpu) {
   EXPECT_CUDA(cudaSetDevice(0));
 }
 
+// A bad index in a kernel.
+
+numbers gathered(const numbers& x, const numbers& indices, vf::stream on = {}) {
+  return vf::collect(vf::take(x, indices, 0), on);
+}
+
+TEST_F(gpu, a_bad_index_reaches_the_readers_of_its_result_and_no_one_else) {
+  const auto x = upload({5, 6});
+  const auto good = upload({1, 0}), bad = upload({0, 2});
+  const auto before = gathered(x, good);
+  const auto wrong = gathered(before, bad);
+  const auto derived = vf::collect(vf::circshifted(wrong, {1}));
+  const auto after = gathered(x, good);
+  std::thread([&] {
+    vf::synchronize();
+    for (const numbers& innocent : {before, after}) EXPECT_ELEMENTS(download(innocent, {}), 6, 5);
+    EXPECT_ERROR(download(derived, {}), "out of range");
+  }).join();
+  for (int twice = 0; twice < 2; ++twice) EXPECT_ERROR(download(wrong, {}), "out of range");
+  EXPECT_ERROR(vf::to_host(vf::max(wrong)), "out of range");
+  EXPECT_ERROR(vf::to_host(vf::max(vf::take(x, bad, 0))), "out of range");
+  vf::synchronize();
+
+  vf::collect_into(wrong, vf::take(x, good, 0));
+  EXPECT_ELEMENTS(download(wrong, {}), 6, 5);
+}
+
+TEST_F(gpu, a_bad_index_follows_refs_and_pinned_arrays) {
+  const auto x = upload({5, 6});
+  const auto bad = upload({0, 2});
+  const numbers y({2});
+  vf::collect_into(vf::adapt(y), vf::take(x, bad, 0));
+  EXPECT_ERROR(vf::to_host(vf::adapt(y)), "out of range");
+
+  const auto pinned = vf::pinned_array<int, 1>({2});
+  vf::copy_async(pinned, gathered(x, bad));
+  EXPECT_ERROR(vf::collect(pinned), "out of range");
+  EXPECT_ERROR(vf::copy_async(vf::host_array<int, 1>({2}), gathered(x, bad)), "out of range");
+}
+
+TEST_F(gpu, a_bad_index_is_thrown_once_by_a_wait_for_its_stream) {
+  const own_stream guilty, innocent;
+  const auto x = upload({5, 6});
+  gathered(x, x, guilty);
+  EXPECT_CUDA(cudaDeviceSynchronize());
+  vf::synchronize(innocent);
+  EXPECT_ERROR(vf::synchronize(guilty), "out of range");
+  vf::synchronize(guilty);
+}
+
+TEST_F(gpu, a_bad_index_is_remembered_past_thousands_of_later_gathers) {
+  const auto x = upload({1, 0});
+  const auto wrong = gathered(x, upload({0, 2}));
+  numbers right = x, derived = wrong;
+  for (int step = 0; step < 2001; ++step) {
+    right = gathered(right, x);
+    derived = gathered(derived, x);
+  }
+  EXPECT_ELEMENTS(download(right, {}), 0, 1);
+  EXPECT_ERROR(download(derived, {}), "out of range");
+  vf::synchronize();
+}
+
+TEST_F(gpu, a_bad_index_in_a_graph_is_thrown_for_that_replay) {
+  const own_stream s;
+  const auto x = upload({5, 6});
+  const auto indices = upload({0, 2});
+  const numbers y({2});
+  const graph g(s, [&] { vf::collect_into(y, vf::take(x, indices, 0), s); });
+  for (int round = 0; round < 2; ++round) {
+    vf::copy_async(indices, row_of<vf::host>({0, 2}), s);
+    g.replay();
+    EXPECT_ELEMENTS(download(x, s), 5, 6);
+    EXPECT_ERROR(download(y, s), "out of range");
+    vf::copy_async(indices, row_of<vf::host>({1, 0}), s);
+    g.replay();
+    EXPECT_ELEMENTS(download(y, s), 6, 5);
+  }
+}
+
 // These run in a fresh process, as CUDA does not survive a fork.
 
 [[noreturn]] void exit_with_arrays_alive() {
@@ -358,6 +456,28 @@ TEST_F(gpu, operands_must_be_on_the_current_gpu) {
 TEST_F(gpu, arrays_may_be_alive_at_exit) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(exit_with_arrays_alive(), testing::ExitedWithCode(0), "");
+}
+
+[[noreturn]] void use_the_gpu_across_resets() {
+  for (int round = 0; round < 3; ++round) {
+    {
+      const own_stream s;
+      const auto x = upload({1, 0}, s);
+      const auto pinned = vf::pinned_array<int, 1>({2});
+      vf::copy_async(pinned, vf::collect(vf::take(x, x, 0), s), s);
+      if (vf::collect(pinned)(1) != 1) std::exit(1);
+      static_cast<void>(x.data());
+    }
+    if (cudaDeviceReset() != cudaSuccess) std::exit(2);
+    vf::synchronize();
+  }
+  vf::trim();
+  std::exit(vf::pool_usage().reserved_bytes == 0 ? 0 : 3);
+}
+
+TEST_F(gpu, the_library_starts_afresh_after_a_reset) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(use_the_gpu_across_resets(), testing::ExitedWithCode(0), "");
 }
 
 [[noreturn]] void ask_for_a_hidden_gpu() {

@@ -1,6 +1,8 @@
 // Users' own rules, wrappers, elements and kernels.
 #include <boost/hana/define_struct.hpp>
 #include <cuda/std/complex>
+#include <map>
+#include <viewfuse/reduce.hpp>
 #include "support/spaces.hpp"
 
 namespace user {
@@ -64,6 +66,117 @@ TYPED_TEST(rules, a_functor_may_hold_an_array_even_the_destination) {
   vf::collect_into(table, counting<TypeParam>({n}) | vf::reversed | vf::mapped(look_up<TypeParam>{table}));
   const std::vector<int> values = contents(table);
   for (int k = 0; k < n; ++k) ASSERT_EQ(values[k], n - 1 - k);
+}
+
+/// Reads n elements backwards, through an array, a ref or a pointer.
+template <class Handle>
+struct read_backwards {
+  Handle handle;
+  index_t n;
+  VF_HOST_DEVICE int operator()(index_t k) const {
+    if constexpr (std::is_pointer_v<Handle>) {
+      return handle[n - 1 - k];
+    } else {
+      return handle(n - 1 - k);
+    }
+  }
+};
+
+template <class Destination, class Handle>
+void write_backwards(const Destination& destination, const Handle& handle, index_t n) {
+  vf::collect_into(destination, vf::generated(destination.shape(), read_backwards<Handle>{handle, n}));
+}
+
+TYPED_TEST(rules, a_functor_may_hold_a_ref_or_a_pointer_to_the_destination) {
+  constexpr int n = 500'000;
+  const auto x = counting<TypeParam>({n});
+  const auto upwards = contents(x);
+  const std::vector<int> downwards(upwards.rbegin(), upwards.rend());
+  write_backwards(x, vf::adapt(x), n);
+  EXPECT_TRUE(contents(x) == downwards);
+  write_backwards(x, x.data(), n);
+  EXPECT_TRUE(contents(x) == upwards);
+
+  // The ref starts outside the destination.
+  write_backwards(vf::detail::borrower<TypeParam>{}(x.data() + 1, {n - 1}), vf::adapt(x), n);
+  EXPECT_TRUE(std::equal(downwards.begin(), downwards.end() - 1, contents(x).begin() + 1));
+}
+
+TYPED_TEST(rules, a_functor_that_holds_other_memory_costs_no_temporary) {
+  const auto x = counting<TypeParam>({4});
+  const auto other = counting<TypeParam>({4});
+  const auto overlap_with = [&]<class Handle>(const Handle& handle) {
+    const auto source = vf::generated({4}, read_backwards<Handle>{handle, 4});
+    return vf::detail::find_overlap(vf::detail::make_job<TypeParam>(x, source), source);
+  };
+  EXPECT_EQ(overlap_with(other), vf::detail::overlap::none);
+  EXPECT_EQ(overlap_with(vf::adapt(other)), vf::detail::overlap::none);
+}
+
+template <class Space>
+struct permutation {
+  static constexpr bool one_to_one = true;
+  vf::array<int, 1, Space> order;
+  VF_HOST_DEVICE vf::index<1> operator()(vf::index<1> i) const { return {order(i[0])}; }
+};
+
+TYPED_TEST(rules, a_destination_may_read_itself_in_its_rule) {
+  const auto p = row_of<TypeParam>({1, 2, 3, 0});
+  vf::collect_into(vf::remapped(p, {4}, permutation<TypeParam>{p}), counting<TypeParam>({4}));
+  EXPECT_ELEMENTS(contents(p), 3, 0, 1, 2);
+
+  const auto q = row_of<TypeParam>({1, 7, 3, 0});
+  vf::collect_into(vf::remapped(q, {4}, permutation<TypeParam>{q}, -1), counting<TypeParam>({4}));
+  EXPECT_ELEMENTS(contents(q), 3, 0, 3, 2);
+}
+
+template <class Space>
+struct deep_look_up : look_up<Space> {
+  explicit deep_look_up(const vf::array<int, 1, Space>& values) : look_up<Space>{vf::collect(values)} {}
+  deep_look_up(const deep_look_up& other) : deep_look_up(other.table) {}
+};
+
+TYPED_TEST(rules, copying_a_functor_may_make_a_new_array) {
+  const deep_look_up<TypeParam> f(row_of<TypeParam>({5, 6, 7}));
+  const auto x = row_of<TypeParam>({2, 0, 1});
+  vf::collect_into(x, vf::mapped(x, f));
+  EXPECT_ELEMENTS(contents(x), 7, 5, 6);
+}
+
+TEST(host_lambdas, may_own_a_container_that_points_into_itself) {
+  const std::map<int, int> weights{{1, 10}, {2, 20}};
+  const auto v = counting<vf::host>({100}) | vf::mapped([weights](int value) {
+                   for (const auto& [key, weight] : weights) value += key * weight;
+                   return value;
+                 });
+  EXPECT_EQ(collected(v).back(), 149);
+  EXPECT_EQ(vf::adapt(v)(1), 51);
+  EXPECT_EQ(vf::max(v)(), 149);
+}
+
+TEST(host_lambdas, may_reach_the_destination_by_reference_or_through_a_container) {
+  const auto x = counting<vf::host>({4});
+  vf::collect_into(x, vf::generated({4}, [&](index_t k) { return x(3 - k); }));
+  EXPECT_ELEMENTS(contents(x), 3, 2, 1, 0);
+  vf::collect_into(x, vf::generated({4}, [all = std::vector{x}](index_t k) { return all[0](3 - k); }));
+  EXPECT_ELEMENTS(contents(x), 0, 1, 2, 3);
+}
+
+struct counts_copies {
+  int* copies;
+  explicit counts_copies(int* counter) : copies(counter) {}
+  counts_copies(const counts_copies& other) : copies(other.copies) { ++*copies; }
+  int operator()(int value) const { return value; }
+};
+
+TEST(host_lambdas, are_not_copied_by_a_call) {
+  int copies = 0;
+  const auto v = counting<vf::host>({100}) | vf::mapped(counts_copies(&copies));
+  copies = 0;
+  vf::collect_into(vf::collect(v), v);
+  vf::collect_into(vf::host_array<index_t, 1>({100}), v);
+  EXPECT_EQ(vf::max(v)(), 99);
+  EXPECT_EQ(copies, 0);
 }
 
 TEST(host_lambdas, serve_as_rules_and_functors) {

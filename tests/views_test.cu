@@ -204,4 +204,17 @@ TYPED_TEST(views, lists_may_be_braces_arrays_or_shapes_and_steps_compose) {
   EXPECT_ELEMENTS(elements(x | steps_of_views | vf::take(vf::iota(2), 1)), 9, 2, 9, 5);
 }
 
+template <class X, int... Ks>
+auto box_sum(const X& x, std::integer_sequence<int, Ks...> /*cells*/) {
+  return (vf::circshifted(x, {Ks / 5 - 2, Ks % 5 - 2}) + ...);
+}
+
+TYPED_TEST(views, a_gather_of_many_operands_fits_in_a_block) {
+  const auto ones = array_of<TypeParam>({8, 2048}, std::vector<float>(8 * 2048, 1));
+  const auto v = vf::take(box_sum(ones, std::make_integer_sequence<int, 25>{}), row_of<TypeParam>({3, 0}), 0);
+  const vf::array<float, 2, TypeParam> sums(v.shape());
+  collect_planned(sums, v);
+  EXPECT_THAT(contents(sums), testing::Each(25));
+}
+
 }  // namespace

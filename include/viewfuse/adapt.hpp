@@ -5,6 +5,7 @@
 #include <boost/hana/concept/struct.hpp>
 #include <boost/hana/second.hpp>
 #include <viewfuse/detail/memory/borrow.hpp>
+#include <viewfuse/detail/memory/use_list.hpp>
 
 namespace viewfuse {
 namespace detail {
@@ -55,7 +56,11 @@ auto strip(const T& object) {
 /// `adapted<T>`. The original must outlive the launch; its memory is not reused until the kernel has ended.
 template <class T>
 auto adapt(const T& object) {
-  for (detail::block* held : detail::storage::held_by(object)) held->handed_out = true;
+  detail::holdings found;
+  found.search_object(object);
+  for (const detail::use& held : found.uses()) {
+    if (held.owner != nullptr) held.owner->handed_out = true;
+  }
   return detail::strip(object);
 }
 
@@ -69,12 +74,17 @@ using adapted_t = decltype(adapt(std::declval<const T&>()));
 /// arrays.
 template <std::invocable Launch, class... Objects>
 void in_stream_order(stream on, const Launch& launch, const Objects&... objects) {
-  const auto blocks = [&] {
-    std::vector<detail::block*> all;
-    for (const auto& held : {detail::storage::held_by(objects)...}) all.insert(all.end(), held.begin(), held.end());
-    return all;
-  };
-  detail::memory<device>::in_order(on, blocks, launch);
+  detail::holdings members;
+  (members.search_object(objects), ...);
+  detail::use_list uses;
+  uses.add(detail::access::write, members);
+  const std::array<std::vector<std::shared_ptr<detail::block>>, sizeof...(Objects)> contained{
+      detail::storage::shared_by_copies_of(objects)...};
+  for (const auto& blocks : contained) {
+    for (const auto& held : blocks) uses.add({held.get(), held->span(), detail::access::write});
+  }
+  const detail::ordered_use<device> order(uses.items(), on);
+  launch();
 }
 #endif
 

@@ -1,6 +1,10 @@
 // Reductions of any view, whole or along axes, without materialising it. Each returns an array in the view's space.
 #pragma once
 
+#include <viewfuse/detail/core/config.hpp>
+
+VF_BEGIN_PUBLIC_HEADER
+
 #include <viewfuse/collect.hpp>
 #include <viewfuse/detail/cpu/kernels/reduce.hpp>
 #include <viewfuse/detail/gpu/kernels/reduce_kernel.hpp>
@@ -16,10 +20,12 @@ struct by_access {
   VF_INLINE element_t<V> operator()(const auto&... i) const { return value_at<Where>(view, {i...}); }
 };
 
-/// Reduces `v` over `reduced_axes` into `results`, which is not empty. The elements of `v` are the accumulators.
+inline namespace VF_BUILD {
+
+/// Reduces `v` over `reduced_axes` into `results`, which is not empty. The elements of `v` are the accumulators, and
+/// `reads` is the memory that it and `op` read.
 template <class Where, class V, class Op, class Results>
-void reduce_into(const Results& results, const V& v, axis_set reduced_axes, const Op& op, stream on,
-                 const std::vector<block*>& held_by_op) {
+void reduce_into(const Results& results, const V& v, axis_set reduced_axes, const Op& op, stream on, use_list reads) {
   using accumulator = element_t<V>;
   auto kept = shape_of(v);
   for (const index_t k : axes<rank_v<V>>()) kept[k] = (reduced_axes >> k & 1) != 0 ? 1 : kept[k];
@@ -27,7 +33,7 @@ void reduce_into(const Results& results, const V& v, axis_set reduced_axes, cons
   for (const index_t k : axes<rank_v<V>>()) numbering[k] = kept[k] == 1 ? 0 : numbering[k];
   const ref<accumulator, rank_v<V>, Where> output_numbers(unchecked, nullptr, shape_of(v), numbering);
 
-  const auto j = [&] {
+  auto j = [&] {
     const auto direct = make_job<Where>(output_numbers, v);
     if constexpr (decltype(direct)::plannable) {
       return direct;
@@ -36,11 +42,14 @@ void reduce_into(const Results& results, const V& v, axis_set reduced_axes, cons
                              tabulated(shape_of(v), by_access<decltype(direct.source), Where>{direct.source}));
     }
   }();
-  const auto task = make_task(j);
+  auto task = make_task(j);
   using array_of_partials = array<accumulator, 2, Where>;
   if constexpr (has_parent_v<V>) {
-    if (task.has_empty_view)
-      return reduce_into<Where>(results, collect_in<Where>(v, on), reduced_axes, op, on, held_by_op);
+    if (task.has_empty_view) {
+      const array<accumulator, rank_v<V>, Where> stored(shape_of(v), uninitialized, on);
+      run(make_job<Where>(stored, v), false, on, stored, use_list(reads));
+      return reduce_into<Where>(results, stored, reduced_axes, op, on, reads.add(access::read, stored));
+    }
   }
 
   layout<decltype(j)::channel_count> l(j, task.operands, reduced_axes);
@@ -48,23 +57,24 @@ void reduce_into(const Results& results, const V& v, axis_set reduced_axes, cons
   const std::conditional_t<std::same_as<Where, device>, gpu_reduction_pass, cpu_reduction_pass> pass(plan);
   const auto partials =
       plan.segments > 1 ? array_of_partials({plan.segments, results.size()}, uninitialized, on) : array_of_partials();
-  const reduction_target<accumulator, element_t<Results>, Op> target{op, results.borrow().data(),
-                                                                     partials.borrow().data(), results.size()};
-  const auto blocks = [&] {
-    auto all = blocks_of(results, partials, v);
-    all.insert(all.end(), held_by_op.begin(), held_by_op.end());
-    return all;
-  };
-  memory<Where>::in_order(on, blocks, [&] {
+  reduction_target<accumulator, element_t<Results>, Op> target{op, results.borrow().data(), partials.borrow().data(),
+                                                               results.size()};
+  {
+    use_list uses = reads;
+    uses.add(access::overwrite, results).add(access::overwrite, partials);
+    ordered_use<Where> order(uses.items(), on);
+    order.watch(j);
+    order.watch(task);
+    order.watch(target);
     with_locator(j, l, [&](const auto& locator) { reduce_pass(task, locator, pass, target, on); });
-  });
-  if (plan.segments > 1) reduce_into<Where>(results, partials, 1, op, on, held_by_op);
+  }
+  if (plan.segments > 1) reduce_into<Where>(results, partials, 1, op, on, reads.add(access::read, partials));
 }
 
 /// `Op` turns elements into its `accumulator`, combines two, and `finish`es one into its `result`; see `summing`.
 template <view V, integer_list Axes, class Op>
 auto reduce_along(const char* call, const V& v, const Axes& axis_list, const Op& op, stream on,
-                  const std::vector<block*>& held_by_op = {}) {
+                  const holdings& held_by_op = {}) {
   static_assert(length_v<Axes> <= rank_v<V>, "viewfuse: more axes are reduced than the view has");
   static_assert(rank_v<V> <= max_planned_rank,
                 "viewfuse: a reduction takes at most 8 axes: merge some with vf::reshaped");
@@ -83,7 +93,9 @@ auto reduce_along(const char* call, const V& v, const Axes& axis_list, const Op&
   }
 
   array<typename Op::result, rank, home_t<V>> results(shape, uninitialized, on);
-  const auto accumulators = zip(convert<typename Op::accumulator>{}, v);
+  const auto accumulators = zip(convert<typename Op::accumulator>{}, borrow<home_t<V>>(v));
+  use_list reads(access::read, v);
+  reads.add(access::read, held_by_op);
   if (results.size() == 0) return results;
   if (accumulators.size() == 0) {
     if constexpr (requires { op.initial; }) {
@@ -92,12 +104,14 @@ auto reduce_along(const char* call, const V& v, const Axes& axis_list, const Op&
       fail(call, ": shape ", shape_of(v), " has no elements along axes ", to_index(axis_list));
     }
   } else if constexpr (rank_v<V> == 0) {
-    reduce_into<home_t<V>>(results, broadcast(accumulators, {1}), 1, op, on, held_by_op);
+    reduce_into<home_t<V>>(results, broadcast(accumulators, {1}), 1, op, on, reads);
   } else {
-    reduce_into<home_t<V>>(results, accumulators, reduced_axes, op, on, held_by_op);
+    reduce_into<home_t<V>>(results, accumulators, reduced_axes, op, on, reads);
   }
   return results;
 }
+
+}  // namespace VF_BUILD
 
 template <class T>
 struct widened {
@@ -140,6 +154,8 @@ struct folding {
   [[nodiscard]] VF_INLINE T finish(const T& total) const { return (*this)(initial, total); }
 };
 
+inline namespace VF_BUILD {
+
 /// The overloads of a reduction that takes no arguments of its own.
 template <template <class> class Op>
 struct reduction {
@@ -165,12 +181,16 @@ struct reduction {
   }
 };
 
+}  // namespace VF_BUILD
+
 template <class T>
 using finding_min = finding_extreme<T, false>;
 template <class T>
 using finding_max = finding_extreme<T, true>;
 
 }  // namespace detail
+
+inline namespace VF_BUILD {
 
 /// `sum(v[, {axes...}][, stream])`. Integers sum in 64 bits. Floats keep their type, but accumulate in double
 /// precision.
@@ -184,7 +204,9 @@ template <view V, integer_list Axes, class T, class Op>
 auto reduce(const V& v, const Axes& axes, const T& initial, const Op& op, stream on = {}) {
   const auto borrowed = detail::borrow_callable<detail::home_t<V>>(op);
   using folding = detail::folding<T, std::remove_const_t<decltype(borrowed)>, detail::home_t<V>>;
-  return detail::reduce_along("reduce", v, axes, folding{initial, borrowed}, on, detail::storage::held_by(op));
+  detail::holdings held;
+  held.search_object(op);
+  return detail::reduce_along("reduce", v, axes, folding{initial, borrowed}, on, held);
 }
 template <view V, std::size_t N, class T, class Op>
 auto reduce(const V& v, const braces<N>& axes, const T& initial, const Op& op, stream on = {}) {
@@ -196,4 +218,7 @@ auto reduce(const V& v, const T& initial, const Op& op, stream on = {}) {
   return reduce(v, detail::axes<rank_v<V>>(), initial, op, on);
 }
 
+}  // namespace VF_BUILD
 }  // namespace viewfuse
+
+VF_END_PUBLIC_HEADER

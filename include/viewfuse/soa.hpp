@@ -2,6 +2,10 @@
 // (BOOST_HANA_DEFINE_STRUCT or BOOST_HANA_ADAPT_STRUCT).
 #pragma once
 
+#include <viewfuse/detail/core/config.hpp>
+
+VF_BEGIN_PUBLIC_HEADER
+
 #include <boost/hana/adapt_struct.hpp>
 #include <boost/hana/define_struct.hpp>
 #include <viewfuse/adapt.hpp>
@@ -54,6 +58,8 @@ struct put_together {
 
 }  // namespace detail
 
+inline namespace VF_BUILD {
+
 /// Writes each member of the elements of `x` to the matching view in a Hana tuple, in one kernel.
 template <view... Columns, view V>
 void split_into(const boost::hana::tuple<Columns...>& columns, const V& x, stream on = {}) {
@@ -75,6 +81,8 @@ auto split(const V& x, stream on = {}) {
   return columns;
 }
 
+}  // namespace VF_BUILD
+
 /// The view of structs whose members are the elements of these views, in order.
 template <class S, view... Columns>
 auto joined(const Columns&... columns) {
@@ -89,3 +97,5 @@ auto joined(const boost::hana::tuple<Columns...>& columns) {
 }
 
 }  // namespace viewfuse
+
+VF_END_PUBLIC_HEADER

@@ -12,10 +12,10 @@ using device_memory = memory<std::conditional_t<sizeof(Any) != 0, device, Any>>;
 
 template <class To, class From>
 void copy_dense(const To& to, const From& from, stream on) {
-  device_memory<To>::in_order(
-      on, [&] { return std::same_as<space_t<To>, device> ? blocks_of(to) : blocks_of(from); },
-      [&] { device_memory<To>::copy(as_ref(to).data(), as_ref(from).data(), to.size() * sizeof(element_t<To>), on); });
+  device_memory<To>::copy(use_of(access::overwrite, to), use_of(access::read, from), on);
 }
+
+inline namespace VF_BUILD {
 
 template <class To, class V>
 auto transfer(const V& v, stream on) {
@@ -33,13 +33,16 @@ auto transfer(const V& v, stream on) {
       device_memory<V>::start_transfer(on);
       array<element_t<V>, rank_v<V>, To> result(v.shape(), uninitialized, on);
       copy_dense(result, v, on);
-      device_memory<V>::finish_transfer(To{}, on);
+      if constexpr (std::same_as<To, device>) device_memory<V>::finish_transfer(on);  // a download has waited already
       return result;
     }
   }
 }
 
+}  // namespace VF_BUILD
 }  // namespace detail
+
+inline namespace VF_BUILD {
 
 /// A new host array of the elements of `v`. It returns once they are there.
 template <view V>
@@ -59,8 +62,10 @@ auto to(const V& v, stream on = {}) {
   return detail::transfer<Space>(v, on);
 }
 
+}  // namespace VF_BUILD
+
 /// Queues a copy between existing dense arrays or refs of one shape, one on the host and one on the device. With pinned
-/// host memory it does not wait, and that memory must be left alone until the stream has been synchronised.
+/// host memory it does not wait. The library's calls on a pinned array follow it; anything else must synchronise.
 template <detail::in_memory To, detail::in_memory From>
 void copy_async(const To& to, const From& from, stream on = {}) {
   static_assert(!std::same_as<space_t<To>, space_t<From>>,

@@ -2,8 +2,13 @@
 // headers.
 #pragma once
 
+#include <viewfuse/detail/core/config.hpp>
+
+VF_BEGIN_PUBLIC_HEADER
+
 #include <viewfuse/adapt.hpp>
 #include <viewfuse/collect.hpp>
+#include <viewfuse/compound_assignment.hpp>
 #include <viewfuse/io/explain.hpp>
 #include <viewfuse/io/npy.hpp>
 #include <viewfuse/io/print.hpp>
@@ -29,3 +34,5 @@
 #include <viewfuse/views/take.hpp>
 #include <viewfuse/views/tiled.hpp>
 #include <viewfuse/views/windowed.hpp>
+
+VF_END_PUBLIC_HEADER

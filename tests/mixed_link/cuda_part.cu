@@ -1,5 +1,7 @@
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "archs.hpp"
 #include "parts.hpp"
 
 namespace {
@@ -23,6 +25,14 @@ TEST(mixed_link, nvcc_collects_a_device_view_made_without_it) {
   if (!vf::gpu_available()) GTEST_SKIP() << "there is no GPU";
   expect_transposed(download(vf::collect(make_device_view(side))));
   expect_transposed(vf::to_host(make_device_view(side)));
+}
+
+TEST(mixed_link, each_file_runs_the_kernels_of_its_own_arch) {
+  if (!vf::gpu_available()) GTEST_SKIP() << "there is no GPU";
+  const vf::device_array<int, 1> x({1});
+  const auto here = vf::mapped(x, arch_of_kernel{});
+  EXPECT_THAT(archs_in_oldest_build(here), testing::Each(750));
+  EXPECT_THAT(archs_seen(here), testing::Each(testing::AnyOf(__CUDA_ARCH_LIST__)));
 }
 
 }  // namespace

@@ -1,6 +1,10 @@
 // Memory whose first axis is the fastest, as in Fortran, Julia, Eigen and BLAS. Indices keep their order.
 #pragma once
 
+#include <viewfuse/detail/core/config.hpp>
+
+VF_BEGIN_PUBLIC_HEADER
+
 #include <algorithm>
 #include <viewfuse/collect.hpp>
 #include <viewfuse/detail/memory/shared_ref.hpp>
@@ -34,6 +38,8 @@ auto column_major_ref(T* data, const braces<R>& shape) {
   return column_major_ref<Space>(data, detail::to_index(shape));
 }
 
+inline namespace VF_BUILD {
+
 /// Like `collect`, but the result, a `shared_ref` of the same shape as `v`, is dense and column-major.
 template <view V>
 auto collect_column_major(const V& v, stream on = {}) {
@@ -45,4 +51,7 @@ auto collect_column_major(const V& v, stream on = {}) {
       transposed.owner());
 }
 
+}  // namespace VF_BUILD
 }  // namespace viewfuse
+
+VF_END_PUBLIC_HEADER

@@ -1,6 +1,10 @@
 // Refs to the elements of contiguous containers.
 #pragma once
 
+#include <viewfuse/detail/core/config.hpp>
+
+VF_BEGIN_PUBLIC_HEADER
+
 #include <iterator>
 #include <span>
 #include <viewfuse/detail/memory/ref.hpp>
@@ -48,3 +52,5 @@ auto ref_of(C&& container) {
 }
 
 }  // namespace viewfuse
+
+VF_END_PUBLIC_HEADER

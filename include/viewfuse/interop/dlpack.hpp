@@ -1,11 +1,15 @@
 // Tensors from and to PyTorch, CuPy, JAX, NumPy and others, without a copy. Needs the dlpack.h of DLPack 1.x.
 #pragma once
 
+#include <viewfuse/detail/core/config.hpp>
+
+VF_BEGIN_PUBLIC_HEADER
+
 #include <algorithm>
 #include <memory>
 #include <viewfuse/detail/memory/adopt.hpp>
-#include <viewfuse/detail/memory/blocks_of.hpp>
 #include <viewfuse/detail/memory/shared_ref.hpp>
+#include <viewfuse/detail/memory/use_list.hpp>
 #include <viewfuse/interop/dlpack_dtype.hpp>
 
 namespace viewfuse {
@@ -97,23 +101,26 @@ struct dlpack_export {
 /// Takes over a tensor whose data is ready on `on`. Its deleter is called once: when this throws, or else when the last
 /// view of it goes, which waits for the work queued on it.
 template <class T, std::size_t R, memory_space Space>
-shared_ref<T, R, Space> from_dlpack(dlpack_ptr tensor, stream on = {}) {
+shared_ref<T, R, Space> from_dlpack(dlpack_ptr tensor, [[maybe_unused]] stream on = {}) {
   if (!tensor) detail::fail("from_dlpack: the tensor is null");
   const auto elements = detail::borrow_dlpack<T, R, Space>(*tensor);
-  auto release = [tensor = std::move(tensor)](const detail::block& b) { detail::wait_until_idle(Space{}, b); };
-  const detail::storage owner = detail::adopt(Space{}, std::move(release), on);
-  const detail::byte_range span = elements.span();
-  owner.get()->data = reinterpret_cast<void*>(span.begin);  // NOLINT(performance-no-int-to-ptr)
-  owner.get()->bytes = span.end - span.begin;
-  return {elements, owner};
+#ifdef VF_HAS_CUDA_RUNTIME
+  if (tensor->dl_tensor.device.device_type != kDLCPU) {
+    return {elements, detail::adopt_import<Space>(elements.span(), std::move(tensor), on)};
+  }
+#endif
+  return {elements, detail::adopt(elements.span(), std::move(tensor))};
 }
 
 /// An array or a `shared_ref` as a tensor that keeps it alive. Its data is ready on `on`, the consumer's stream.
 template <view V>
 [[nodiscard]] dlpack_ptr to_dlpack(const V& v, stream on = {}) {
   static_assert(detail::owning<V>, "viewfuse: only memory that can be kept alive is exported: collect the view first");
-  detail::memory<space_t<V>>::in_order(on, [&] { return detail::blocks_of(v); }, [] {});
+  detail::use_list uses(detail::access::write, v);
+  const detail::ordered_use<space_t<V>> order(uses.items(), on);
   return dlpack_ptr(&(new detail::dlpack_export<V>(v))->managed);
 }
 
 }  // namespace viewfuse
+
+VF_END_PUBLIC_HEADER

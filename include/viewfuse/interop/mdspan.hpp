@@ -1,6 +1,10 @@
 // To and from `cuda::std::mdspan`.
 #pragma once
 
+#include <viewfuse/detail/core/config.hpp>
+
+VF_BEGIN_PUBLIC_HEADER
+
 #include <cuda/std/mdspan>
 #include <viewfuse/detail/lower/destination.hpp>
 
@@ -50,3 +54,5 @@ auto to_mdspan(const V& v) {
 }
 
 }  // namespace viewfuse
+
+VF_END_PUBLIC_HEADER

@@ -1,10 +1,15 @@
 // Host views as standard ranges.
 #pragma once
 
+#include <viewfuse/detail/core/config.hpp>
+
+VF_BEGIN_PUBLIC_HEADER
+
 #include <compare>
 #include <memory>
 #include <ranges>
 #include <viewfuse/detail/lower/flat_access.hpp>
+#include <viewfuse/detail/memory/use_list.hpp>
 
 namespace viewfuse {
 
@@ -67,7 +72,10 @@ class element_range : public std::ranges::view_interface<element_range<V>> {
 /// `v` as a random-access range, which is mutable if `v` is writable and has no fill.
 template <view V>
 element_range<V> as_range(const V& v) {
+  detail::await_on_host(detail::access::write, v);
   return element_range<V>(v);
 }
 
 }  // namespace viewfuse
+
+VF_END_PUBLIC_HEADER

@@ -26,6 +26,8 @@ inline void check_same_size(const char* call, npy_dtype dtype, std::size_t eleme
 /// The dtype and shape of a file, for programs that learn them at run time.
 inline npy_header inspect_npy(const file_path& path) { return detail::npy_reader("inspect_npy", path).header(); }
 
+inline namespace VF_BUILD {
+
 /// Loads a file of rank `R` into a row-major array, whatever its order of axes and of bytes. Values are never
 /// converted: the file must hold `dtype`. Give another than `T`'s own to read its elements bit for bit as `T`.
 template <class T, std::size_t R>
@@ -56,10 +58,12 @@ void save_npy(const file_path& path, const V& source, npy_dtype dtype = npy_dtyp
   detail::check_same_size("save_npy", dtype, sizeof(element_t<V>));
   if constexpr (std::same_as<V, host_array<element_t<V>, rank_v<V>>>) {
     const auto& shape = source.shape();
+    detail::await_on_host(detail::access::read, source);
     detail::write_npy(path, {dtype, {shape.begin(), shape.end()}}, source.data(), source.size() * dtype.bytes);
   } else {
     save_npy(path, to_host(source), dtype);
   }
 }
 
+}  // namespace VF_BUILD
 }  // namespace viewfuse

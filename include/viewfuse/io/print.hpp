@@ -97,6 +97,8 @@ class bracket_layout {
 
 }  // namespace detail
 
+inline namespace VF_BUILD {
+
 /// Prints with the stream's precision and flags. Past 1000 elements, only three at each end of an axis are shown.
 /// Only what is shown is computed, and from the device it comes in one transfer.
 template <class Traits, view V>
@@ -117,4 +119,5 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
   return out << detail::bracket_layout(std::move(axes), std::move(cells)).text();
 }
 
+}  // namespace VF_BUILD
 }  // namespace viewfuse

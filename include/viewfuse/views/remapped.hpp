@@ -14,21 +14,21 @@ namespace detail {
 template <class Rule, std::size_t ParentRank, class Where>
 struct guarded_rule : like_rule<Rule> {
   static constexpr bool guarded = true;
-  Rule rule;
+  Rule users_own;
   index<ParentRank> parent_shape;
   range_guard guard;
-  [[nodiscard]] const char* name() const { return name_of(rule, "remapped"); }
+  [[nodiscard]] const char* name() const { return name_of(users_own, "remapped"); }
 
   template <class Space>
   [[nodiscard]] auto borrowed_for() const {
-    return guarded_rule<decltype(borrow_callable<Space>(rule)), ParentRank, Space>{
-        {}, borrow_callable<Space>(rule), parent_shape, {guard.call, memory<Space>::fault_flag()}};
+    return guarded_rule<decltype(borrow_callable<Space>(users_own)), ParentRank, Space>{
+        {}, borrow_callable<Space>(users_own), parent_shape, {guard.call, memory<Space>::fault_flag()}};
   }
 
   template <std::size_t R, coordinate C>
     requires std::invocable<callable<Rule>, const index<R, C>&>
   VF_INLINE index<ParentRank, C> operator()(const index<R, C>& i) const {
-    index<ParentRank, C> source = call<Where>(rule, i);
+    index<ParentRank, C> source = call<Where>(users_own, i);
     VF_UNROLL
     for (const index_t k : axes<ParentRank>()) source[k] = guard(source[k], parent_shape[k]);
     return source;
@@ -54,7 +54,8 @@ auto remap_with_fill(P x, const index<R>& shape, Rule rule, const Fill& fill) {
   check_rule<Rule, R, P>();
   checked_size("remapped", shape, sizeof(element_t<P>));
   const auto value = as_fill<element_t<P>>(fill);
-  return remap(shape, filling<Rule, std::remove_const_t<decltype(value)>>{{}, std::move(rule), value}, std::move(x));
+  return remap(shape, filling<Rule, std::remove_const_t<decltype(value)>, by_user>{{}, std::move(rule), value},
+               std::move(x));
 }
 
 }  // namespace detail

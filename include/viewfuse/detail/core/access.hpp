@@ -1,6 +1,7 @@
 // Element access, written once for every view.
 #pragma once
 
+#include <viewfuse/detail/core/assignment.hpp>
 #include <viewfuse/detail/core/callable.hpp>
 #include <viewfuse/detail/core/row.hpp>
 
@@ -71,7 +72,7 @@ extern "C" __device__ void viewfuse_host_data_cannot_be_read_in_a_kernel_use_to_
 
 /// Gives `View` its call operator and `size`. `View` supplies `shape()` and `element<Where>(index)`.
 template <class View, std::size_t R, class Space>
-class view_interface : public view_base {
+class view_interface : public view_base, public assigned_only_as_handle<View> {
  public:
   static constexpr std::size_t rank = R;
   using space = Space;

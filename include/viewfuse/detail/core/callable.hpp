@@ -13,15 +13,17 @@ template <class F>
 inline constexpr bool hides_return_type =
     is_device_lambda<F> && !__nv_is_extended_device_lambda_with_preserved_return_type(F);
 template <class F>
-inline constexpr bool is_extended_lambda = is_device_lambda<F> || __nv_is_extended_host_device_lambda_closure_type(F);
+inline constexpr bool is_host_device_lambda = __nv_is_extended_host_device_lambda_closure_type(F);
 #else
 template <class F>
 inline constexpr bool is_device_lambda = false;
 template <class F>
 inline constexpr bool hides_return_type = false;
 template <class F>
-inline constexpr bool is_extended_lambda = false;
+inline constexpr bool is_host_device_lambda = false;
 #endif
+template <class F>
+inline constexpr bool is_extended_lambda = is_device_lambda<F> || is_host_device_lambda<F>;
 
 /// How users' code is called. The host compiler sees a stand-in for a `__device__` lambda, whose operator is not const.
 template <class F>

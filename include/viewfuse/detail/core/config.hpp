@@ -34,6 +34,31 @@
 #define VF_UNROLL_BY(factor)
 #endif
 
+/// Shares a function's static variables among all the shared libraries of a process, whatever they hide. The tag keeps
+/// releases apart, and changes with the layout of any such variable.
+#define VF_ONE_A_PROCESS __attribute__((visibility("default"), abi_tag("v0_2")))
+
+// A linker keeps one copy of each inline function, so a file could end up launching kernels that another built for
+// other GPUs. Every function that leads to a launch is in the inline namespace VF_BUILD, named after the file's
+// `-arch`.
+#ifdef __CUDA_ARCH_LIST__
+#define VF_JOIN_16(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, ...) a##b##c##d##e##f##g##h##i##j##k##l##m##n##o##p
+#define VF_JOIN(...) VF_JOIN_16(__VA_ARGS__, , , , , , , , , , , , , , , , )
+#define VF_BUILD VF_JOIN(built_for_, __CUDA_ARCH_LIST__)
+#else
+#define VF_BUILD built_for_host
+#endif
+
+// g++ takes a name inside a template's lambda or constructor to shadow any global that a user declares later. The
+// headers that users include stand between these two; Clang, and g++ on each internal header, still check our names.
+#ifdef __clang__
+#define VF_BEGIN_PUBLIC_HEADER
+#define VF_END_PUBLIC_HEADER
+#else
+#define VF_BEGIN_PUBLIC_HEADER _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"")
+#define VF_END_PUBLIC_HEADER _Pragma("GCC diagnostic pop")
+#endif
+
 #ifdef __NVCC__
 // By default nvcc only warns of a host function called from device code, and drops the call.
 #pragma nv_diag_error 20011, 20013, 20014, 20015

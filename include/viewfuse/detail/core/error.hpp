@@ -8,7 +8,7 @@
 namespace viewfuse {
 
 /// The base of everything the library throws. The message names the call and the value at fault.
-class error : public std::runtime_error {
+class __attribute__((visibility("default"))) error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };

@@ -6,7 +6,7 @@
 namespace viewfuse::detail {
 
 /// Holds coordinates inside an axis, and reports those that were not. The host throws at once. A kernel must not trap,
-/// as that kills the context, so it raises a flag, which the next download or wait throws.
+/// as that kills the context, so it raises a flag: see fault_ledger.hpp.
 struct range_guard {
   const char* call = "";
   int* device_flag = nullptr;

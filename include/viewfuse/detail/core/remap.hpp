@@ -13,6 +13,7 @@ namespace detail {
 //   keeps_order the elements stay in row-major order;
 //   opaque      the planner must not call it;
 //   guarded     it checks its range, and `borrowed_for<Space>()` remakes it to report from that space;
+//   users_own   the member that is a user's rule, and so may hold memory;
 //   name()      for `explain`.
 
 /// Stands for a number of bends that the type does not bound.
@@ -29,8 +30,11 @@ struct like_rule {
   static constexpr bool wraps_lambda = holds_lambda<Rule>;
 };
 
+/// Says that a rule is a user's.
+struct by_user;
+
 /// Makes landing outside the parent mean `fill`.
-template <class Rule, class Fill>
+template <class Rule, class Fill, class Author = library>
 struct filling : like_rule<Rule> {
   Rule rule;
   Fill fill;
@@ -39,15 +43,25 @@ struct filling : like_rule<Rule> {
 
 template <class Rule>
 inline constexpr bool has_fill = false;
-template <class Rule, class Fill>
-inline constexpr bool has_fill<filling<Rule, Fill>> = true;
+template <class Rule, class Fill, class Author>
+inline constexpr bool has_fill<filling<Rule, Fill, Author>> = true;
 
 template <class Rule>
 VF_INLINE const Rule& index_rule(const Rule& rule) {
   return rule;
 }
+template <class Rule, class Fill, class Author>
+VF_INLINE const Rule& index_rule(const filling<Rule, Fill, Author>& rule) {
+  return rule.rule;
+}
+
+/// The part of a rule that a user wrote, and that may hold memory. Built-in rules have none.
+template <class Rule>
+auto users_part(const Rule& rule) -> decltype((rule.users_own)) {
+  return rule.users_own;
+}
 template <class Rule, class Fill>
-VF_INLINE const Rule& index_rule(const filling<Rule, Fill>& rule) {
+const Rule& users_part(const filling<Rule, Fill, by_user>& rule) {
   return rule.rule;
 }
 
@@ -65,8 +79,8 @@ constexpr int bends_of() {
 /// Whether a rule is affine, whatever its fill hides.
 template <class Rule>
 inline constexpr bool is_straight = bends_of<Rule>() == 0;
-template <class Rule, class Fill>
-inline constexpr bool is_straight<filling<Rule, Fill>> = is_straight<Rule>;
+template <class Rule, class Fill, class Author>
+inline constexpr bool is_straight<filling<Rule, Fill, Author>> = is_straight<Rule>;
 
 /// Stands for `Where` while the planner, on the host, follows a rule without touching any data.
 struct planner {};
@@ -107,8 +121,8 @@ template <class Rule, class Parent>
 struct remapped_element {
   using type = element_t<Parent>;
 };
-template <class Rule, class Fill, class Parent>
-struct remapped_element<filling<Rule, Fill>, Parent> {
+template <class Rule, class Fill, class Author, class Parent>
+struct remapped_element<filling<Rule, Fill, Author>, Parent> {
   using type = Fill;
 };
 
@@ -123,6 +137,7 @@ class remap : public detail::view_interface<remap<R, Rule, Parent, Operands...>,
 
   remap(const index<R>& shape, Rule rule, Parent parent, Operands... operands)
       : shape_(shape), rule_(std::move(rule)), parents_{{std::move(parent)}, {std::move(operands)}...} {}
+  VF_COPYABLE_VIEW(remap);
 
   [[nodiscard]] VF_INLINE const index<R>& shape() const { return shape_; }
   [[nodiscard]] VF_INLINE const Rule& rule() const { return rule_; }

@@ -65,6 +65,7 @@ class zip : public detail::view_interface<
         parents_{{std::move(parents)}...} {
     detail::checked_size(detail::name_of(f_, "mapped"), shape_, sizeof(value_type));
   }
+  VF_COPYABLE_VIEW(zip);
 
   [[nodiscard]] VF_INLINE const index<joint_rank>& shape() const { return shape_; }
   [[nodiscard]] VF_INLINE const F& functor() const { return f_; }

@@ -6,13 +6,13 @@
 
 #ifndef __CUDACC__
 
-namespace viewfuse::detail {
+namespace viewfuse::detail::inline VF_BUILD {
 
 template <class Destination, class Source>
 __attribute__((unavailable("viewfuse: device views are collected by nvcc: move this call to a .cu file"))) void execute(
     const job<device, Destination, Source>& j, bool in_place, stream on);
 
-}  // namespace viewfuse::detail
+}  // namespace viewfuse::detail::inline VF_BUILD
 
 #else
 
@@ -22,7 +22,7 @@ __attribute__((unavailable("viewfuse: device views are collected by nvcc: move t
 #include <viewfuse/detail/gpu/kernels/tile_kernel.hpp>
 #include <viewfuse/detail/gpu/launch.hpp>
 
-namespace viewfuse::detail {
+namespace viewfuse::detail::inline VF_BUILD {
 
 /// Blocks that a multiprocessor must have room for, which caps their registers. Fewer would leave too few loads in
 /// flight, unless each thread has many. The oldest GPUs hold only 1,024 threads.
@@ -93,6 +93,6 @@ void execute(const job<device, Destination, Source>& j, bool in_place, stream on
   dispatch(j, gpu_backend{in_place, on});
 }
 
-}  // namespace viewfuse::detail
+}  // namespace viewfuse::detail::inline VF_BUILD
 
 #endif

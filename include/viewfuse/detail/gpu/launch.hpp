@@ -6,7 +6,7 @@
 #include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
 #include <viewfuse/detail/memory/ordering.hpp>
 
-namespace viewfuse::detail {
+namespace viewfuse::detail::inline VF_BUILD {
 
 /// Whether the build of a kernel that this GPU runs has a body in `wait_for_previous_kernel`.
 template <auto Kernel>
@@ -31,7 +31,8 @@ void launch(index_t blocks, int shared_bytes, stream on, const Parameters&... pa
       "large tables in device arrays");
   if (blocks > INT32_MAX) fail("collect: ", blocks, " blocks of threads exceed the GPU's limit");
   std::array<void*, sizeof...(Parameters)> pointers{const_cast<void*>(static_cast<const void*>(&parameters))...};
-  cudaLaunchAttribute early_start{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+  cudaLaunchAttribute early_start{};
+  early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early_start.val.programmaticStreamSerializationAllowed = 1;
   // A user's graph keeps to plain edges, which all of CUDA's calls can read and edit.
   const bool starts_early = !is_capturing(on) && waits_for_previous_kernel<Kernel>();
@@ -45,6 +46,6 @@ void launch(index_t blocks, int shared_bytes, stream on, const Parameters&... pa
         "launching a kernel");
 }
 
-}  // namespace viewfuse::detail
+}  // namespace viewfuse::detail::inline VF_BUILD
 
 #endif

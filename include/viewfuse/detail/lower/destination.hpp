@@ -1,7 +1,9 @@
 // What only run-time values can show to be wrong with a destination.
 #pragma once
 
+#include <cstdlib>
 #include <optional>
+#include <viewfuse/detail/core/unflatten.hpp>
 #include <viewfuse/detail/lower/overlap.hpp>
 
 namespace viewfuse::detail {
@@ -41,25 +43,90 @@ bool lie_apart(const fold<C>& f, const index<C, operand>& operands, std::size_t 
   return !touched(f.axes, first).meets(touched(f.axes, second));
 }
 
-/// Refuses zipped destinations that are not seen to lie apart. Those with tied axes, or no exact fold, are taken on
-/// trust.
+/// Whether the outputs of a job are seen to lie apart without visiting their cells.
+template <class Job>
+bool outputs_plainly_apart(const Job& job) {
+  path_finder finder;
+  finder.find(job.destination, {}, false);
+  [[maybe_unused]] std::optional<fold<Job::channel_count>> f;
+  for (std::size_t second = 1; second < Job::outputs::size; ++second) {
+    for (std::size_t first = 0; first < second; ++first) {
+      if (!finder.channels[first].memory.meets(finder.channels[second].memory)) continue;
+      if constexpr (Job::plannable) {
+        const auto task = make_task(job);
+        if (!f && !task.has_empty_view) f.emplace(job);
+        if (f && f->exact && lie_apart(*f, task.operands, first, second)) continue;
+      }
+      return false;
+    }
+  }
+  return true;
+}
+
+/// One bit for each byte of some ranges. Pages of it that are never touched cost nothing.
+class byte_claims {
+ public:
+  /// Every range must be added before the first claim.
+  void add(const byte_range& span) {
+    for (region& r : regions_) {
+      if (!r.span.meets(span)) continue;
+      const byte_range joined{lesser(r.span.begin, span.begin), greater(r.span.end, span.end)};
+      r.span = {};
+      return add(joined);
+    }
+    regions_.push_back({span, nullptr});
+  }
+
+  /// Returns whether none of these bytes had been claimed.
+  bool claim(const byte_range& cell) {
+    region* r = regions_.data();
+    while (!r->span.holds(cell)) ++r;
+    if (!r->bits) r->bits.reset(static_cast<unsigned char*>(std::calloc(r->span.size() / 8 + 1, 1)));
+    if (!r->bits) fail("collect_into: out of host memory while checking zipped destinations");
+    for (index_t byte = cell.begin - r->span.begin; byte < cell.end - r->span.begin; ++byte) {
+      unsigned char& eight = r->bits.get()[byte / 8];
+      if ((eight >> byte % 8 & 1) != 0) return false;
+      eight |= 1 << byte % 8;
+    }
+    return true;
+  }
+
+ private:
+  struct freeing {
+    void operator()(void* bits) const { std::free(bits); }
+  };
+  struct region {
+    byte_range span;
+    std::unique_ptr<unsigned char, freeing> bits;
+  };
+  std::vector<region> regions_;
+};
+
+/// The sure way, which visits every cell on the host.
+template <class Where, class Destination>
+[[gnu::cold]] bool no_cell_is_shared(const Destination& destination) {
+  byte_claims claims;
+  for_each_span(destination, [&](const byte_range& span) { claims.add(span); });
+  const unflattener unflatten(destination.shape());
+  bool apart = true;
+  for (index_t flat = 0; apart && flat < destination.size(); ++flat) {
+    for_each_cell<Where>(destination, unflatten(flat), [&](auto /*output*/, const auto& cell) {
+      apart &= claims.claim(bytes_at(&cell, sizeof cell));
+    });
+  }
+  return apart;
+}
+
 template <class Where, class Destination>
 void check_outputs_apart(const Destination& destination) {
   using writes = job<Where, Destination, counter<1>>;
-  if constexpr (writes::outputs::size > 1 && writes::plannable) {
-    const writes j{destination, counter<1>(1)};
-    const auto task = make_task(j);
-    if (destination.size() == 0 || task.has_empty_view) return;
-    std::optional<fold<writes::channel_count>> f;
-    for (std::size_t second = 1; second < writes::outputs::size; ++second) {
-      for (std::size_t first = 0; first < second; ++first) {
-        if (!task.operands[first].span.meets(task.operands[second].span)) continue;
-        if (!f) f.emplace(j);
-        if (f->exact && !f->has_bundles() && !lie_apart(*f, task.operands, first, second)) {
-          fail("collect_into: zipped destinations ", first, " and ", second, " may overlap: write them one at a time");
-        }
-      }
+  if constexpr (writes::outputs::size > 1) {
+    if (destination.size() == 0 || outputs_plainly_apart(writes{destination, counter<1>(1)})) return;
+    // A rule on plain integers may read device memory, or run nowhere else.
+    if constexpr (std::same_as<Where, host> || channels<Destination>::traceable) {
+      if (no_cell_is_shared<Where>(destination)) return;
     }
+    fail("collect_into: zipped destinations may overlap: write them one at a time");
   }
 }
 

@@ -22,20 +22,30 @@ inline constexpr bool writable<remap<R, Rule, Parent>, Tuples> =
 template <class... Parents>
 inline constexpr bool writable<zip<make_tuple, Parents...>, true> = (writable<Parents, false> && ...);
 
-template <class Where, class T, std::size_t R, class Space, class Value>
-VF_INLINE void store_at(const ref<T, R, Space>& to, const index<R>& i, const Value& value) {
-  reinterpret_cast<bytes_of<T>&>(to.template element<Where>(i)) = pun<bytes_of<T>>(value);
+/// Calls `visit(k, cell)` for the cell that output k of a destination has at `i`, unless a fill hides it.
+template <class Where, std::size_t K = 0, class T, std::size_t R, class Space, class Visit>
+VF_INLINE void for_each_cell(const ref<T, R, Space>& to, const index<R>& i, const Visit& visit) {
+  call<host>(visit, number<K>{}, to.template element<Where>(i));
 }
-template <class Where, std::size_t R, class Rule, class Parent, class Value>
-VF_INLINE void store_at(const remap<R, Rule, Parent>& to, const index<R>& i, const Value& value) {
+template <class Where, std::size_t K = 0, std::size_t R, class Rule, class Parent, class Visit>
+VF_INLINE void for_each_cell(const remap<R, Rule, Parent>& to, const index<R>& i, const Visit& visit) {
   const auto target = to.template source_of<Where>(i);
-  if (!has_fill<Rule> || to.template inside_parent<Where>(target)) store_at<Where>(to.parent(), target, value);
+  if (!has_fill<Rule> || to.template inside_parent<Where>(target)) for_each_cell<Where, K>(to.parent(), target, visit);
 }
-template <class Where, class... Parents, std::size_t R, class Value>
-VF_INLINE void store_at(const zip<make_tuple, Parents...>& to, const index<R>& i, const Value& value) {
-  for_numbers<sizeof...(Parents)>([&](auto k) {
-    store_at<Where>(at<k>(to.inputs()), to.template source_of<Where, k>(i), cuda::std::get<k>(value));
-  });
+template <class Where, std::size_t K = 0, class... Parents, std::size_t R, class Visit>
+VF_INLINE void for_each_cell(const zip<make_tuple, Parents...>& to, const index<R>& i, const Visit& visit) {
+  for_numbers<sizeof...(Parents)>(
+      [&](auto k) { for_each_cell<Where, k>(at<k>(to.inputs()), to.template source_of<Where, k>(i), visit); });
+}
+
+/// What output K, whose elements are `Cell`s, receives of a result.
+template <std::size_t K, class Cell, class Result>
+VF_INLINE bytes_of<Cell> part_for(const Result& value) {
+  if constexpr (std::same_as<Result, Cell>) {
+    return pun<bytes_of<Cell>>(value);
+  } else {
+    return pun<bytes_of<Cell>>(cuda::std::get<K>(value));
+  }
 }
 
 /// `destination[i] = source[i]` for all i. Both have one element type, and the source broadcasts to the destination.
@@ -63,7 +73,9 @@ struct job {
 
   VF_INLINE void assign(const index<rank>& i) const {
     const result value = value_at<Where>(source, unbroadcast(i, source.shape()));
-    store_at<Where>(destination, i, value);
+    for_each_cell<Where>(destination, i, [&]<class Cell>(auto k, Cell& cell) {
+      reinterpret_cast<bytes_of<Cell>&>(cell) = part_for<k, Cell>(value);
+    });
   }
 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <viewfuse/detail/lower/fold.hpp>
-#include <viewfuse/detail/memory/blocks_of.hpp>
+#include <viewfuse/detail/memory/holdings.hpp>
 
 namespace viewfuse::detail {
 
@@ -174,23 +174,29 @@ void for_each_span(const V& v, const Visit& visit) {
   });
 }
 
+/// Whether the user's code in a tree might read a job's destination, at any index.
+template <class Job, view Tree>
+bool users_code_reaches(const Job& job, const Tree& tree) {
+  const holdings held = holdings_of(tree);
+  bool reaches = false;
+  for_each_span(job.destination, [&](const byte_range& written) {
+    reaches |= held.may_reach<typename Job::where>(written);
+    for_each_view(tree, [&]<class Node>(const Node& node) {
+      if constexpr (user_wrapper<Node>)
+        for_each_span(node, [&](const byte_range& read) { reaches |= written.meets(read); });
+    });
+  });
+  return reaches;
+}
+
 /// `source` is the view that the job's source was borrowed from.
 template <class Job, view Source>
 overlap find_overlap(const Job& job, const Source& source) {
+  if (users_code_reaches(job, source)) return overlap::unknown;
   bool shared = false;
-  bool unseen = false;  // read by users' code, at any index
   for_each_span(job.destination, [&](const byte_range& written) {
     for_each_span(job.source, [&](const byte_range& read) { shared |= written.meets(read); });
-    for_each_view(source, [&]<class Node>(const Node& node) {
-      if constexpr (user_wrapper<Node>)
-        for_each_span(node, [&](const byte_range& read) { unseen |= written.meets(read); });
-      for_each_hidden_block(node, [&](const block* b) {
-        const auto begin = reinterpret_cast<index_t>(b->data);
-        unseen |= written.meets({begin, begin + static_cast<index_t>(b->bytes)});
-      });
-    });
   });
-  if (unseen) return overlap::unknown;
   return shared ? classify_overlap(job) : overlap::none;
 }
 

@@ -163,11 +163,7 @@ struct task<Where, Result, type_list<Outputs...>, type_list<Inputs...>, Program>
   /// What destination K receives of a result.
   template <std::size_t K>
   VF_INLINE static bytes_of<output<K>> part(const Result& value) {
-    if constexpr (std::same_as<Result, output<K>>) {
-      return pun<bytes_of<Result>>(value);
-    } else {
-      return pun<bytes_of<output<K>>>(cuda::std::get<K>(value));
-    }
+    return part_for<K, output<K>>(value);
   }
 
   /// Input K at an address; for a counter the address is the value.

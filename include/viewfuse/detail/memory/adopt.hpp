@@ -1,65 +1,92 @@
 // Storage over memory that the library's own allocators did not make.
 #pragma once
 
+#include <viewfuse/detail/core/bytes.hpp>
 #include <viewfuse/detail/memory/spaces.hpp>
+#ifdef VF_HAS_CUDA_RUNTIME
+#include <viewfuse/detail/memory/janitor.hpp>
+#endif
 
 namespace viewfuse::detail {
 
-/// Storage whose block the caller fills in. `release(block)`, which must not throw, is called when its last user goes.
-template <class Release>
-storage adopt(host /*space*/, Release release, stream /*on*/ = {}) {
+/// Plain host memory, which lasts as long as `owner` does.
+inline storage adopt(const byte_range& span, std::shared_ptr<void> owner) {
   struct adopted : block {
-    Release release;
-    explicit adopted(Release given) : release(std::move(given)) {}
-    ~adopted() { release(*this); }
+    std::shared_ptr<void> owner;
   };
-  return storage(std::make_shared<adopted>(std::move(release)));
+  auto made = std::make_shared<adopted>();
+  made->data = &memory_at<char>(span.begin);
+  made->bytes = span.size();
+  made->owner = std::move(owner);
+  return storage(std::move(made));
 }
-
-inline void wait_until_idle(host /*space*/, const block& /*b*/) {}
 
 #ifdef VF_HAS_CUDA_RUNTIME
-/// For destructors, which have nobody to tell, and may run after the runtime has shut down.
-inline void ignore(cudaError_t status) {
-  if (status != cudaSuccess) forget_error();
+
+/// An empty block that the current GPU can reach, as memory of `Space`. `release(block, context)` owns it once its
+/// last user has gone.
+template <class Space, class Release>
+storage adopt_for_gpu(Release release) {
+  const context& home = context::current();
+  janitor::get();  // a destructor could not report that its thread failed to start
+  const std::shared_ptr<block> made(new block, [release = std::move(release), &home](block* dropped) mutable {
+    fault_ledger::forget(dropped->span());
+    release(std::shared_ptr<block>(dropped), home);
+  });
+  if constexpr (std::same_as<Space, device>) {
+    made->gpu = home.gpu;
+  } else {
+    made->await_on_host = await_queued_uses;
+  }
+  return storage(made);
 }
 
-/// Lets `release` free memory while some stream is capturing.
-template <class Release>
-auto in_relaxed_capture_mode(Release release) {
-  return [release = std::move(release)](const block& b) {
-    auto mode = cudaStreamCaptureModeRelaxed;
-    ignore(cudaThreadExchangeStreamCaptureMode(&mode));
-    release(b);
-    ignore(cudaThreadExchangeStreamCaptureMode(&mode));
-  };
-}
-
-/// The same on the current GPU. The library's uses of it follow the work that is now queued on `on`.
-template <class Release>
-storage adopt(device /*space*/, Release release, stream on) {
-  if (is_capturing(on)) fail("cannot allocate or import while the stream is capturing: do so before the capture");
-  const int gpu = current_gpu();
-  storage made = adopt(host{}, in_relaxed_capture_mode([release = std::move(release)](const block& b) {
-                         release(b);
-                         if (b.last_use != nullptr) ignore(cudaEventDestroy(b.last_use));
-                       }));
-  block& b = *made.get();
-  b.gpu = gpu;
-  start_on(b, on);
+/// Memory from `allocate(&pointer, bytes)`, which goes to `free`. CUDA's frees wait for the GPU by themselves.
+template <class Space, class Allocate>
+storage adopt_allocation(std::size_t bytes, const Allocate& allocate, cudaError_t (*free)(void*), const char* doing) {
+  storage made = adopt_for_gpu<Space>([free](const std::shared_ptr<block>& dropped, const context& home) {
+    janitor::get().hand_over([free, data = dropped->data, &home] {
+      if (!home.is_alive()) return;  // a reset has freed it
+      const context::entered inside(home);
+      const relaxed_capture relaxed;
+      ignore(free(data));
+    });
+  });
+  const relaxed_capture relaxed;
+  if (bytes > 0) check(allocate(&made.get()->data, bytes), doing);
+  made.get()->bytes = bytes;
   return made;
 }
 
-/// Returns when no queued work can still touch `b`.
-inline void wait_until_idle(device /*space*/, const block& b) {
-  int previous = b.gpu;
-  ignore(cudaGetDevice(&previous));
-  ignore(cudaSetDevice(b.gpu));
-  ignore(b.handed_out       ? cudaDeviceSynchronize()
-         : b.last_on_legacy ? cudaStreamSynchronize(cudaStreamLegacy)
-                            : cudaEventSynchronize(b.last_use));
-  ignore(cudaSetDevice(previous));
+/// Waits until no queued work can touch a dropped block, and returns whether CUDA let this thread do so.
+inline bool await_idle(const block& b, const context& home) noexcept try {
+  if (!home.is_alive()) return true;
+  const context::entered inside(home);
+  if (b.handed_out) check(cudaDeviceSynchronize(), "waiting for the GPU");
+  for_each_earlier_mark(b, access::write, [](const std::shared_ptr<mark>& m) { m->await(); });
+  return true;
+} catch (const std::exception&) {
+  return false;
 }
+
+/// Another library's memory, which is ready on `on`. `owner` is let go once the work queued on it has ended. The last
+/// user waits for that, as it may go on to free the memory itself; only where it may not does the janitor.
+template <class Space>
+storage adopt_import(const byte_range& span, std::shared_ptr<void> owner, stream on) {
+  if (is_capturing(on)) fail("cannot import while the stream is capturing: do so before the capture");
+  storage made = adopt_for_gpu<Space>(
+      [owner = std::move(owner)](const std::shared_ptr<block>& dropped, const context& home) mutable {
+        if (await_idle(*dropped, home)) return owner.reset();
+        janitor::get().hand_over([dropped, owner = std::move(owner), &home] { await_idle(*dropped, home); });
+      });
+  block& b = *made.get();
+  b.data = &memory_at<char>(span.begin);
+  b.bytes = span.size();
+  b.last_write = mark::end_of(on, stream_id::of(on));
+  if constexpr (std::same_as<Space, host>) b.last_write->await();  // its elements may be read at once
+  return made;
+}
+
 #endif
 
 }  // namespace viewfuse::detail

@@ -36,7 +36,8 @@ class array : public detail::view_interface<array<T, R, Space>, R, Space> {
   explicit array(const braces<N>& shape, stream on = {}) : array(detail::to_index(shape), on) {}
 
   array(const array&) = default;
-  array& operator=(const array&) = default;
+  array& operator=(const array&) & = default;
+  using detail::assigned_only_as_handle<array>::operator=;
   // A moved-from array is empty, and never points at memory that it does not own. At rank 0, which cannot be empty, a
   // move is a copy.
   array(array&& other) noexcept
@@ -44,7 +45,7 @@ class array : public detail::view_interface<array<T, R, Space>, R, Space> {
       : data_(std::exchange(other.data_, nullptr)),
         shape_(std::exchange(other.shape_, {})),
         storage_(std::move(other.storage_)) {}
-  array& operator=(array&& other) noexcept
+  array& operator=(array&& other) & noexcept
     requires(R > 0)
   {
     data_ = std::exchange(other.data_, nullptr);
@@ -57,7 +58,7 @@ class array : public detail::view_interface<array<T, R, Space>, R, Space> {
   [[nodiscard]] VF_INLINE const index<R>& shape() const { return shape_; }
   [[nodiscard]] static const char* name() { return std::same_as<Space, device> ? "device_array" : "host_array"; }
 
-  /// Device memory whose pointer has been taken is not reused until the whole GPU has been idle.
+  /// Device memory whose pointer has been taken is not reused until the whole GPU has been waited for.
   [[nodiscard]] T* data() const {
     if (std::same_as<Space, device> && block() != nullptr) block()->handed_out = true;
     return data_;

@@ -3,6 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <viewfuse/detail/core/config.hpp>
 #include <viewfuse/detail/core/error.hpp>
 
 namespace viewfuse {
@@ -23,6 +24,24 @@ inline void forget_error() { static_cast<void>(cudaGetLastError()); }
 inline void check(cudaError_t status, const char* doing) {
   if (status != cudaSuccess) fail_with(status, doing);
 }
+
+/// For callers that have nobody to tell, and may run after the runtime has shut down.
+inline void ignore(cudaError_t status) {
+  if (status != cudaSuccess) forget_error();
+}
+
+/// By default, allocating or waiting on any thread destroys a graph capture on any other. While this lives it does not.
+class relaxed_capture {
+ public:
+  relaxed_capture() { exchange(); }
+  relaxed_capture(const relaxed_capture&) = delete;
+  relaxed_capture& operator=(const relaxed_capture&) = delete;
+  ~relaxed_capture() { exchange(); }
+
+ private:
+  void exchange() { ignore(cudaThreadExchangeStreamCaptureMode(&mode_)); }
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
 
 inline int current_gpu() {
   int gpu = 0;

@@ -1,12 +1,10 @@
 // Device memory. It needs the CUDA runtime's headers but not nvcc, and calls CUDA only once it is used.
 #pragma once
 
+#include <viewfuse/detail/core/bytes.hpp>
 #include <viewfuse/detail/memory/pool.hpp>
 
 namespace viewfuse {
-
-inline void synchronize(stream on = {});
-
 namespace detail {
 
 template <>
@@ -16,30 +14,37 @@ struct memory<device> {
   }
 
   static void zero(block& fresh, stream on) {
-    block* used = &fresh;
-    const ordered_use order({&used, 1}, on);
+    use whole{&fresh, fresh.span(), access::overwrite};
+    const ordered_use<device> order({&whole, 1}, on);
     if (fresh.bytes > 0) check(cudaMemsetAsync(fresh.data, 0, fresh.bytes, on.get()), "zeroing an array");
   }
 
-  /// Calls `work`, which queues on `on`, in order with other uses of `blocks()`.
-  template <class Blocks, class Work>
-  static void in_order(stream on, const Blocks& blocks, const Work& work) {
-    auto used = blocks();
-    const ordered_use order(used, on);
-    work();
+  /// Queues a copy between two ranges of one size.
+  static void copy(const use& to, const use& from, stream on) {
+    if (to.span.size() == 0) return;
+    // Pageable memory is written before this returns, so its faults are not left for later.
+    const bool is_pageable = to.owner != nullptr && !to.owner->is_ordered();
+    {
+      index<2, use> both{from, to};
+      const ordered_use<device> order({both.data(), is_pageable ? 1 : 2}, on);
+      const relaxed_capture relaxed;
+      check(cudaMemcpyAsync(&memory_at<char>(to.span.begin), &memory_at<char>(from.span.begin), to.span.size(),
+                            cudaMemcpyDefault, on.get()),
+            "copying between host and device");
+    }
+    if (is_pageable && !is_capturing(on)) finish_transfer(on, from.span);
   }
 
-  static void copy(void* to, const void* from, std::size_t bytes, stream on) {
-    if (bytes > 0)
-      check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, on.get()), "copying between host and device");
-  }
   /// A transfer ends in a wait, which would ruin a capture.
   static void start_transfer(stream on) {
     if (is_capturing(on)) fail("cannot wait for a transfer while the stream is capturing: use copy_async");
   }
-  static void finish_transfer(host /*to*/, stream on) { synchronize(on); }
-  static void finish_transfer(device /*to*/, stream on) {
-    check(cudaStreamSynchronize(on.get()), "copying to the device");
+
+  /// Waits for a stream, and throws if what was downloaded came from a bad index.
+  static void finish_transfer(stream on, const byte_range& downloaded = {}) {
+    mark::finish(on, "copying between host and device");
+    fault_ledger* const ledger = fault_ledger::if_in_use();
+    if (ledger != nullptr && downloaded.size() > 0) ledger->verify(downloaded);
   }
 
   static void check_borrowed(const void* data) {
@@ -53,38 +58,23 @@ struct memory<device> {
     }
   }
 
-  /// Kernels raise this when an index is out of range. It is pinned host memory, so looking at it costs no transfer.
-  static int* fault_flag() {
-    static int* const flag = [] {
-      void* pinned = nullptr;
-      auto mode = cudaStreamCaptureModeRelaxed;  // the first view that needs it may be made during a capture
-      check(cudaThreadExchangeStreamCaptureMode(&mode), "allocating pinned memory");
-      const cudaError_t status = cudaHostAlloc(&pinned, sizeof(int), cudaHostAllocPortable | cudaHostAllocMapped);
-      check(cudaThreadExchangeStreamCaptureMode(&mode), "allocating pinned memory");
-      check(status, "allocating pinned memory");
-      return flag_in_use = new (pinned) int(0);
-    }();
-    return flag;
-  }
-
-  static inline std::atomic<int*> flag_in_use = nullptr;
+  /// What a new rule raises in a kernel when an index is out of range.
+  static int* fault_flag() { return fault_ledger::common_flag(); }
 };
 
 }  // namespace detail
 
-/// Waits for a stream. Throws if a kernel has met an index out of range since the last wait or download.
-inline void synchronize(stream on) {
-  detail::check(cudaStreamSynchronize(on.get()), "waiting for a stream");
-  int* const flag = detail::memory<device>::flag_in_use;
-  if (flag != nullptr && std::atomic_ref(*flag).exchange(0) != 0) {
-    detail::fail(
-        "a kernel met an index out of range in take or remapped: pass a fill, vf::pad::edge or vf::pad::wrap to allow "
-        "that");
-  }
+/// Waits for a stream. Throws if its work has met an index out of range that has not been thrown yet.
+inline void synchronize(stream on = {}) {
+  detail::mark::finish(on, "waiting for a stream");
+  if (auto* const ledger = detail::fault_ledger::if_in_use()) ledger->verify(detail::stream_id::of(on));
 }
 
 /// Waits for the current GPU, and returns the memory of dropped arrays to the driver.
 inline void trim() { detail::pool::current().trim(); }
+
+/// Lets kernels on GPU `peer` reach the current GPU's arrays, which `cudaDeviceEnablePeerAccess` alone does not.
+inline void allow_peer_access(int peer) { detail::pool::current().open_to(peer); }
 
 struct pool_statistics {
   std::size_t allocations;     ///< device arrays made so far

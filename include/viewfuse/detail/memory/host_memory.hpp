@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <viewfuse/detail/core/span.hpp>
 #include <viewfuse/detail/memory/host_pages.hpp>
 #include <viewfuse/detail/memory/storage.hpp>
 
@@ -36,13 +37,23 @@ struct memory<host> {
 
   static void zero(block& fresh, stream /*on*/) { std::memset(fresh.data, 0, fresh.bytes); }
 
-  template <class Blocks, class Work>
-  static void in_order(stream /*on*/, const Blocks& /*blocks*/, const Work& work) {
-    work();
-  }
-
   static void check_borrowed(const void* /*data*/) {}
   static int* fault_flag() { return nullptr; }
+};
+
+/// Work on the host is done when its call returns, so it only has to wait for queued copies of pinned arrays.
+template <>
+class ordered_use<host> {
+ public:
+  ordered_use(span_of<use> uses, stream /*on*/) {
+    for (const use& u : uses) {
+      if (u.owner != nullptr && u.owner->await_on_host != nullptr) u.owner->await_on_host(*u.owner, u.kind);
+    }
+  }
+
+  /// Rules on the host throw at once.
+  template <class Parameter>
+  void watch(Parameter& /*parameter*/) {}
 };
 
 template <>

@@ -24,7 +24,7 @@ class host_pages {
   /// Null if there is no memory.
   static std::unique_ptr<host_pages> take(std::size_t wanted) {
     const std::size_t bytes = static_cast<std::size_t>(ceil_div(static_cast<index_t>(wanted), page_bytes)) * page_bytes;
-    std::unique_ptr<host_pages> pages(spare_.exchange(nullptr));
+    std::unique_ptr<host_pages> pages(spare().exchange(nullptr));
     if (pages && bytes <= pages->bytes_ && pages->bytes_ - bytes <= bytes / 8) return pages;
     pages.reset();
     pages.reset(new host_pages(bytes));
@@ -34,7 +34,7 @@ class host_pages {
   static void drop(std::unique_ptr<host_pages> pages) noexcept {
     constexpr std::size_t kept_by_malloc = std::size_t{32} << 20;  // so much is not worth a system call
     if (pages && pages->bytes_ > kept_by_malloc) madvise(pages->data_, pages->bytes_, MADV_FREE);
-    delete spare_.exchange(pages.release());
+    delete spare().exchange(pages.release());
   }
 
   [[nodiscard]] void* data() const { return data_; }
@@ -44,7 +44,11 @@ class host_pages {
     if (data_ != nullptr) madvise(data_, bytes_, MADV_HUGEPAGE);
   }
 
-  static inline std::atomic<host_pages*> spare_ = nullptr;
+  VF_ONE_A_PROCESS static std::atomic<host_pages*>& spare() {
+    static std::atomic<host_pages*> only = nullptr;
+    return only;
+  }
+
   std::size_t bytes_;
   void* data_;
 };

@@ -1,131 +1,182 @@
-// Orders the library's work on a block across streams and host threads.
+// Orders the library's work on a block across streams and host threads. A read follows the last write, and a write
+// follows the reads since then too.
 #pragma once
 
 #include <cstdlib>
-#include <cstring>
-#include <viewfuse/detail/core/span.hpp>
-#include <viewfuse/detail/memory/cuda_status.hpp>
-#include <viewfuse/detail/memory/storage.hpp>
+#include <viewfuse/detail/memory/fault_ledger.hpp>
 
 namespace viewfuse::detail {
 
-inline bool is_capturing(stream on) {
-  if (on.is_legacy()) return false;
-  cudaStreamCaptureStatus status{};
-  check(cudaStreamIsCapturing(on.get(), &status), "asking whether a stream is capturing");
-  return status != cudaStreamCaptureStatusNone;
-}
-
 /// Driver 580 never lets a thread exit while its default stream has unfinished work that follows a pool's allocation.
 /// So a thread whose default stream the library has used waits for it as it exits.
-inline void drain_at_thread_exit(stream on) {
+inline void drain_at_thread_exit(stream on, context& home) {
   struct drain {
-    std::vector<int> gpus;
+    std::vector<context*> contexts;
     ~drain() {
-      for (const int gpu : gpus) {
-        if (cudaSetDevice(gpu) == cudaSuccess) static_cast<void>(cudaStreamSynchronize(cudaStreamPerThread));
+      for (const context* c : contexts) {
+        if (!c->is_alive()) continue;
+        const context::entered inside(*c);
+        const relaxed_capture relaxed;
+        ignore(cudaStreamSynchronize(cudaStreamPerThread));
       }
     }
   };
   if (on.get() != cudaStreamPerThread && on.get() != nullptr) return;
-  const int gpu = current_gpu();
   thread_local drain used;
-  for (const int known : used.gpus) {
-    if (known == gpu) return;
+  for (const context* known : used.contexts) {
+    if (known == &home) return;
   }
-  used.gpus.push_back(gpu);
+  used.contexts.push_back(&home);
 }
 
-/// Unlike a handle, an id is never reused and differs between the default streams of two threads.
-inline unsigned long long stream_id(stream on) {
-  unsigned long long id = 0;
-  check(cudaStreamGetId(on.get(), &id), "identifying a stream");
-  return id;
+/// Calls `visit` on the marks that an access to a block must follow. No other thread may be using the block.
+template <class Visit>
+void for_each_earlier_mark(const block& b, access kind, const Visit& visit) {
+  if (b.last_write) visit(b.last_write);
+  if (kind == access::read) return;
+  for (const std::shared_ptr<mark>& read : b.reads) visit(read);
 }
 
-/// Makes the first use of a new block follow the work that is now queued on `on`.
-inline void start_on(block& b, stream on) {
-  if (on.is_legacy()) return;
-  check(cudaEventCreateWithFlags(&b.last_use, cudaEventDisableTiming), "making an event");
-  check(cudaEventRecord(b.last_use, on.get()), "recording an event");
-  b.last_stream_id = stream_id(on);
-  b.last_on_legacy = false;
-}
-
-inline bool was_last_on(const block& b, stream on, unsigned long long id) {
-  return b.last_on_legacy ? on.is_legacy() : !on.is_legacy() && b.last_stream_id == id;
-}
-
-/// The event that follows the last use of `b`.
-inline cudaEvent_t last_use_event(block& b) {
-  if (b.last_use == nullptr) check(cudaEventCreateWithFlags(&b.last_use, cudaEventDisableTiming), "making an event");
-  if (b.last_on_legacy) {
-    check(cudaEventRecord(b.last_use, cudaStreamLegacy), "recording an event");
-    b.last_on_legacy = false;
-    b.last_stream_id = stream_id({});
+/// Notes that an access, which followed those marks, ends at `end`.
+inline void note_access(block& b, access kind, const std::shared_ptr<mark>& end) {
+  if (kind != access::read) {
+    b.last_write = end;
+    b.reads.clear();
+    return;
   }
-  return b.last_use;
-}
-
-/// Moves the device blocks to the front, once each, in the one order that all threads lock them in.
-/// A user's object may hold host arrays too.
-inline span_of<block*> in_locking_order(span_of<block*> blocks) {
-  // Not std::sort: its header and its instances cost each file half a second of nvcc's time.
-  const auto compare = [](const void* a, const void* b) { return std::memcmp(a, b, sizeof(block*)); };
-  if (blocks.size() > 1) std::qsort(static_cast<void*>(blocks.data()), blocks.size(), sizeof(block*), compare);
-  index_t kept = 0;
-  for (block* b : blocks) {
-    if (b->gpu >= 0 && (kept == 0 || blocks[kept - 1] != b)) blocks[kept++] = b;
+  if (end == b.last_write) return;
+  for (std::shared_ptr<mark>& read : b.reads) {
+    if (read->place != end->place) continue;
+    read = end;
+    return;
   }
-  return blocks.first(kept);
+  // Streams come and go. Sweeping only when the list is full keeps the cost of a read constant.
+  if (b.reads.size() == b.reads.capacity()) std::erase_if(b.reads, [](const auto& read) { return read->is_reached(); });
+  b.reads.push_back(end);
 }
 
-/// Work queued on `on` while this lives follows all earlier uses of the blocks, and precedes all later ones.
-/// A program that keeps to the default stream records and waits on no event. Under capture nothing is ordered.
-class ordered_use {
+/// The `await_on_host` of page-locked memory.
+inline void await_queued_uses(block& b, access kind) {
+  std::vector<std::shared_ptr<mark>> marks;  // waited for without the lock, which other threads need in order to queue
+  {
+    const std::scoped_lock lock(b.mutex);
+    for_each_earlier_mark(b, kind, [&](const std::shared_ptr<mark>& earlier) { marks.push_back(earlier); });
+  }
+  for (const std::shared_ptr<mark>& earlier : marks) earlier->await();
+  if (kind == access::overwrite) return fault_ledger::forget(b.span());
+  if (fault_ledger* const ledger = fault_ledger::if_in_use()) ledger->verify(b.span());
+}
+
+/// Work queued on `on` while this lives is in order. Under capture nothing is.
+template <>
+class ordered_use<device> {
  public:
-  /// `blocks` is rearranged, and must outlive this.
-  ordered_use(span_of<block*> blocks, stream on) : on_(on) {
-    blocks = in_locking_order(blocks);
-    const int gpu = current_gpu();
-    for (const block* b : blocks) {
-      if (b->gpu != gpu) fail("an operand is on GPU ", b->gpu, " but the current GPU is ", gpu);
+  /// `uses` is rearranged, and must outlive this.
+  [[gnu::noinline]] ordered_use(span_of<use> uses, stream on) : uses_(uses), on_(on) {
+    context& home = context::current();
+    for (const use& u : uses) {
+      if (u.owner != nullptr && u.owner->gpu >= 0 && u.owner->gpu != home.gpu)
+        fail("an operand is on GPU ", u.owner->gpu, " but the current GPU is ", home.gpu);
     }
     if (is_capturing(on)) {
-      for (block* b : blocks) b->handed_out = true;
+      for (const use& u : uses) {
+        if (u.owner != nullptr) u.owner->handed_out = true;
+      }
       return;
     }
-    drain_at_thread_exit(on);
-    if (!on.is_legacy()) id_ = stream_id(on);
-    try {
-      for (block* b : blocks) {
-        b->mutex.lock();
-        locked_ = blocks.first(locked_.size() + 1);
-        if (!was_last_on(*b, on, id_))
-          check(cudaStreamWaitEvent(on.get(), last_use_event(*b)), "waiting for another stream");
-      }
-    } catch (...) {
-      for (block* b : locked_) b->mutex.unlock();
-      throw;
-    }
+    drain_at_thread_exit(on, home);
+    id_ = stream_id::of(on);
+    lock_and_wait();
   }
 
   ordered_use(const ordered_use&) = delete;
   ordered_use& operator=(const ordered_use&) = delete;
 
-  ~ordered_use() {
-    for (block* b : locked_) {
-      b->last_on_legacy = on_.is_legacy();
-      b->last_stream_id = id_;
-      if (!on_.is_legacy() && cudaEventRecord(b->last_use, on_.get()) != cudaSuccess) b->handed_out = true;
-      b->mutex.unlock();
+  [[gnu::noinline]] ~ordered_use() {
+    try {
+      note_end();
+    } catch (...) {
+      for_each_locked([](block& b, access /*kind*/) { b.handed_out = true; });
+    }
+    unlock();
+  }
+
+  /// Makes the rules in a kernel's parameter report a bad index to this call's check. They may lie inside a user's
+  /// object, so they are found by the address of the flag that they hold.
+  template <class Parameter>
+  void watch(Parameter& parameter) {
+    if constexpr (alignof(Parameter) >= alignof(int*)) {
+      if (fault_ledger::if_in_use() != nullptr) watch_bytes(reinterpret_cast<char*>(&parameter), sizeof parameter);
     }
   }
 
  private:
-  span_of<block*> locked_;
+  static constexpr int no_check = fault_ledger::common_check;
+
+  /// Calls `visit(block, kind)` once for each block that is locked, with the strongest of its uses.
+  template <class Visit>
+  void for_each_locked(const Visit& visit) const {
+    const block* previous = nullptr;
+    for (const use& u : uses_.first(locked_)) {
+      if (u.owner != nullptr && u.owner != previous && u.owner->is_ordered()) visit(*u.owner, u.kind);
+      previous = u.owner;
+    }
+  }
+
+  /// All threads lock blocks in one order. A block's writes come before its reads.
+  static int compare_uses(const void* first, const void* second) {
+    const use& a = *static_cast<const use*>(first);
+    const use& b = *static_cast<const use*>(second);
+    if (a.owner != b.owner) return std::less<const block*>{}(a.owner, b.owner) ? -1 : 1;
+    return static_cast<int>(b.kind) - static_cast<int>(a.kind);
+  }
+
+  void lock_and_wait() {
+    // Not std::sort: its header and its instances cost each file half a second of nvcc's time.
+    if (uses_.size() > 1) std::qsort(uses_.data(), uses_.size(), sizeof(use), compare_uses);
+    locked_ = uses_.size();
+    for_each_locked([](block& b, access /*kind*/) { b.mutex.lock(); });
+    try {
+      for_each_locked([&](const block& b, access kind) {
+        for_each_earlier_mark(b, kind, [&](const std::shared_ptr<mark>& earlier) { earlier->hold_back(on_, id_); });
+      });
+    } catch (...) {
+      unlock();
+      throw;
+    }
+  }
+
+  void unlock() const {
+    for_each_locked([](block& b, access /*kind*/) { b.mutex.unlock(); });
+  }
+
+  void note_end() const {
+    fault_ledger* const ledger = fault_ledger::if_in_use();
+    const bool is_captured = id_.home == nullptr;
+    bool has_blocks = false;
+    for_each_locked([&](block& /*b*/, access /*kind*/) { has_blocks = true; });
+    std::shared_ptr<mark> end;
+    if (!is_captured && (has_blocks || check_ != no_check)) end = mark::end_of(on_, id_, check_ != no_check);
+    if (ledger != nullptr) ledger->note(uses_, check_, end, is_captured);
+    for_each_locked([&](block& b, access kind) { note_access(b, kind, end); });
+  }
+
+  [[gnu::noinline]] void watch_bytes(char* parameter, std::size_t size) {
+    fault_ledger& ledger = *fault_ledger::if_in_use();
+    const int* const common = ledger.flag(fault_ledger::common_check);
+    for (char* place = parameter; common != nullptr && place < parameter + size; place += sizeof common) {
+      if (std::memcmp(place, static_cast<const void*>(&common), sizeof common) != 0) continue;
+      if (check_ == no_check) check_ = ledger.open(uses_, id_);
+      const int* const own = ledger.flag(check_);
+      std::memcpy(place, static_cast<const void*>(&own), sizeof own);
+    }
+  }
+
+  span_of<use> uses_;
+  index_t locked_ = 0;  ///< the blocks of so many uses
   stream on_;
-  unsigned long long id_ = 0;
+  stream_id id_;  ///< empty under capture
+  int check_ = no_check;
 };
 
 }  // namespace viewfuse::detail

@@ -15,15 +15,31 @@ namespace detail {
 inline constexpr struct unchecked_t {
 } unchecked;
 
-/// The addresses [begin, end).
-struct byte_range {
-  index_t begin = 0;
-  index_t end = 0;
+/// The first word of each ref, by which it is recognised among the bytes of a user's object.
+struct ref_label {
+  static constexpr std::uint32_t pattern = 0xc47e'9b35;  // arbitrary
 
-  [[nodiscard]] bool meets(const byte_range& other) const {
-    return greater(begin, other.begin) < lesser(end, other.end);
-  }
+  std::uint32_t recognised = pattern;
+  std::uint16_t rank = 0;
+  std::uint16_t element_bytes = 0;
 };
+
+struct found_ref {
+  std::size_t bytes = 0;  ///< of the ref itself; 0 if there is none
+  byte_range span;
+};
+
+/// The ref of any type that starts at a place, within so many bytes.
+inline found_ref ref_at(const char* place, std::size_t bytes_left) {
+  ref_label label;
+  std::memcpy(&label, place, sizeof label);
+  const std::size_t bytes = sizeof label + sizeof(void*) + 2 * label.rank * sizeof(index_t);
+  if (label.recognised != ref_label::pattern || bytes > bytes_left) return {};
+  const void* data = nullptr;
+  std::memcpy(static_cast<void*>(&data), place + sizeof label, sizeof data);
+  const auto* const shape = reinterpret_cast<const index_t*>(place + sizeof label + sizeof data);
+  return {bytes, strided_span(bytes_at(data, label.element_bytes), label.rank, shape, shape + label.rank)};
+}
 
 }  // namespace detail
 
@@ -40,6 +56,7 @@ class ref : public detail::view_interface<ref<T, R, Space>, R, Space> {
     requires std::same_as<const Writable, T> && (!std::is_const_v<Writable>)
   VF_INLINE ref(const ref<Writable, R, Space>& other)  // NOLINT(google-explicit-constructor)
       : ref(detail::unchecked, other.data(), other.shape(), other.byte_strides()) {}
+  VF_COPYABLE_VIEW(ref);
 
   /// The element at index 0, which is not the lowest address if a stride is negative.
   [[nodiscard]] VF_INLINE T* data() const { return data_; }
@@ -67,13 +84,7 @@ class ref : public detail::view_interface<ref<T, R, Space>, R, Space> {
 
   /// From the lowest element to the end of the highest.
   [[nodiscard]] detail::byte_range span() const {
-    if (this->size() == 0) return {};
-    const auto origin = reinterpret_cast<index_t>(data_);
-    detail::byte_range range{origin, origin + index_t{sizeof(T)}};
-    for (const index_t k : detail::axes<R>()) {
-      (byte_strides_[k] < 0 ? range.begin : range.end) += (shape_[k] - 1) * byte_strides_[k];
-    }
-    return range;
+    return detail::strided_span(detail::bytes_at(data_, sizeof(T)), R, shape_.data(), byte_strides_.data());
   }
 
   /// Whether the elements lie in row-major order with no gaps.
@@ -86,6 +97,8 @@ class ref : public detail::view_interface<ref<T, R, Space>, R, Space> {
   }
 
  private:
+  // `detail::ref_at` reads these in this order.
+  detail::ref_label label_{.rank = R, .element_bytes = detail::lesser<std::size_t>(sizeof(T), UINT16_MAX)};
   T* data_ = nullptr;
   index<R> shape_{};
   index<R> byte_strides_{};

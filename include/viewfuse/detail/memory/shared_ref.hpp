@@ -14,7 +14,8 @@ class shared_ref : public detail::view_interface<shared_ref<T, R, Space>, R, Spa
   shared_ref(const ref<T, R, Space>& elements, detail::storage owner) : elements_(elements), owner_(std::move(owner)) {}
   // There is no move, which would leave it pointing at memory that it does not own.
   shared_ref(const shared_ref&) = default;
-  shared_ref& operator=(const shared_ref&) = default;
+  shared_ref& operator=(const shared_ref&) & = default;
+  using detail::assigned_only_as_handle<shared_ref>::operator=;
   ~shared_ref() = default;
 
   [[nodiscard]] VF_INLINE const index<R>& shape() const { return elements_.shape(); }

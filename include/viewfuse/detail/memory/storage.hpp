@@ -2,33 +2,36 @@
 #pragma once
 
 #include <atomic>
+#include <cstring>
 #include <memory>
 #include <mutex>
 #include <vector>
 #include <viewfuse/detail/core/concepts.hpp>
+#include <viewfuse/detail/memory/byte_range.hpp>
 #include <viewfuse/detail/memory/stream.hpp>
 
-struct CUevent_st;
-
 namespace viewfuse::detail {
+
+class mark;
+
+/// What a call does with some memory. To overwrite is to write every byte.
+enum class access : std::uint8_t { read, write, overwrite };
 
 struct block {
   void* data = nullptr;
   std::size_t bytes = 0;
 
-  // The rest orders the uses of device memory.
-  int gpu = -1;
-  std::atomic<bool> handed_out = false;  // work that the library cannot see may be using it
+  // The rest orders the uses of memory that a GPU can reach.
+  int gpu = -1;                          ///< that of device memory
+  std::atomic<bool> handed_out = false;  ///< work that the library cannot see may be using it
   std::mutex mutex;
-  bool last_on_legacy = true;  // if so `last_use` is stale: the legacy stream outlives us, so it is recorded on demand
-  CUevent_st* last_use = nullptr;
-  unsigned long long last_stream_id = 0;
-};
+  std::shared_ptr<mark> last_write;
+  std::vector<std::shared_ptr<mark>> reads;  ///< since that write; the last on each stream
+  /// Set for page-locked host memory. It is a pointer so that a program with no such memory need not link CUDA.
+  void (*await_on_host)(block&, access) = nullptr;
 
-/// Allocation and copies in a memory space.
-template <class Space>
-struct memory {
-  static_assert(sizeof(Space) == 0, "viewfuse: device memory needs the CUDA Toolkit's headers on the include path");
+  [[nodiscard]] byte_range span() const { return bytes_at(data, bytes); }
+  [[nodiscard]] bool is_ordered() const { return gpu >= 0 || await_on_host != nullptr; }
 };
 
 /// A counted reference to a block. Kernels receive its bytes and never touch them.
@@ -37,31 +40,66 @@ class storage {
   storage() = default;
   explicit storage(std::shared_ptr<block> owned) : block_(std::move(owned)) {}
   storage(const storage& other) : block_(other.block_) {
-    if (census_ != nullptr && block_) census_->push_back(block_.get());
+    if (copies() != nullptr && block_) copies()->push_back(block_);
   }
-  storage(storage&&) noexcept = default;
-  storage& operator=(const storage&) = default;
-  storage& operator=(storage&&) noexcept = default;
-  ~storage() = default;
+  storage(storage&& other) noexcept : block_(std::move(other.block_)) {}
+  storage& operator=(storage other) noexcept {
+    block_.swap(other.block_);
+    return *this;
+  }
+  ~storage() { *static_cast<volatile std::uintptr_t*>(&seal_) = 0; }  // a plain store would be optimised away
 
   [[nodiscard]] block* get() const { return block_.get(); }
 
-  /// The blocks of the arrays inside a user's functor, rule or wrapper. C++ cannot list an object's members, but
-  /// copying the object copies each of them.
-  template <class T>
-  static std::vector<block*> held_by(const T& object) {
-    std::vector<block*> found;
-    if constexpr (!std::is_trivially_copyable_v<T>) {
-      const auto stop = [](std::vector<block*>* /*found*/) { census_ = nullptr; };
-      const std::unique_ptr<std::vector<block*>, decltype(stop)> counting(census_ = &found, stop);
-      static_cast<void>(T(object));
-    }
-    return found;
+  /// Whether a live storage starts at this place in some object. C++ cannot list an object's members, so each storage
+  /// starts with a word that is right only at its own address, and only until it is destroyed.
+  static bool starts_at(const void* place) {
+    std::uintptr_t word = 0;
+    std::memcpy(&word, place, sizeof word);
+    return word == seal_for(place);
+  }
+
+  /// The blocks that a copy of an object shares with it, those in its containers included.
+  template <std::copy_constructible T>
+  static std::vector<std::shared_ptr<block>> shared_by_copies_of(const T& object) {
+    struct listing {
+      std::vector<std::shared_ptr<block>> found;
+      decltype(found)* outer = std::exchange(copies(), &found);
+      ~listing() { copies() = outer; }
+    } list;
+    static_cast<void>(T(object));
+    return list.found;
   }
 
  private:
-  static inline thread_local std::vector<block*>* census_ = nullptr;
+  static std::uintptr_t seal_for(const void* place) { return reinterpret_cast<std::uintptr_t>(place) ^ seal_pattern; }
+
+  /// Where this thread lists the storage that it copies, if anywhere.
+  VF_ONE_A_PROCESS static std::vector<std::shared_ptr<block>>*& copies() {
+    thread_local std::vector<std::shared_ptr<block>>* list = nullptr;
+    return list;
+  }
+
+  static constexpr std::uintptr_t seal_pattern = 0x9d1c'5eb7'a3f2'684b;  // arbitrary
+  std::uintptr_t seal_ = seal_for(this);
   std::shared_ptr<block> block_;
 };
+
+/// Allocation and copies in a memory space.
+template <class Space>
+struct memory {
+  static_assert(sizeof(Space) == 0, "viewfuse: device memory needs the CUDA Toolkit's headers on the include path");
+};
+
+/// Some memory that a call touches.
+struct use {
+  block* owner;  ///< null if the memory is borrowed
+  byte_range span;
+  access kind;
+};
+
+/// While this lives, work in a space follows the earlier uses of some memory, and precedes the later ones.
+template <class Space>
+class ordered_use : memory<Space> {};
 
 }  // namespace viewfuse::detail

@@ -34,7 +34,7 @@ struct shuffle_program {
   std::vector<index_t> sources;  ///< of each byte of a round
   byte_range reach;              ///< of a round's loads
 
-  shuffle_program(span_of<const spot> cell, index_t element_size, index_t slope, int width) : slope(slope) {
+  shuffle_program(span_of<const spot> cell, index_t element_size, index_t cell_step, int width) : slope(cell_step) {
     const index_t cell_bytes = cell.size() * element_size;
     cells = magnitude(slope) >= width ? 1 : greater<index_t>(width / cell_bytes, 1);
     sources.resize(cells * cell_bytes);

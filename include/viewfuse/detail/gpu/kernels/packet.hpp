@@ -45,7 +45,9 @@ class incoming_packet {
   __device__ __forceinline__ static bool may_overhang(index_t address, const byte_range& span) {
     const auto unit_of = [](index_t byte) { return static_cast<int>(byte) & -unit; };
     if constexpr (!has_wide_loads || alignof(element) >= unit) return !has_wide_loads;
-    return (unit_of(address) == unit_of(span.begin)) | (unit_of(address) == unit_of(span.end - size));
+    const bool is_first = unit_of(address) == unit_of(span.begin);
+    const bool is_last = unit_of(address) == unit_of(span.end - size);
+    return is_first | is_last;  // `||` would be a branch
   }
 
   __device__ __forceinline__ void load_covering_units(index_t address) {

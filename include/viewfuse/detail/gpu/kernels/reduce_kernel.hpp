@@ -34,6 +34,8 @@ struct gpu_reduction_pass {
   }
 };
 
+inline namespace VF_BUILD {
+
 #ifdef __CUDACC__
 
 /// Adds every `team`-th value of a run from `first` on, up to `Count` of them. `Whole` promises that so many exist.
@@ -105,4 +107,5 @@ reduce_pass(const Task& task, const Locator& locator, const gpu_reduction_pass& 
 
 #endif
 
+}  // namespace VF_BUILD
 }  // namespace viewfuse::detail

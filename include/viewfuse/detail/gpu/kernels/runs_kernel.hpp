@@ -10,6 +10,7 @@ namespace viewfuse::detail {
 template <class Task, class Locator>
 class runs_block {
   static constexpr int width = facts_of<Task>.packet;
+  static constexpr int stretches = stretches_a_block<Task::channel_count>;
   using located = place<Task::channel_count>;
   using result = typename Task::result;
 
@@ -21,7 +22,8 @@ class runs_block {
   static constexpr int first_runs = block_threads / warp_threads * exchange_bytes;
 
  public:
-  static constexpr int shared_bytes = first_runs + (is_folded<Locator> ? 0 : 2 * stretches_a_block * sizeof(located));
+  static constexpr int shared_bytes = first_runs + (is_folded<Locator> ? 0 : 2 * stretches * sizeof(located));
+  static_assert(shared_bytes <= max_shared_bytes);
 
   __device__ __forceinline__ runs_block(const Task& task, const Locator& locator, const runs_plan& plan,
                                         std::byte* shared)
@@ -46,8 +48,8 @@ class runs_block {
   __device__ __forceinline__ void run_stretches() const {
     auto* const runs = reinterpret_cast<index<2, located>*>(shared_ + first_runs);
     const int packets = static_cast<int>(plan_.stretch.divisor());
-    const index_t first = index_t{blockIdx.x} * stretches_a_block * packets * width - plan_.lead_in;
-    if (thread_number() < stretches_a_block) {
+    const index_t first = index_t{blockIdx.x} * stretches * packets * width - plan_.lead_in;
+    if (thread_number() < stretches) {
       index_t flat = first + thread_number() * packets * width;
       const index_t end = flat + packets * width;
       VF_UNROLL_BY(1)
@@ -59,7 +61,7 @@ class runs_block {
     __syncthreads();
 
     VF_UNROLL_BY(1)
-    for (int packet = thread_number(); packet < stretches_a_block * packets; packet += block_threads) {
+    for (int packet = thread_number(); packet < stretches * packets; packet += block_threads) {
       int stretch = packet;
       int skip = plan_.stretch.take_remainder(stretch) * width;
       const auto first_run = static_cast<int>(runs[stretch][0].run);

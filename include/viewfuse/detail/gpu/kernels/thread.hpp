@@ -17,8 +17,9 @@ __device__ __forceinline__ int log2_of(int power_of_two) { return 31 - __clz(pow
 /// before it touches global memory.
 __device__ __forceinline__ void wait_for_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
-  cudaTriggerProgrammaticLaunchCompletion();
   cudaGridDependencySynchronize();
+  // Only now may the next kernel start: it may read, before its own wait, what the kernel before this one wrote.
+  cudaTriggerProgrammaticLaunchCompletion();
 #endif
 }
 

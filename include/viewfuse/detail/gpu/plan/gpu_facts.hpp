@@ -12,6 +12,8 @@ inline constexpr int warp_threads = 32;
 inline constexpr int sector_bytes = 32;  ///< the unit of GPU memory traffic
 inline constexpr int chunk_bytes = 16;   ///< the widest load or store
 
+inline constexpr int max_shared_bytes = 48 << 10;  ///< that a block gets on any GPU
+
 /// What plans depend on in a GPU. Where there is none to ask, `explain` shows the plan for these values, an H100's.
 struct gpu_traits {
   int multiprocessors = 132;

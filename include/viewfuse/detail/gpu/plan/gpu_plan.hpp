@@ -42,15 +42,16 @@ struct gpu_plan {
 
     // Stretches are as long as leaves blocks enough to fill a GPU, and keep in step with short rows.
     const index_t packets = ceil_div(runs.axes.size + runs.lead_in, facts.packet);
-    index_t stretch = block_threads / stretches_a_block;
+    index_t stretch = block_threads / stretches_a_block<C>;
     if (!l.folded.exact) {
       const index_t row =
           inner.extent.divisor() % facts.packet == 0 ? inner.extent.divisor() / facts.packet : unbounded;
-      const index_t longest = clamped(packets / (stretches_a_block * index_t{16} * gpu.multiprocessors), stretch, 24);
+      const index_t longest =
+          clamped(packets / (stretches_a_block<C> * index_t{16} * gpu.multiprocessors), stretch, 24);
       stretch = row <= longest ? row * lesser<index_t>(longest / row, 2) : longest / stretch * stretch;
     }
     runs.stretch = divider(stretch);
-    runs.blocks = ceil_div(packets, stretch * stretches_a_block);
+    runs.blocks = ceil_div(packets, stretch * stretches_a_block<C>);
   }
 
   static const char* obstacle_to_runs(const layout<C>& l, const axis_group& axes, const task_facts& facts) {

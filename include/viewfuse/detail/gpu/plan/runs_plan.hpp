@@ -7,8 +7,12 @@
 namespace viewfuse::detail {
 
 /// Tracing a tree costs several times as much as moving a packet. So without a fold, a block traces only the start of
-/// each of so many stretches of packets.
-inline constexpr int stretches_a_block = 64;
+/// each of so many stretches of packets. It keeps two places of each, and a tree of many channels has room for fewer.
+template <std::size_t Channels>
+inline constexpr int stretches_a_block = [] {
+  constexpr std::size_t room = 16 << 10;  // packets may need the other 32 KB of a block's shared memory
+  return static_cast<int>(lesser<std::size_t>(64, std::bit_floor(room / (2 * sizeof(place<Channels>)))));
+}();
 
 struct runs_plan {
   axis_group axes;

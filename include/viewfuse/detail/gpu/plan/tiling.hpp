@@ -15,7 +15,7 @@ class tiler {
         lead_(l.lead()),
         halo_(in_place ? 0 : static_cast<int>(ceil_div(sector_bytes, facts.result_bytes))),
         max_tile_bytes_(l.is_stencil() ? 32 << 10 : 24 << 10),
-        max_shared_bytes_(lesser(48 << 10, gpu.shared_bytes / 4)),
+        max_shared_bytes_(lesser(max_shared_bytes, gpu.shared_bytes / 4)),
         l2_band_(greater(gpu.l2_bytes / l2_bytes_a_tile, 1)) {}
 
   /// Nothing if the axes cannot be split.

@@ -1,0 +1,46 @@
+// `=` between views would replace a handle, where NumPy's writes elements. It is refused wherever it could be mistaken
+// for a write.
+#pragma once
+
+#include <viewfuse/detail/core/concepts.hpp>
+
+namespace viewfuse::detail {
+
+template <class Source>
+void refuse_assignment() {
+  static_assert(sizeof(Source) == 0,
+                "viewfuse: `=` does not write elements: use vf::collect_into(destination, source), or "
+                "`x = vf::collect(source)` for a new array");
+}
+
+/// A base that supplies the refusals. `View` names them in a using-declaration, and gives its own assignments the
+/// qualifier `&`, as VF_COPYABLE_VIEW does.
+template <class View>
+struct assigned_only_as_handle {
+  // NOLINTBEGIN(misc-unconventional-assign-operator)
+  /// A temporary, as in `sliced(u, 0) = sliced(u, 2)`.
+  template <class Source>
+  void operator=(const Source& /*source*/) const&& {
+    refuse_assignment<Source>();
+  }
+  /// Elements of another kind of view, or a number, as in `x = x + y`.
+  template <class Source>
+    requires(view<Source> || std::is_arithmetic_v<Source>) && (!std::is_convertible_v<const Source&, View>)
+  void operator=(const Source& /*source*/) const& {
+    refuse_assignment<Source>();
+  }
+  // NOLINTEND(misc-unconventional-assign-operator)
+};
+
+}  // namespace viewfuse::detail
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name
+/// The usual copies and moves of a view, of which only a named one can be assigned to.
+#define VF_COPYABLE_VIEW(name)              \
+  name(const name&) = default;              \
+  name(name&&) = default;                   \
+  name& operator=(const name&) & = default; \
+  name& operator=(name&&) & = default;      \
+  ~name() = default;                        \
+  using viewfuse::detail::assigned_only_as_handle<name>::operator=
+// NOLINTEND(bugprone-macro-parentheses)

@@ -1,0 +1,109 @@
+// What the library keeps for each CUDA context. `cudaDeviceReset` ends a context and all of its events, and the next
+// call finds a new one.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+#include <viewfuse/detail/memory/cuda_status.hpp>
+
+struct CUctx_st;
+
+namespace viewfuse::detail {
+
+class mark;
+
+/// The driver's calls on contexts, which the runtime lacks. Each returns 0 on success.
+struct driver_calls {
+  int (*current)(CUctx_st**);
+  int (*identify)(CUctx_st*, unsigned long long*);  ///< null means the current one; an id is never reused
+  int (*push)(CUctx_st*);
+  int (*pop)(CUctx_st**);
+
+  static const driver_calls& get() {
+    static const driver_calls calls = load();
+    return calls;
+  }
+
+ private:
+  template <class Function>
+  static void find(Function*& function, const char* name) {
+    constexpr int cuda_12 = 12'000;
+    void* found = nullptr;
+    check(cudaGetDriverEntryPointByVersion(name, &found, cuda_12, cudaEnableDefault, nullptr), "loading the driver");
+    function = reinterpret_cast<Function*>(found);
+  }
+
+  [[gnu::cold]] static driver_calls load() {
+    current_gpu();  // which names a missing GPU or driver
+    driver_calls calls{};
+    find(calls.current, "cuCtxGetCurrent");
+    find(calls.identify, "cuCtxGetId");
+    find(calls.push, "cuCtxPushCurrent");
+    find(calls.pop, "cuCtxPopCurrent");
+    return calls;
+  }
+};
+
+/// None is ever destroyed, as static arrays may outlive them.
+class context {
+ public:
+  const int gpu;
+
+  std::mutex mutex;  ///< guards the members below
+  std::vector<cudaEvent_t> spare_events;
+  /// It stands for all recent work on the legacy stream, for as long as no other stream has been used.
+  std::shared_ptr<mark> legacy_mark;
+  bool has_other_streams = false;
+
+  /// The calling thread's, which is made if there is none.
+  static context& current() {
+    thread_local context* known = nullptr;
+    if (known == nullptr || !known->has_id_of(nullptr)) known = &find_current();
+    return *known;
+  }
+
+  [[nodiscard]] bool is_alive() const { return has_id_of(handle_); }
+
+  /// Makes a live context current for a while. Unlike `cudaSetDevice`, it leaves a thread without one as it was.
+  class entered {
+   public:
+    explicit entered(const context& c) { driver_calls::get().push(c.handle_); }
+    entered(const entered&) = delete;
+    entered& operator=(const entered&) = delete;
+    ~entered() {
+      CUctx_st* left = nullptr;
+      driver_calls::get().pop(&left);
+    }
+  };
+
+ private:
+  explicit context(context* older) : gpu(current_gpu()), older_(older) {
+    driver_calls::get().current(&handle_);
+    driver_calls::get().identify(handle_, &id_);
+  }
+
+  [[nodiscard]] bool has_id_of(CUctx_st* handle) const {
+    unsigned long long id = 0;
+    return driver_calls::get().identify(handle, &id) == 0 && id == id_;
+  }
+
+  [[gnu::cold, gnu::noinline]] VF_ONE_A_PROCESS static context& find_current() {
+    static std::mutex list_mutex;
+    static context* newest = nullptr;
+    if (unsigned long long id = 0; driver_calls::get().identify(nullptr, &id) != 0) {
+      check(cudaSetDevice(current_gpu()), "starting the GPU");
+    }
+    const std::scoped_lock lock(list_mutex);
+    for (context* c = newest; c != nullptr; c = c->older_) {
+      if (c->has_id_of(nullptr)) return *c;
+    }
+    return *(newest = new context(newest));
+  }
+
+  context* older_;
+  CUctx_st* handle_ = nullptr;
+  unsigned long long id_ = 0;
+};
+
+}  // namespace viewfuse::detail

@@ -1,0 +1,3 @@
+#include "archs.hpp"
+
+std::array<int, 3> archs_in_oldest_build(const arch_view& v) { return archs_seen(v); }
