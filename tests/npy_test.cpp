@@ -1,6 +1,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <complex>
@@ -9,6 +12,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <iterator>
 #include <numeric>
 #include <string>
@@ -18,9 +22,19 @@
 #include <viewfuse/io/npy.hpp>
 #include <viewfuse/views/reversed.hpp>
 
+namespace fs = std::filesystem;
+
+/// Sees each file that is about to be synced, and gives the error that the sync is to end in, or 0.
+static std::function<int(const fs::path&)> before_sync;
+
+/// Stands in for the C library's.
+extern "C" int fsync(int descriptor) {
+  errno = before_sync ? before_sync(fs::read_symlink("/proc/self/fd/" + std::to_string(descriptor))) : 0;
+  return errno != 0 ? -1 : static_cast<int>(syscall(SYS_fsync, descriptor));
+}
+
 namespace {
 
-namespace fs = std::filesystem;
 namespace vf = viewfuse;
 using namespace std::string_literals;
 using testing::AllOf;
@@ -68,10 +82,32 @@ class file_size_limit {
   rlimit before_{};
 };
 
+/// Lets root act as another user, whose group has the same number.
+class acting_as {
+ public:
+  explicit acting_as(uid_t user) {
+    EXPECT_EQ(setegid(user), 0);
+    EXPECT_EQ(seteuid(user), 0);
+  }
+  ~acting_as() {
+    EXPECT_EQ(seteuid(0), 0);
+    EXPECT_EQ(setegid(0), 0);
+  }
+};
+
+struct stat status_of(const fs::path& path) {
+  struct stat status{};
+  EXPECT_EQ(stat(path.c_str(), &status), 0);
+  return status;
+}
+
 class npy : public testing::Test {
  protected:
   npy() { fs::create_directory(directory); }
-  ~npy() override { fs::remove_all(directory); }
+  ~npy() override {
+    before_sync = nullptr;
+    fs::remove_all(directory);
+  }
 
   void write(const std::string& bytes) const { std::ofstream(path, std::ios::binary) << bytes; }
 
@@ -310,6 +346,160 @@ TEST_F(npy, replacing_keeps_links_and_permissions) {
   EXPECT_THAT(vf::inspect_npy(path).shape, ElementsAre(2, 3));
   EXPECT_EQ(fs::status(path).permissions(), private_to_owner);
   EXPECT_EQ(files_in_directory(), 2);
+}
+
+TEST_F(npy, saves_through_a_chain_of_dangling_links) {
+  const fs::path first = directory / "first.npy";
+  fs::create_directories(directory / "deep/down");
+  fs::create_directory_symlink("deep/down", directory / "shortcut");
+  fs::create_symlink("shortcut/second.npy", first);
+  fs::create_symlink("../third.npy", directory / "deep/down/second.npy");  // from where it lies, not from the shortcut
+  fs::create_symlink(fs::absolute(path), directory / "deep/third.npy");
+
+  vf::save_npy(first, counting(2, 3));
+  EXPECT_TRUE(fs::is_symlink(first));
+  EXPECT_THAT(vf::inspect_npy(path).shape, ElementsAre(2, 3));
+}
+
+TEST_F(npy, refuses_links_that_lead_nowhere) {
+  const auto saving = [&] { vf::save_npy(path, counting(1, 1)); };
+  fs::create_symlink(path.filename(), path);
+  EXPECT_THAT(saving, refuses("symbolic links"));
+  fs::remove(path);
+  fs::create_symlink("absent/a.npy", path);
+  EXPECT_THAT(saving, refuses("No such file"));
+  EXPECT_TRUE(fs::is_symlink(path));
+  EXPECT_EQ(files_in_directory(), 1);
+}
+
+TEST_F(npy, refuses_a_path_with_a_nul) {
+  vf::save_npy(path, counting(2, 3));
+  const std::string longer = path.string() + "\0.other"s;
+  EXPECT_THAT([&] { vf::save_npy(longer, counting(1, 1)); }, refuses(path.string() + ": the path goes on after a NUL"));
+  EXPECT_THAT([&] { vf::inspect_npy(longer); }, refuses("NUL"));
+  EXPECT_THAT(([&] { vf::load_npy<std::int16_t, 2>(fs::path(longer)); }), refuses("NUL"));
+  EXPECT_THAT(vf::inspect_npy(path).shape, ElementsAre(2, 3));
+}
+
+TEST_F(npy, syncs_the_directory_after_the_rename) {
+  std::vector<bool> saved_at_sync;
+  before_sync = [&](const fs::path& synced) {
+    if (fs::equivalent(synced, directory)) saved_at_sync.push_back(fs::exists(path));
+    return 0;
+  };
+  vf::save_npy(path, counting(2, 3));
+  EXPECT_THAT(saved_at_sync, ElementsAre(true));
+}
+
+TEST_F(npy, reports_a_failed_sync_of_the_directory_unless_it_has_none) {
+  const auto saving = [&] { vf::save_npy(path, counting(2, 3)); };
+  before_sync = [](const fs::path& synced) { return fs::is_directory(synced) ? EINVAL : 0; };
+  EXPECT_NO_THROW(saving());
+  before_sync = [](const fs::path& synced) { return fs::is_directory(synced) ? EIO : 0; };
+  EXPECT_THAT(saving, refuses("saved, but a crash may undo that"));
+}
+
+TEST_F(npy, every_hard_link_gets_the_new_contents) {
+  const fs::path other_name = directory / "other.npy";
+  write("old");
+  fs::create_hard_link(path, other_name);
+  for (const vf::index_t rows : {300, 2}) {
+    vf::save_npy(other_name, counting(rows, 100));
+    EXPECT_EQ(elements(vf::load_npy<std::int16_t, 2>(path)), elements(counting(rows, 100)));
+    EXPECT_EQ(fs::file_size(path), 128 + rows * 200);
+  }
+  EXPECT_EQ(files_in_directory(), 2);
+}
+
+TEST_F(npy, a_full_disk_leaves_a_hard_linked_file_whole) {
+  write("old");
+  fs::create_hard_link(path, directory / "other.npy");
+  const auto saving = [&] {
+    const file_size_limit limit(200);
+    vf::save_npy(path, counting(300, 100));
+  };
+  EXPECT_THAT(saving, refuses("save_npy"));
+  EXPECT_EQ(contents(), "old");
+  EXPECT_EQ(files_in_directory(), 2);
+}
+
+TEST_F(npy, a_failure_while_overwriting_keeps_the_draft) {
+  write("old");
+  fs::create_hard_link(path, directory / "other.npy");
+  fs::path draft;
+  before_sync = [&](const fs::path& synced) {
+    if (fs::equivalent(synced, path)) return EIO;
+    draft = synced;
+    return 0;
+  };
+  EXPECT_THAT([&] { vf::save_npy(path, counting(2, 3)); }, refuses("its new contents are in " + directory.string()));
+  EXPECT_THAT(vf::inspect_npy(draft).shape, ElementsAre(2, 3));
+}
+
+TEST_F(npy, replacing_keeps_extended_attributes) {
+  write("old");
+  if (setxattr(path.c_str(), "user.origin", "scanner", 7, 0) != 0) GTEST_SKIP() << "this file system has none";
+  vf::save_npy(path, counting(2, 3));
+  EXPECT_EQ(getxattr(path.c_str(), "user.origin", nullptr, 0), 7);
+  EXPECT_THAT(vf::inspect_npy(path).shape, ElementsAre(2, 3));
+}
+
+/// The file belongs to `owner`, in a directory that all may write.
+class npy_of_another_user : public npy {
+ protected:
+  static constexpr uid_t owner = 1001;
+  static constexpr gid_t team = 1002;
+  static constexpr uid_t colleague = team;
+
+  void SetUp() override {
+    write("old");
+    if (chown(path.c_str(), owner, team) != 0) GTEST_SKIP() << "only root can give a file away";
+    fs::permissions(directory, fs::perms::all);
+    fs::permissions(path, fs::perms{0660});
+  }
+
+  void expect_only_new_contents() const {
+    EXPECT_THAT(vf::inspect_npy(path).shape, ElementsAre(2, 3));
+    EXPECT_EQ(status_of(path).st_uid, owner);
+    EXPECT_EQ(status_of(path).st_gid, team);
+    EXPECT_EQ(fs::status(path).permissions(), fs::perms{0660});
+    EXPECT_EQ(files_in_directory(), 1);
+  }
+
+  void save_as(uid_t user) const {
+    const acting_as acting(user);
+    vf::save_npy(path, counting(2, 3));
+  }
+};
+
+TEST_F(npy_of_another_user, stays_theirs_when_root_saves) {
+  std::ifstream earlier_reader(path);
+  save_as(0);
+  expect_only_new_contents();
+  EXPECT_EQ(earlier_reader.get(), 'o') << "it was overwritten, where it could be replaced at once";
+}
+
+TEST_F(npy_of_another_user, stays_theirs_when_a_colleague_saves) {
+  save_as(colleague);
+  expect_only_new_contents();
+}
+
+TEST_F(npy_of_another_user, keeps_a_group_that_its_owner_is_not_in) {
+  save_as(owner);
+  expect_only_new_contents();
+}
+
+TEST_F(npy_of_another_user, is_refused_to_one_who_may_not_write_it) {
+  fs::permissions(path, fs::perms{0640});
+  EXPECT_THAT([&] { save_as(colleague); }, refuses("Permission denied"));
+  EXPECT_EQ(contents(), "old");
+}
+
+TEST_F(npy_of_another_user, may_be_made_in_a_directory_that_cannot_be_read) {
+  fs::remove(path);
+  fs::permissions(directory, fs::perms{0733});
+  save_as(colleague);
+  EXPECT_THAT(vf::inspect_npy(path).shape, ElementsAre(2, 3));
 }
 
 }  // namespace

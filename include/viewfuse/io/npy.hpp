@@ -49,8 +49,8 @@ host_array<T, R> load_npy(const file_path& path, npy_dtype dtype = npy_dtype_of<
   return stored;
 }
 
-/// Saves a view from either memory space. If it throws, a file that was at `path` is as it was.
-/// Give another `dtype` than the elements' own to store them bit for bit under that name.
+/// Saves a view from either memory space. If it throws, a file that was at `path` is as it was, unless the
+/// message says otherwise. Give another `dtype` than the elements' own to store them bit for bit under that name.
 template <view V>
 void save_npy(const file_path& path, const V& source, npy_dtype dtype = npy_dtype_of<element_t<V>>) {
   detail::check_same_size("save_npy", dtype, sizeof(element_t<V>));

@@ -11,6 +11,7 @@
 #include <viewfuse/detail/core/error.hpp>
 #include <viewfuse/detail/core/index.hpp>
 #include <viewfuse/detail/file/file.hpp>
+#include <viewfuse/detail/file/replacement_file.hpp>
 #include <viewfuse/io/npy_header.hpp>
 
 namespace viewfuse::detail {
