@@ -1,4 +1,6 @@
 // Containers, ranges, Thrust, mdspan, column-major, pinned and managed memory, and DLPack.
+#define CCCL_ENABLE_HOST_ASSERTIONS  // so that CCCL checks the preconditions of each mdspan
+
 #include <cuda/std/complex>
 #include <numeric>
 #include <optional>
@@ -82,8 +84,8 @@ TYPED_TEST(mdspans, of_each_standard_layout_become_refs) {
   EXPECT_ELEMENTS(elements(vf::from_mdspan<TypeParam>(mdspan<int, extents, layout_left>(x.data()))), 0, 2, 4, 1, 3, 5);
 
   using corners = cuda::std::extents<int, 2, 2>;
-  const layout_stride::mapping<corners> mapping(corners{}, cuda::std::array{3, 2});
-  EXPECT_ELEMENTS(elements(vf::from_mdspan<TypeParam>(mdspan(x.data(), mapping))), 0, 2, 3, 5);
+  const layout_stride::mapping<corners> mapping(corners{}, cuda::std::array{4, 1});
+  EXPECT_ELEMENTS(elements(vf::from_mdspan<TypeParam>(mdspan(x.data(), mapping))), 0, 1, 4, 5);
   EXPECT_EQ(vf::from_mdspan<TypeParam>(mdspan<int, cuda::std::extents<int>>(x.data() + 4)).data(), x.data() + 4);
 }
 
@@ -97,11 +99,49 @@ TYPED_TEST(mdspans, are_made_of_arrays_and_refs) {
   const auto strided = vf::to_mdspan(borrow(static_cast<const int*>(x.data()), {3, 1, 2}, {1, 0, 3}));
   static_assert(std::same_as<typename decltype(strided)::element_type, const int>);
   EXPECT_EQ(&strided(1, 0, 1), x.data() + 4);
-  EXPECT_TRUE(vf::to_mdspan(borrow(x.data(), {0, 3})).empty());
+  EXPECT_TRUE(vf::to_mdspan(borrow(x.data(), {0, 3, 2})).empty());
+  EXPECT_TRUE(vf::to_mdspan(vf::array<int, 3, TypeParam>({2, 0, 3})).empty());
+  EXPECT_EQ(vf::to_mdspan(borrow(x.data(), vf::index<0>{})).data_handle(), x.data());
 
   EXPECT_ERROR(vf::to_mdspan(borrow(x.data() + 5, {2, 3}, {-3, -1})), "to_mdspan", "(-12, -4)");
   EXPECT_ERROR(vf::to_mdspan(borrow(x.data(), {2, 3}, {0, 1})), "to_mdspan", "(0, 4)");
-  EXPECT_ERROR(vf::to_mdspan(borrow(x.data(), {2, 3}, {1, 1})), "to_mdspan", "overlap");
+  EXPECT_ERROR(vf::to_mdspan(borrow(x.data(), {2, 3}, {1, 1})), "to_mdspan", "(4, 4)");
+  EXPECT_ERROR(vf::to_mdspan(borrow(x.data(), {2, 3}, {5, 2})), "to_mdspan", "(20, 8)", "collect");
+}
+
+TEST(mdspan_strides, are_whole_elements) {
+  std::array<cuda::std::array<float, 2>, 3> pairs{};
+  EXPECT_ERROR(vf::to_mdspan(vf::host_ref(pairs.data(), {2}, {12}, vf::in_bytes)), "to_mdspan", "(12)");
+}
+
+/// The precondition of `layout_stride`, over the axes whose strides are used.
+bool suits_layout_stride(const vf::index<3>& shape, const vf::index<3>& strides) {
+  if (vf::detail::size_of(shape) == 0) return true;
+  std::vector<std::pair<index_t, index_t>> strides_and_extents;
+  for (std::size_t k = 0; k < 3; ++k) {
+    if (shape[k] > 1) strides_and_extents.emplace_back(strides[k], shape[k]);
+  }
+  std::ranges::sort(strides_and_extents);
+  const auto clash = [](auto finer, auto coarser) { return finer.first * finer.second > coarser.first; };
+  const bool positive = strides_and_extents.empty() || strides_and_extents[0].first > 0;
+  return positive && std::ranges::adjacent_find(strides_and_extents, clash) == strides_and_extents.end();
+}
+
+TEST(mdspan_strides, are_valid_or_refused_for_every_small_ref) {
+  std::array<int, 64> memory{};
+  for (index_t code = 0; code < 4 * 4 * 4 * 9 * 9 * 9; ++code) {
+    const auto digits = unflatten(code, vf::index<6>{4, 4, 4, 9, 9, 9});
+    const vf::index<3> shape{digits[0], digits[1], digits[2]};
+    const vf::index<3> strides{digits[3] - 1, digits[4] - 1, digits[5] - 1};
+    const auto x = vf::host_ref(&memory[6], shape, strides);
+    if (!suits_layout_stride(shape, strides)) {
+      ASSERT_THROW(vf::to_mdspan(x), vf::error) << "case " << code;
+      continue;
+    }
+    const auto m = vf::to_mdspan(x);
+    ASSERT_EQ(static_cast<index_t>(m.size()), x.size());
+    for (index_t k = 0; k < x.size(); ++k) ASSERT_EQ(&m[unflatten(k, shape)], &x(unflatten(k, shape)));
+  }
 }
 
 SUITE_IN_BOTH_SPACES(column_major);

@@ -5,6 +5,36 @@
 #include <viewfuse/detail/lower/destination.hpp>
 
 namespace viewfuse {
+namespace detail {
+
+/// Strides in elements that meet the precondition of `layout_stride`: all are positive, and in some order each is at
+/// least the one before times its extent. Those that are never used are made up.
+template <class T, std::size_t R, class Space>
+index<R> mdspan_strides(const ref<T, R, Space>& memory) {
+  index<R> shape = memory.shape();
+  if (memory.size() == 0) {
+    for (index_t& extent : shape) extent = greater<index_t>(extent, 1);
+    return dense_strides(shape, 1);
+  }
+  constexpr index_t unit = sizeof(T);
+  auto order = axes<R>();
+  sort_few(order.data(), R, [&](index_t k) { return memory.byte_strides()[k]; });
+  index<R> strides{};
+  index_t least_stride = 1;
+  for (const index_t k : order) {
+    strides[k] = 1;
+    if (shape[k] == 1) continue;
+    strides[k] = memory.byte_strides()[k] / unit;
+    if (strides[k] < least_stride || memory.byte_strides()[k] % unit != 0) {
+      fail("to_mdspan: layout_stride cannot hold byte strides ", memory.byte_strides(), " of shape ", shape,
+           ": each must be positive, whole elements, and at least the next smaller times its extent; collect first");
+    }
+    least_stride = strides[k] * shape[k];
+  }
+  return strides;
+}
+
+}  // namespace detail
 
 /// Borrows the elements of an mdspan, whose type does not say where they are: `from_mdspan<vf::device>(m)`.
 template <memory_space Space, class T, class Extents, class Layout>
@@ -32,18 +62,7 @@ auto to_mdspan(const V& v) {
   if constexpr (detail::is_array<V>) {
     return cuda::std::mdspan<element, extents>(v.data(), extents(v.shape()));
   } else {
-    constexpr index_t unit = sizeof(element);
-    auto strides = v.byte_strides();
-    bool expressible = detail::strides_nest(detail::as_ref(v));
-    for (const index_t k : detail::axes<rank_v<V>>()) {
-      if (v.shape()[k] == 1 || v.size() == 0) strides[k] = unit;  // never used, but must be positive too
-      expressible &= strides[k] > 0 && strides[k] % unit == 0;
-      strides[k] /= unit;
-    }
-    if (!expressible) {
-      detail::fail("to_mdspan: byte strides ", v.byte_strides(), " of shape ", v.shape(),
-                   " are not positive, whole elements and free of overlap, as layout_stride needs");
-    }
+    const auto strides = detail::mdspan_strides(detail::as_ref(v));
     using layout = cuda::std::layout_stride;
     return cuda::std::mdspan<element, extents, layout>(v.data(), layout::mapping<extents>(extents(v.shape()), strides));
   }
