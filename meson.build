@@ -7,32 +7,45 @@ project(
 )
 
 fs = import('fs')
+cpp = meson.get_compiler('cpp')
 
 # Not dependency('boost'), which finds nothing unless a compiled Boost library is installed too.
-meson.get_compiler('cpp').has_header('boost/hana.hpp', required: true)
+cpp.has_header('boost/hana.hpp', required: true)
 openmp = dependency('openmp', language: 'cpp', required: get_option('openmp'))
+
 has_cuda = add_languages('cuda', native: false, required: get_option('cuda'))
+if has_cuda
+  nvcc = meson.get_compiler('cuda')
+  is_recent = nvcc.version().version_compare('>=13')
+  has_cuda = get_option('cuda').require(is_recent, error_message: 'viewfuse needs CUDA 13 or later').allowed()
+endif
+summary('CUDA 13 or later', has_cuda, bool_yn: true)
+summary('OpenMP', openmp.found(), bool_yn: true)
 
 # nvcc knows where CCCL and the runtime are. The host compiler has to be told.
 if has_cuda
-  nvcc = meson.get_compiler('cuda')
-  assert(nvcc.version().version_compare('>=13'), 'viewfuse needs CUDA 13 or later; -Dcuda=disabled builds for the CPU')
-  toolkit = fs.parent(fs.parent(find_program(nvcc.cmd_array()[-1]).full_path()))
-  cuda_include_dirs = [toolkit / 'include', toolkit / 'include/cccl']
-  cudart_args = ['-L' + toolkit / 'lib64', '-lcudart_static', '-ldl', '-lrt', '-lpthread']
+  toolkit_dirs = find_program('packaging/toolkit_dirs.py')
+  cuda_include_dirs = run_command(toolkit_dirs, 'headers', nvcc.cmd_array(), check: true).stdout().splitlines()
+  cuda_library_dirs = run_command(toolkit_dirs, 'libraries', nvcc.cmd_array(), check: true).stdout().splitlines()
 else
-  assert(
-    fs.is_file(get_option('cccl_dir') / 'cuda/std/array'),
-    'without nvcc, set -Dcccl_dir to the headers of CCCL 3 (pip install nvidia-cuda-cccl has them)',
-  )
-  cuda_include_dirs = [get_option('cccl_dir')]
-  cudart_args = []
+  cuda_include_dirs = get_option('cccl_dir') == '' ? [] : [get_option('cccl_dir')]
+  cuda_library_dirs = []
 endif
 
 include_args = []
 foreach dir : cuda_include_dirs
   include_args += '-isystem' + dir
 endforeach
+library_args = []
+foreach dir : cuda_library_dirs
+  library_args += '-L' + dir
+endforeach
+cudart_args = has_cuda ? library_args + ['-lcudart_static', '-ldl', '-lrt', '-lpthread'] : []
+
+assert(
+  cpp.compiles('#include <cuda/version>\nstatic_assert(CCCL_MAJOR_VERSION >= 3);', args: include_args, name: 'CCCL 3'),
+  'without nvcc 13, set -Dcccl_dir to the headers of CCCL 3 (pip install nvidia-cuda-cccl has them)',
+)
 
 # Enough for host arrays, which never call CUDA.
 viewfuse_host_dep = declare_dependency(
@@ -45,16 +58,54 @@ meson.override_dependency('viewfuse', viewfuse_dep)
 
 subdir('packaging')
 
-if get_option('programs') and not meson.is_subproject()
-  if has_cuda
-    add_project_arguments('-arch=' + get_option('gpu_arch'), '--extended-lambda', language: 'cuda')
-    add_project_link_arguments('-arch=' + get_option('gpu_arch'), language: 'cuda')
-  endif
-  dlpack = declare_dependency(compile_args: '-isystem' + get_option('dlpack_dir'))
-  assert(
-    fs.is_file(get_option('dlpack_dir') / 'dlpack/dlpack.h'),
-    'set -Ddlpack_dir to the header of DLPack 1.x (pip install apache-tvm-ffi has it), or -Dprograms=false',
-  )
-  subdir('examples')
-  subdir('tests')
+if not get_option('programs') or meson.is_subproject()
+  subdir_done()
 endif
+
+if has_cuda
+  gpu_arch = get_option('gpu_arch')
+  # With no GPU to ask, nvcc would repeat its warning for each file.
+  trial = run_command(nvcc.cmd_array(), '-arch=' + gpu_arch, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: true)
+  if trial.stderr().contains('Cannot find valid GPU')
+    gpu_arch = 'sm_90'
+    summary('GPU architecture', 'sm_90, as there is no GPU here; -Dgpu_arch chooses another')
+  endif
+  add_project_arguments('-arch=' + gpu_arch, '--extended-lambda', language: 'cuda')
+  add_project_link_arguments('-arch=' + gpu_arch, language: 'cuda')
+endif
+
+# Each of these that is missing becomes a disabler, which leaves out whatever uses it.
+optional = get_option('optional_programs')
+
+dlpack_args = get_option('dlpack_dir') == '' ? [] : ['-isystem' + get_option('dlpack_dir')]
+has_dlpack = cpp.has_header_symbol('dlpack/dlpack.h', 'DLPACK_MAJOR_VERSION', args: dlpack_args, required: optional)
+dlpack = has_dlpack ? declare_dependency(compile_args: dlpack_args) : disabler()
+
+python = find_program('python3')
+numpy_version = run_command(python, '-c', 'import numpy; print(numpy.__version__)', check: false).stdout().strip()
+has_numpy = numpy_version.version_compare('>=2')
+numpy_python = optional.require(has_numpy, error_message: 'python3 lacks NumPy 2').allowed() ? python : disabler()
+
+stb = dependency('stb', static: true, include_type: 'system', required: optional, disabler: true)
+gtest = declare_dependency(
+  dependencies: [
+    dependency('gtest', main: true, include_type: 'system', required: optional, disabler: true),
+    dependency('gmock', include_type: 'system', required: optional, disabler: true),
+  ],
+)
+cufft = has_cuda ? cpp.find_library('cufft', dirs: cuda_library_dirs, required: optional, disabler: true) : []
+
+foreach programs, need : {
+  'interop_test and dlpack_example': [is_disabler(dlpack), 'DLPack 1.x (-Ddlpack_dir)'],
+  'demo': [is_disabler(stb), 'stb'],
+  'fourier_filter and examples_against_numpy': [is_disabler(cufft), 'cuFFT'],
+  'tests in C++': [is_disabler(gtest), 'GoogleTest and GoogleMock'],
+  'tests that use NumPy': [is_disabler(numpy_python), 'NumPy 2'],
+}
+  if need[0]
+    summary(programs, 'for want of ' + need[1], section: 'Skipped')
+  endif
+endforeach
+
+subdir('examples')
+subdir('tests')

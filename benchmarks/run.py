@@ -44,14 +44,18 @@ def installed_peers(device: str) -> list[str]:
     return [*found, "eigen"] if has_eigen else found
 
 
+def cccl_dirs() -> list[str]:
+    if shutil.which("nvcc"):
+        return subprocess.check_output([HERE.parent / "packaging/toolkit_dirs.py", "headers"], text=True).splitlines()
+    return [str(place) for place in (HERE.parent / ".venv").glob("**/include/cccl")]  # where scripts/setup puts it
+
+
 def compiler(options: argparse.Namespace) -> list[str]:
     common = ["-std=c++20", "-O3", "-DNDEBUG", f"-I{HERE}", f"-I{HERE / 'features'}", f"-I{HERE.parent / 'include'}"]
     if options.device == "cuda":
         return ["nvcc", f"-arch={options.arch}", "--extended-lambda", *common, "-x", "cu"]
-    nvcc = shutil.which("nvcc")
-    places = Path(nvcc).resolve().parent.parent if nvcc else HERE.parent / ".venv"  # where scripts/setup puts CCCL
-    cccl = next(places.glob("include/cccl" if nvcc else "**/include/cccl"))
-    return [*shlex.split(os.environ.get("CXX", "g++")), "-fopenmp", *common, "-isystem", str(cccl), "-x", "c++"]
+    cccl = [f"-isystem{place}" for place in cccl_dirs()]
+    return [*shlex.split(os.environ.get("CXX", "g++")), "-fopenmp", *common, *cccl, "-x", "c++"]
 
 
 def build(command: list[str], source: str, out: Path) -> Path:

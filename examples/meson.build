@@ -1,6 +1,3 @@
-stb = dependency('stb', static: true, include_type: 'system')
-cufft = declare_dependency(link_args: has_cuda ? ['-lcufft'] : [])
-
 # NAME.cu is built by nvcc, or else as plain C++. Each but the demo checks its own result, and so is a test.
 example_dependencies = {
   'chain': [],
@@ -26,7 +23,6 @@ foreach name, dependencies : example_dependencies
     source,
     dependencies: [viewfuse_dep, dependencies],
     override_options: name == 'demo' ? [] : ['optimization=1'], # they compile for longer than they run
-    build_rpath: has_cuda ? toolkit / 'lib64' : '',
   )
   examples += {name: program}
   if name != 'demo'
@@ -38,15 +34,20 @@ applications = []
 foreach name : ['fourier_filter', 'lattice_boltzmann', 'total_variation', 'vision_pipeline']
   applications += examples[name]
 endforeach
-against_numpy = find_program('../tests/examples_against_numpy.py')
-test('examples_against_numpy', against_numpy, args: applications, suite: 'examples', timeout: 300)
+test(
+  'examples_against_numpy',
+  numpy_python,
+  args: [files('../tests/examples_against_numpy.py'), applications],
+  suite: 'examples',
+  timeout: 300,
+)
 
 dlpack_module = shared_module(
   'dlpack_module',
   has_cuda ? 'dlpack_module.cu' : fs.copyfile('dlpack_module.cu', 'dlpack_module.cpp'),
   dependencies: [viewfuse_dep, dlpack],
 )
-test('dlpack_example', find_program('dlpack_client.py'), args: [dlpack_module, 'numpy'], suite: 'examples')
+test('dlpack_example', numpy_python, args: [files('dlpack_client.py'), dlpack_module, 'numpy'], suite: 'examples')
 
 gallery = executable('gallery', 'gallery.cpp', dependencies: viewfuse_host_dep, override_options: ['optimization=0'])
 test(

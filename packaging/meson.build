@@ -3,7 +3,7 @@ install_subdir('../include/viewfuse', install_dir: get_option('includedir'))
 openmp_args = openmp.found() ? ['-fopenmp'] : []
 nvcc_openmp_args = openmp.found() ? ['-Xcompiler=-fopenmp'] : []
 
-# Two files, because nvcc has its own spelling of the OpenMP flag, and finds CCCL and its runtime by itself.
+# Two files, because nvcc has its own spelling of the OpenMP flag, and adds CCCL and its runtime by itself.
 pkgconfig = import('pkgconfig')
 pkgconfig.generate(
   name: 'viewfuse',
@@ -17,7 +17,7 @@ if has_cuda
     name: 'viewfuse-nvcc',
     description: 'viewfuse, with its flags spelled for nvcc',
     extra_cflags: nvcc_openmp_args,
-    libraries: nvcc_openmp_args,
+    libraries: library_args + nvcc_openmp_args,
     install_dir: get_option('datadir') / 'pkgconfig',
   )
 endif

@@ -19,15 +19,13 @@ host_and_device_tests = [
   'views',
 ]
 
-gtest = [dependency('gtest', main: true, include_type: 'system'), dependency('gmock', include_type: 'system')]
-
 programs = {}
 foreach name : host_tests
   programs += {name: [name + '_test.cpp', viewfuse_host_dep]}
 endforeach
 foreach name : host_and_device_tests
   source = has_cuda ? name + '_test.cu' : fs.copyfile(name + '_test.cu', name + '_test.cpp')
-  programs += {name: [source, [viewfuse_dep, dlpack]]}
+  programs += {name: [source, [viewfuse_dep, name == 'interop' ? dlpack : []]]}
 endforeach
 
 foreach name, program : programs
@@ -36,16 +34,32 @@ foreach name, program : programs
   test(name, tests, timeout: 300)
 endforeach
 
+hidden_library = shared_module(
+  'hidden_library',
+  'fork/library.cpp',
+  dependencies: viewfuse_host_dep,
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['optimization=0'],
+)
+fork_test = executable(
+  'fork_test',
+  'fork/fork_test.cpp',
+  cpp_args: '-DHIDDEN_LIBRARY="@0@"'.format(hidden_library.full_path()),
+  dependencies: [viewfuse_host_dep, gtest],
+  override_options: ['optimization=0'],
+)
+test('fork', fork_test, depends: hidden_library, timeout: 300)
+
 numpy_subject = executable(
   'numpy_subject',
   'numpy_subject.cpp',
   dependencies: viewfuse_host_dep,
   override_options: ['optimization=0'],
 )
-test('numpy_comparison', find_program('numpy_comparison.py'), args: numpy_subject, timeout: 300)
+test('numpy_comparison', numpy_python, args: [files('numpy_comparison.py'), numpy_subject], timeout: 300)
 
 benchmark_args = [files('benchmark_list.txt'), '--device=cpu', '--peers=numpy', '--out', meson.current_build_dir() / 'benchmark']
-test('benchmark', find_program('../benchmarks/run.py'), args: benchmark_args, suite: 'full', timeout: 300)
+test('benchmark', numpy_python, args: [files('../benchmarks/run.py'), benchmark_args], suite: 'full', timeout: 300)
 
 misuse = find_program('misuse.py')
 headers = '-I' + meson.project_source_root() / 'include'
@@ -73,7 +87,7 @@ if has_cuda
 endif
 
 # These need more than the build does, so only `scripts/test --full` runs them.
-test('real_data', find_program('real_data.py'), args: ['all', examples['demo']], suite: 'full', timeout: 300)
+test('real_data', numpy_python, args: [files('real_data.py'), 'all', examples['demo']], suite: 'full', timeout: 300)
 test(
   'packaging',
   find_program('packaging/run'),
