@@ -86,6 +86,8 @@ if has_cuda
   endforeach
 endif
 
+test('toolkit_layouts', python, args: files('packaging/toolkit_layouts.py', '../packaging/toolkit_dirs.py'))
+
 # These need more than the build does, so only `scripts/test --full` runs them.
 test('real_data', numpy_python, args: [files('real_data.py'), 'all', examples['demo']], suite: 'full', timeout: 300)
 test(
