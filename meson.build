@@ -9,38 +9,52 @@ project(
 fs = import('fs')
 cpp = meson.get_compiler('cpp')
 
-# Not dependency('boost'), which finds nothing unless a compiled Boost library is installed too.
-cpp.has_header('boost/hana.hpp', required: true)
 openmp = dependency('openmp', language: 'cpp', required: get_option('openmp'))
-
-has_cuda = add_languages('cuda', native: false, required: get_option('cuda'))
-if has_cuda
-  nvcc = meson.get_compiler('cuda')
-  is_recent = nvcc.version().version_compare('>=13')
-  has_cuda = get_option('cuda').require(is_recent, error_message: 'viewfuse needs CUDA 13 or later').allowed()
-endif
-summary('CUDA 13 or later', has_cuda, bool_yn: true)
 summary('OpenMP', openmp.found(), bool_yn: true)
 
+# Not dependency('boost'), which finds nothing unless a compiled Boost library is installed too.
+cpp.has_header('boost/hana.hpp', required: true)
+# Conda, for one, names Boost's directory only in CXXFLAGS, which nvcc does not read.
+include_dirs = []
+foreach arg : get_option('cpp_args')
+  dir = arg.startswith('-I') ? arg.substring(2) : arg.replace('-isystem', '')
+  if fs.is_file(dir / 'boost/hana.hpp')
+    include_dirs = [dir]
+    break
+  endif
+endforeach
+
+# Installing compiles nothing, so it only asks nvcc questions. A machine file calls that compiler `cuda`.
+nvcc_program = find_program('cuda', 'nvcc', required: get_option('cuda'))
+has_toolkit = nvcc_program.found()
+if has_toolkit
+  release = run_command(nvcc_program, '--version', check: true).stdout().split('release ')[-1].split(',')[0]
+  is_recent = release.version_compare('>=13')
+  has_toolkit = get_option('cuda').require(is_recent, error_message: 'viewfuse needs CUDA 13 or later').allowed()
+endif
+summary('CUDA 13 or later', has_toolkit, bool_yn: true)
+
 # nvcc knows where CCCL and the runtime are. The host compiler has to be told.
-if has_cuda
+library_dirs = []
+if has_toolkit
   toolkit_dirs = find_program('packaging/toolkit_dirs.py')
-  cuda_include_dirs = run_command(toolkit_dirs, 'headers', nvcc.cmd_array(), check: true).stdout().splitlines()
-  cuda_library_dirs = run_command(toolkit_dirs, 'libraries', nvcc.cmd_array(), check: true).stdout().splitlines()
-else
-  cuda_include_dirs = get_option('cccl_dir') == '' ? [] : [get_option('cccl_dir')]
-  cuda_library_dirs = []
+  include_dirs += run_command(toolkit_dirs, 'headers', nvcc_program, check: true).stdout().splitlines()
+  library_dirs += run_command(toolkit_dirs, 'libraries', nvcc_program, check: true).stdout().splitlines()
+elif get_option('cccl_dir') != ''
+  include_dirs += get_option('cccl_dir')
 endif
 
 include_args = []
-foreach dir : cuda_include_dirs
+nvcc_include_args = []
+foreach dir : include_dirs
   include_args += '-isystem' + dir
+  nvcc_include_args += '-isystem=' + dir
 endforeach
 library_args = []
-foreach dir : cuda_library_dirs
+foreach dir : library_dirs
   library_args += '-L' + dir
 endforeach
-cudart_args = has_cuda ? library_args + ['-lcudart_static', '-ldl', '-lrt', '-lpthread'] : []
+cudart_args = has_toolkit ? library_args + ['-lcudart_static', '-ldl', '-lrt', '-lpthread'] : []
 
 assert(
   cpp.compiles('#include <cuda/version>\nstatic_assert(CCCL_MAJOR_VERSION >= 3);', args: include_args, name: 'CCCL 3'),
@@ -62,7 +76,12 @@ if not get_option('programs') or meson.is_subproject()
   subdir_done()
 endif
 
+has_cuda = has_toolkit and add_languages('cuda', native: false, required: get_option('cuda'))
+if has_toolkit and not has_cuda
+  summary('GPU code', 'as nvcc cannot link a program: see docs/install.md', section: 'Skipped')
+endif
 if has_cuda
+  nvcc = meson.get_compiler('cuda')
   gpu_arch = get_option('gpu_arch')
   # With no GPU to ask, nvcc would repeat its warning for each file.
   trial = run_command(nvcc.cmd_array(), '-arch=' + gpu_arch, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: true)
@@ -93,7 +112,7 @@ gtest = declare_dependency(
     dependency('gmock', include_type: 'system', required: optional, disabler: true),
   ],
 )
-cufft = has_cuda ? cpp.find_library('cufft', dirs: cuda_library_dirs, required: optional, disabler: true) : []
+cufft = has_cuda ? cpp.find_library('cufft', dirs: library_dirs, required: optional, disabler: true) : []
 
 foreach programs, need : {
   'interop_test and dlpack_example': [is_disabler(dlpack), 'DLPack 1.x (-Ddlpack_dir)'],

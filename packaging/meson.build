@@ -3,7 +3,7 @@ install_subdir('../include/viewfuse', install_dir: get_option('includedir'))
 openmp_args = openmp.found() ? ['-fopenmp'] : []
 nvcc_openmp_args = openmp.found() ? ['-Xcompiler=-fopenmp'] : []
 
-# Two files, because nvcc has its own spelling of the OpenMP flag, and adds CCCL and its runtime by itself.
+# Two files, because nvcc has its own spelling of these flags, and links its runtime by itself.
 pkgconfig = import('pkgconfig')
 pkgconfig.generate(
   name: 'viewfuse',
@@ -12,11 +12,11 @@ pkgconfig.generate(
   libraries: cudart_args + openmp_args,
   install_dir: get_option('datadir') / 'pkgconfig',
 )
-if has_cuda
+if has_toolkit
   pkgconfig.generate(
     name: 'viewfuse-nvcc',
     description: 'viewfuse, with its flags spelled for nvcc',
-    extra_cflags: nvcc_openmp_args,
+    extra_cflags: nvcc_include_args + nvcc_openmp_args,
     libraries: library_args + nvcc_openmp_args,
     install_dir: get_option('datadir') / 'pkgconfig',
   )
@@ -31,7 +31,7 @@ foreach file : ['viewfuseConfig.cmake', 'viewfuseConfigVersion.cmake']
     configuration: {
       'VERSION': meson.project_version(),
       'INCLUDE_DIR': fs.relative_to(get_option('prefix') / get_option('includedir'), cmake_dir),
-      'CUDA_INCLUDE_DIRS': ';'.join(cuda_include_dirs),
+      'DEPENDENCY_DIRS': ';'.join(include_dirs),
       'LIBRARIES': ';'.join(cudart_args + openmp_args),
       'OPENMP_ARGS': ';'.join(openmp_args),
       'NVCC_OPENMP_ARGS': ';'.join(nvcc_openmp_args),

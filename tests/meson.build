@@ -66,7 +66,7 @@ headers = '-I' + meson.project_source_root() / 'include'
 test('misuse', misuse, args: ['host', meson.get_compiler('cpp').cmd_array(), headers, include_args], timeout: 300)
 
 if has_cuda
-  test('misuse_cuda', misuse, args: ['cuda', nvcc.cmd_array(), headers], timeout: 300)
+  test('misuse_cuda', misuse, args: ['cuda', nvcc.cmd_array(), headers, nvcc_include_args], timeout: 300)
 
   # Without optimisation nothing is inlined, so the linker chooses between the two compilers' copies of each function.
   parts = {}
