@@ -18,7 +18,8 @@ cpp.has_header('boost/hana.hpp', required: true)
 include_dirs = []
 foreach arg : get_option('cpp_args')
   dir = arg.startswith('-I') ? arg.substring(2) : arg.replace('-isystem', '')
-  if fs.is_file(dir / 'boost/hana.hpp')
+  # Naming /usr/include again would break the standard headers' #include_next.
+  if fs.is_file(dir / 'boost/hana.hpp') and not fs.is_samepath(dir, '/usr/include')
     include_dirs = [dir]
     break
   endif
@@ -78,7 +79,7 @@ endif
 
 has_cuda = has_toolkit and add_languages('cuda', native: false, required: get_option('cuda'))
 if has_toolkit and not has_cuda
-  summary('GPU code', 'as nvcc cannot link a program: see docs/install.md', section: 'Skipped')
+  summary('GPU code', 'as Meson cannot link with this nvcc: see docs/install.md', section: 'Skipped')
 endif
 if has_cuda
   nvcc = meson.get_compiler('cuda')
@@ -112,7 +113,9 @@ gtest = declare_dependency(
     dependency('gmock', include_type: 'system', required: optional, disabler: true),
   ],
 )
-cufft = has_cuda ? cpp.find_library('cufft', dirs: library_dirs, required: optional, disabler: true) : []
+cufft = declare_dependency(
+  dependencies: has_cuda ? cpp.find_library('cufft', dirs: library_dirs, required: optional, disabler: true) : [],
+)
 
 foreach programs, need : {
   'interop_test and dlpack_example': [is_disabler(dlpack), 'DLPack 1.x (-Ddlpack_dir)'],
