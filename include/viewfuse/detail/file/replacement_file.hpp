@@ -94,7 +94,8 @@ class replacement_file : public file {
       const ssize_t length = ::readlink(path.c_str(), link.data(), link.size());
       if (length < 0) return path;
       link.resize(static_cast<std::size_t>(length));
-      path = link.starts_with('/') ? link : directory_of(path) + link;
+      if (!link.starts_with('/')) link.insert(0, directory_of(path));
+      path = std::move(link);
     }
     fail(context(), ": too many symbolic links");
   }
