@@ -34,6 +34,15 @@ foreach name, program : programs
   test(name, tests, timeout: 300)
 endforeach
 
+rounding_test = executable(
+  'rounding_test',
+  'rounding_test.cpp',
+  cpp_args: cpp.get_supported_arguments('-march=native'),
+  dependencies: [viewfuse_host_dep, gtest],
+  override_options: ['optimization=2'], # the first level at which g++ fuses
+)
+test('rounding', rounding_test)
+
 hidden_library = shared_module(
   'hidden_library',
   'fork/library.cpp',
