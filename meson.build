@@ -92,7 +92,12 @@ if has_cuda
   endif
   add_project_arguments('-arch=' + gpu_arch, '--extended-lambda', language: 'cuda')
   add_project_link_arguments('-arch=' + gpu_arch, language: 'cuda')
+  add_project_arguments('-Xcompiler=-Wshadow', language: 'cuda')
+  if get_option('werror') # Meson passes on only three of nvcc's warnings, and none of its host compiler's
+    add_project_arguments('-Werror=all-warnings', '-Xcompiler=-Werror', language: 'cuda')
+  endif
 endif
+add_project_arguments('-Wshadow', language: 'cpp')
 
 # Each of these that is missing becomes a disabler, which leaves out whatever uses it.
 optional = get_option('optional_programs')

@@ -88,11 +88,31 @@ if has_cuda
     )
     parts += {name: part.extract_all_objects(recursive: false)}
   endforeach
-  foreach order : [['cpp', 'cuda'], ['cuda', 'cpp']]
+  # A Meson target cannot replace the project's -arch.
+  oldest_part = custom_target(
+    input: 'mixed_link/oldest_part.cu',
+    output: 'oldest_part.o',
+    depfile: 'oldest_part.d',
+    command: [nvcc.cmd_array(), '-std=c++20', '-arch=compute_75', headers, nvcc_include_args]
+    + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+  parts += {'oldest': oldest_part}
+  foreach order : [['cpp', 'oldest', 'cuda'], ['cuda', 'oldest', 'cpp']]
     name = 'mixed_link_' + order[0] + '_first'
-    linked = executable(name, objects: [parts[order[0]], parts[order[1]]], dependencies: [viewfuse_dep, gtest])
-    test(name, linked)
+    objects = [parts[order[0]], parts[order[1]], parts[order[2]]]
+    test(name, executable(name, objects: objects, dependencies: [viewfuse_dep, gtest]))
   endforeach
+
+  hidden = {'gnu_symbol_visibility': 'hidden', 'override_options': ['optimization=0']}
+  plugin = shared_library('plugin', 'shared_libraries/plugin.cpp', dependencies: viewfuse_dep, kwargs: hidden)
+  program = executable(
+    'shared_libraries_test',
+    'shared_libraries/program.cpp',
+    link_with: plugin,
+    dependencies: [viewfuse_dep, gtest],
+    kwargs: hidden,
+  )
+  test('shared_libraries', program)
 endif
 
 test('toolkit_layouts', python, args: files('packaging/toolkit_layouts.py', '../packaging/toolkit_dirs.py'))
