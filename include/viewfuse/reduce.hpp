@@ -103,16 +103,16 @@ template <class T>
 struct widened {
   using type = std::conditional_t<inexact<T> && sizeof(T) < sizeof(double), double, T>;
 };
-template <std::integral T>
+template <whole_number T>
 struct widened<T> {
   using type = std::conditional_t<std::is_unsigned_v<T> && !std::same_as<T, bool>, std::uint64_t, std::int64_t>;
 };
 template <complex_number T>
-struct widened<T> : rebound<T, double> {};
+struct widened<T> : rebound<T, typename widened<real_part_t<T>>::type> {};
 
 template <class T>
 struct summing : add {
-  using author = library;
+  static_assert(accepts<add, T, T>, "viewfuse: vf::sum needs elements that have `+`: convert them with vf::mapped");
   using accumulator = typename widened<T>::type;
   using result = std::conditional_t<std::integral<T>, accumulator, T>;
   result initial = converted<result>(accumulator{});
@@ -122,7 +122,8 @@ struct summing : add {
 
 template <class T, bool Greatest>
 struct finding_extreme : math::extreme_of<Greatest> {
-  using author = library;
+  static_assert(accepts<math::extreme_of<Greatest>, T, T>,
+                "viewfuse: vf::min and vf::max need elements with an order: of complex ones take vf::abs or vf::real");
   using accumulator = T;
   using result = T;
 

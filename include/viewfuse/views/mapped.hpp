@@ -3,6 +3,7 @@
 
 #include <viewfuse/detail/core/adaptor.hpp>
 #include <viewfuse/detail/core/field.hpp>
+#include <viewfuse/detail/numbers/elementwise.hpp>
 #include <viewfuse/views/values.hpp>
 
 namespace viewfuse {
@@ -31,10 +32,8 @@ inline constexpr detail::adaptor mapped{[]<view P, class... Rest>(P x, Rest... r
 
 /// `cast<T>(x)` converts each element as `static_cast` does. Missing values stay missing.
 template <class T>
-inline constexpr detail::adaptor cast{[]<view P>(P x) {
-  using convert = detail::convert<T>;
-  return zip(std::conditional_t<detail::is_optional<element_t<P>>, detail::lifted<convert>, convert>{}, std::move(x));
-}};
+inline constexpr detail::adaptor cast{
+    [](view auto x) { return detail::elementwise<detail::convert<T>>(std::move(x)); }};
 
 /// `field(x, &S::member)` is that member of each element. It is writable if `x` is.
 inline constexpr detail::adaptor field{[]<view P, class Member, class Struct>(P x, Member Struct::* pointer) {

@@ -1,58 +1,14 @@
 // The usual functions, element by element. Missing values propagate.
 #pragma once
 
-#include <cmath>
+#include <viewfuse/detail/numbers/functions.hpp>
 #include <viewfuse/views/operators.hpp>
 
 namespace viewfuse {
 namespace detail {
 
-/// Calls `Function` as NumPy would: on integers in double precision, and on half precision through `float`.
-template <class Function>
-struct on_reals {
-  [[nodiscard]] static const char* name() { return Function::name(); }
-
-  template <class... Ts>
-  VF_INLINE auto operator()(const Ts&... values) const {
-    if constexpr ((complex_number<Ts> || ...)) {
-      return Function{}(values...);
-    } else if constexpr ((half_precision<Ts> && ...)) {
-      const auto result = Function{}(converted<float>(values)...);
-      using narrowed = std::conditional_t<std::same_as<decltype(result), const float>, std::common_type_t<Ts...>, bool>;
-      return converted<narrowed>(result);
-    } else {
-      using common = std::conditional_t<(inexact<Ts> || ...) && !(std::same_as<Ts, double> || ...), float, double>;
-      return Function{}(converted<common>(values)...);
-    }
-  }
-};
-
-}  // namespace detail
-
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
-// The call is unqualified, so that it also finds the overloads of complex types.
-#define VF_MATH_FUNCTOR(function)                                 \
-  namespace detail::math {                                        \
-  struct function##_of {                                          \
-    [[nodiscard]] static const char* name() { return #function; } \
-    VF_INLINE auto operator()(const auto&... values) const {      \
-      using std::function;                                        \
-      return function(values...);                                 \
-    }                                                             \
-  };                                                              \
-  }
-#define VF_UNARY_FUNCTION(function) \
-  VF_MATH_FUNCTOR(function)         \
-  inline constexpr auto function = detail::unary<detail::on_reals<detail::math::function##_of>>;
-#define VF_BINARY_FUNCTION(function) \
-  VF_MATH_FUNCTOR(function)          \
-  inline constexpr detail::binary_function<detail::on_reals<detail::math::function##_of>> function;
-// NOLINTEND(bugprone-macro-parentheses)
-
-namespace detail {
-
 template <class F>
-inline constexpr adaptor unary{[](view auto x) { return zip(lifted<F>{}, std::move(x)); }};
+inline constexpr adaptor unary{[](view auto x) { return elementwise<F>(std::move(x)); }};
 
 template <class F>
 struct binary_function {
@@ -65,95 +21,38 @@ struct binary_function {
 
 }  // namespace detail
 
-VF_UNARY_FUNCTION(sqrt)
-VF_UNARY_FUNCTION(exp)
-VF_UNARY_FUNCTION(log)
-VF_UNARY_FUNCTION(log2)
-VF_UNARY_FUNCTION(log10)
-VF_UNARY_FUNCTION(log1p)
-VF_UNARY_FUNCTION(sin)
-VF_UNARY_FUNCTION(cos)
-VF_UNARY_FUNCTION(tan)
-VF_UNARY_FUNCTION(asin)
-VF_UNARY_FUNCTION(acos)
-VF_UNARY_FUNCTION(atan)
-VF_UNARY_FUNCTION(sinh)
-VF_UNARY_FUNCTION(cosh)
-VF_UNARY_FUNCTION(tanh)
-VF_UNARY_FUNCTION(floor)
-VF_UNARY_FUNCTION(ceil)
-VF_UNARY_FUNCTION(rint)
-VF_UNARY_FUNCTION(isnan)
-VF_UNARY_FUNCTION(isfinite)
-VF_BINARY_FUNCTION(pow)
-VF_BINARY_FUNCTION(atan2)
-VF_BINARY_FUNCTION(hypot)
+inline constexpr auto abs = detail::unary<detail::math::magnitude_of>;
+inline constexpr auto sqrt = detail::unary<detail::math::sqrt_of>;
+inline constexpr auto exp = detail::unary<detail::math::exp_of>;
+inline constexpr auto log = detail::unary<detail::math::log_of>;
+inline constexpr auto log2 = detail::unary<detail::math::log2_of>;
+inline constexpr auto log10 = detail::unary<detail::math::log10_of>;
+inline constexpr auto log1p = detail::unary<detail::math::log1p_of>;
+inline constexpr auto sin = detail::unary<detail::math::sin_of>;
+inline constexpr auto cos = detail::unary<detail::math::cos_of>;
+inline constexpr auto tan = detail::unary<detail::math::tan_of>;
+inline constexpr auto asin = detail::unary<detail::math::asin_of>;
+inline constexpr auto acos = detail::unary<detail::math::acos_of>;
+inline constexpr auto atan = detail::unary<detail::math::atan_of>;
+inline constexpr auto sinh = detail::unary<detail::math::sinh_of>;
+inline constexpr auto cosh = detail::unary<detail::math::cosh_of>;
+inline constexpr auto tanh = detail::unary<detail::math::tanh_of>;
+inline constexpr auto floor = detail::unary<detail::math::floor_of>;
+inline constexpr auto ceil = detail::unary<detail::math::ceil_of>;
+inline constexpr auto rint = detail::unary<detail::math::rint_of>;
+inline constexpr auto isnan = detail::unary<detail::math::isnan_of>;
+inline constexpr auto isfinite = detail::unary<detail::math::isfinite_of>;
 
-namespace detail::math {
-
-struct abs_of {
-  [[nodiscard]] static const char* name() { return "abs"; }
-  template <class T>
-  VF_INLINE auto operator()(const T& x) const {
-    if constexpr (complex_number<T>) {
-      return std::hypot(x.real(), x.imag());
-    } else if constexpr (std::is_unsigned_v<T>) {
-      return x;
-    } else if constexpr (std::integral<T>) {
-      return x < 0 ? static_cast<T>(0 - static_cast<std::make_unsigned_t<T>>(x)) : x;
-    } else {
-      return converted<T>(std::fabs(converted<std::conditional_t<half_precision<T>, float, T>>(x)));
-    }
-  }
-};
-
-struct real_of {
-  [[nodiscard]] static const char* name() { return "real"; }
-  VF_INLINE auto operator()(const complex_number auto& z) const { return z.real(); }
-};
-struct imag_of {
-  [[nodiscard]] static const char* name() { return "imag"; }
-  VF_INLINE auto operator()(const complex_number auto& z) const { return z.imag(); }
-};
-struct arg_of {
-  [[nodiscard]] static const char* name() { return "arg"; }
-  VF_INLINE auto operator()(const complex_number auto& z) const { return std::atan2(z.imag(), z.real()); }
-};
-struct norm_of {
-  [[nodiscard]] static const char* name() { return "norm"; }
-  VF_INLINE auto operator()(const complex_number auto& z) const { return z.real() * z.real() + z.imag() * z.imag(); }
-};
-struct conj_of {
-  [[nodiscard]] static const char* name() { return "conj"; }
-  template <complex_number T>
-  VF_INLINE T operator()(const T& z) const {
-    return T(z.real(), -z.imag());
-  }
-};
-
-/// The greater or the lesser of two; a NaN if either is one, as in NumPy.
-template <bool Greater>
-struct extreme_of {
-  [[nodiscard]] static const char* name() { return Greater ? "maximum" : "minimum"; }
-  template <class A, class B>
-  VF_INLINE auto operator()(const A& a, const B& b) const {
-    using common = std::common_type_t<A, B>;
-    using compared = std::conditional_t<half_precision<common>, float, common>;
-    const auto x = converted<compared>(a);
-    const auto y = converted<compared>(b);
-    return (Greater ? x > y : x < y) || x != x ? common(a) : common(b);  // NOLINT(misc-redundant-expression)
-  }
-};
-
-}  // namespace detail::math
-
-inline constexpr auto abs = detail::unary<detail::math::abs_of>;
 inline constexpr auto real = detail::unary<detail::math::real_of>;
 inline constexpr auto imag = detail::unary<detail::math::imag_of>;
 inline constexpr auto arg = detail::unary<detail::math::arg_of>;
+inline constexpr auto conj = detail::unary<detail::math::conj_of>;
 /// The squared magnitude, as `std::norm`.
 inline constexpr auto norm = detail::unary<detail::math::norm_of>;
-inline constexpr auto conj = detail::unary<detail::math::conj_of>;
+
+inline constexpr detail::binary_function<detail::math::pow_of> pow;
+inline constexpr detail::binary_function<detail::math::atan2_of> atan2;
+inline constexpr detail::binary_function<detail::math::hypot_of> hypot;
 inline constexpr detail::binary_function<detail::math::extreme_of<true>> maximum;
 inline constexpr detail::binary_function<detail::math::extreme_of<false>> minimum;
 
@@ -161,9 +60,5 @@ inline constexpr detail::binary_function<detail::math::extreme_of<false>> minimu
 inline constexpr detail::adaptor clip{
     [](const view auto& x, const auto& low, const auto& high) { return minimum(maximum(x, low), high); },
     detail::step_may_take_view<>{}};
-
-#undef VF_MATH_FUNCTOR
-#undef VF_UNARY_FUNCTION
-#undef VF_BINARY_FUNCTION
 
 }  // namespace viewfuse

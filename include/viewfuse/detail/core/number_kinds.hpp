@@ -40,9 +40,8 @@ template <complex_number T>
 struct real_part<T> {
   using type = typename T::value_type;
 };
-
 template <class T>
-concept inexact = std::floating_point<T> || half_precision<T>;
+using real_part_t = typename real_part<T>::type;
 
 template <class Complex, class Real>
 struct rebound;
@@ -50,5 +49,31 @@ template <template <class> class Complex, class Old, class Real>
 struct rebound<Complex<Old>, Real> {
   using type = Complex<Real>;
 };
+/// The same family of complex numbers, in another precision.
+template <class Complex, class Real>
+using rebound_t = typename rebound<Complex, Real>::type;
+
+/// Includes `bool`. Wider integers are left to the compiler's own operators.
+template <class T>
+concept whole_number = std::integral<T> && sizeof(T) <= sizeof(long long);
+
+/// A float of 16 bits, which is stored but never computed in.
+template <class T>
+concept short_float = half_precision<T> || half_number<T>;
+
+template <class T>
+concept inexact = std::floating_point<T> || short_float<T>;
+
+template <class T>
+concept real_number = whole_number<T> || inexact<T>;
+
+/// The types that the library's rule of arithmetic covers. Any other brings its own operators.
+template <class T>
+concept numeric = real_number<T> || (complex_number<T> && std::floating_point<typename T::value_type> &&
+                                     requires { typename rebound_t<T, double>; });
+
+/// A kernel would take the bytes of a `long double` for a `double`.
+template <class T>
+concept host_only_number = std::same_as<real_part_t<T>, long double>;
 
 }  // namespace viewfuse::detail
