@@ -14,7 +14,7 @@ vf::host_array<T, 1> of();
 template <class Expected, class V>
 inline constexpr bool holds = std::same_as<vf::element_t<V>, Expected>;
 
-// Elements follow C++, but a scalar never widens floating-point or complex ones.
+// Narrow integers add as `int`, and a scalar never widens floating-point or complex elements.
 static_assert(holds<int, decltype(of<std::uint8_t>() + of<std::uint8_t>())>);
 static_assert(holds<double, decltype(of<float>() + of<double>())>);
 static_assert(holds<double, decltype(of<int>() * 0.5)>);
@@ -34,7 +34,7 @@ static_assert(holds<optional<int>, decltype(of<int>() | vf::lag | vf::lead)>);
 
 SUITE_IN_BOTH_SPACES(arithmetic);
 
-TYPED_TEST(arithmetic, operators_follow_the_language) {
+TYPED_TEST(arithmetic, integer_division_truncates) {
   const auto a = row_of<TypeParam>({7, -7, 6});
   const auto b = row_of<TypeParam>({2, 2, -3});
   EXPECT_ELEMENTS(collected(a + b * 2 - 1), 10, -4, -1);

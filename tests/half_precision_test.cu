@@ -12,6 +12,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <viewfuse/reduce.hpp>
 #include "support/spaces.hpp"
 
 namespace {
@@ -32,6 +33,47 @@ TYPED_TEST(half_precision, fills_and_functions_take_plain_numbers) {
   EXPECT_ELEMENTS(elements(x | vf::shifted({1}) | vf::cast<float>), 0.F, 4.F);
   EXPECT_ELEMENTS(elements(x | vf::abs | vf::sqrt | vf::cast<float>), 2.F, 3.F);
   EXPECT_ELEMENTS(elements(x | vf::clip(-1, 1) | vf::cast<float>), 1.F, -1.F);
+}
+
+TYPED_TEST(half_precision, a_scalar_stays_a_float_and_the_result_is_rounded_once) {
+  const auto x = row_of<TypeParam>({__float2half(0.01F)});
+  static_assert(std::same_as<vf::element_t<decltype(x * 65536)>, __half>);
+  EXPECT_ELEMENTS(collected(vf::cast<float>(x * 65536)), 655.5F);
+  EXPECT_ELEMENTS(elements(vf::cast<float>(65536.0 * vf::lag(x, 0))), 655.5F);
+  EXPECT_ELEMENTS(elements(x == 0.01), true);
+}
+
+TYPED_TEST(half_precision, operators_need_none_of_their_own) {
+  const auto x = row_of<TypeParam>({__float2half(3), __float2half(0)});
+  EXPECT_ELEMENTS(elements(vf::cast<float>(-x * x + x)), -6.F, 0.F);
+  EXPECT_ELEMENTS(elements(x > x - x || !x), true, true);
+  EXPECT_ELEMENTS(elements(vf::cast<float>(vf::where(x, x, 7))), 3.F, 7.F);
+}
+
+TYPED_TEST(half_precision, meets_floats_and_the_other_format_in_float) {
+  const auto half = row_of<TypeParam>({__float2half(2048)});
+  const auto brain = row_of<TypeParam>({__float2bfloat16(1)});
+  const auto single = row_of<TypeParam>({0.25F});
+  EXPECT_ELEMENTS(elements(half + single), 2048.25F);
+  EXPECT_ELEMENTS(elements(single * brain), 0.25F);
+  EXPECT_ELEMENTS(elements(half + brain), 2049.F);
+}
+
+TYPED_TEST(half_precision, sums_in_double_precision) {
+  const auto hundredths = vf::broadcast(row_of<TypeParam>({__float2half(0.01F)}), {1'000'000});
+  EXPECT_EQ(__half2float(contents(vf::sum(hundredths))[0]), 10'000);
+}
+
+using vf::detail::fits_in;
+static_assert(!fits_in<__half, __nv_bfloat16> && !fits_in<__nv_bfloat16, __half>);
+static_assert(!fits_in<std::int16_t, __half> && !fits_in<__half, int>);
+static_assert(fits_in<std::uint8_t, __nv_bfloat16> && fits_in<__nv_bfloat16, float>);
+
+TYPED_TEST(half_precision, is_written_to_wider_elements_without_a_cast) {
+  const vf::array<cuda::std::optional<float>, 1, TypeParam> wide({1});
+  vf::collect_into(wide, row_of<TypeParam>({__float2half(1.5F)}));
+  EXPECT_ELEMENTS(contents(wide), 1.5F);
+  EXPECT_ERROR(vf::shifted(counting<TypeParam>({1}), {1}, __float2half(1.5F)), "1.5", "does not fit");
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 # NAME_test.cpp uses host arrays only, and is linked without the CUDA runtime to prove it.
 host_tests = ['arguments', 'bounds', 'cpu', 'differential', 'host_memory', 'line', 'npy', 'print', 'threads', 'tree']
+host_tests += 'host_numbers' # of types that nvcc cannot compile
 if has_cuda
   host_tests += 'fake_runtime' # it needs the runtime's headers
 endif
@@ -12,6 +13,7 @@ host_and_device_tests = [
   'half_precision',
   'huge',
   'interop',
+  'numbers',
   'reduce',
   'soa',
   'streams',
@@ -43,6 +45,20 @@ numpy_subject = executable(
   override_options: ['optimization=0'],
 )
 test('numpy_comparison', find_program('numpy_comparison.py'), args: numpy_subject, timeout: 300)
+
+numbers_subjects = {'host': [fs.copyfile('numbers_subject.cu', 'numbers_subject.cpp'), viewfuse_host_dep]}
+if has_cuda
+  numbers_subjects += {'device': ['numbers_subject.cu', viewfuse_dep]}
+endif
+foreach space, program : numbers_subjects
+  subject = executable(
+    'numbers_subject_' + space,
+    program[0],
+    dependencies: program[1],
+    override_options: ['optimization=plain'],
+  )
+  test('numbers_against_numpy_' + space, find_program('numbers_against_numpy.py'), args: subject, timeout: 300)
+endforeach
 
 benchmark_args = [files('benchmark_list.txt'), '--device=cpu', '--peers=numpy', '--out', meson.current_build_dir() / 'benchmark']
 test('benchmark', find_program('../benchmarks/run.py'), args: benchmark_args, suite: 'full', timeout: 300)

@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 PRELUDE = """
+#include <cuda/std/complex>
 #include <string>
 #include <viewfuse/interop/containers.hpp>
 #include <viewfuse/interop/mdspan.hpp>
@@ -24,7 +25,11 @@ extern vf::host_array<float, 2> x;
 extern vf::ref<float, 2, vf::device> d;
 extern vf::host_array<bool, 2> mask;
 extern vf::host_array<cuda::std::optional<float>, 2> optionals;
+extern vf::host_array<int, 2> ints;
+extern vf::host_array<cuda::std::optional<int>, 2> optional_ints;
+extern vf::host_array<cuda::std::complex<float>, 2> z;
 struct [[gnu::packed]] packed { char tag; float value; };
+extern vf::host_array<packed, 2> structs;
 struct unmarked_rule { vf::index<1> operator()(vf::index<1> i) const { return i; } };
 struct with_string { std::string name; };
 struct with_virtual { virtual void f(); };
@@ -54,6 +59,25 @@ HOST_CASES = [
     ("a write that loses precision", "vf::collect_into(x, vf::cast<double>(x));", "vf::cast"),
     ("a narrowing write to optionals", "vf::collect_into(optionals, vf::cast<double>(x));", "without loss"),
     ("missing values written to a mask", "vf::collect_into(mask, x < vf::lag(x));", "vf::value_or"),
+    ("floats written to optional integers", "vf::collect_into(optional_ints, x);", "without loss"),
+    ("floats written to zipped integers", "vf::collect_into(vf::zipped(ints, x), vf::zipped(x, x));", "without loss"),
+    ("complex numbers written to floats", "vf::collect_into(x, z);", "without loss"),
+    ("a remainder of floats", "x % 2;", "viewfuse: `%` .*vf::cast"),
+    ("the bits of floats inverted", "~x;", "viewfuse: `~` .*vf::cast"),
+    ("the bits of missing floats", "optionals & 1;", "viewfuse: `&` .*vf::cast"),
+    ("the bits of both signs at 64", "ints ^ vf::cast<std::uint64_t>(ints);", r"viewfuse: `\^` .*vf::cast"),
+    ("complex numbers compared", "z < 1;", "viewfuse: `<` .*vf::abs"),
+    ("complex numbers clipped", "vf::clip(z, 0, 1);", "viewfuse: .*vf::clip need elements with an order"),
+    ("the greatest complex number", "vf::max(z);", "viewfuse: .*vf::max need elements with an order"),
+    ("complex numbers rounded", "vf::floor(z);", "viewfuse: vf::floor does not take"),
+    ("the conjugate of floats", "vf::conj(x);", "viewfuse: vf::conj takes complex elements"),
+    ("an operator that a struct lacks", "structs + structs;", r"viewfuse: `\+` does not take"),
+    ("a function that a struct lacks", "vf::sqrt(structs);", "viewfuse: vf::sqrt does not take"),
+    ("a sum of structs", "vf::sum(structs);", "viewfuse: vf::sum needs"),
+    ("choices with nothing in common", "vf::where(mask, structs, x);", "viewfuse: vf::where needs"),
+    ("a cast that does not exist", "vf::collect(vf::cast<float>(z));", "viewfuse: vf::cast cannot"),
+    ("a cast to long double on the device", "vf::cast<long double>(d);", "viewfuse: a GPU has no long double"),
+    ("a long double scalar on the device", "vf::cast<int>(d) * 0.5L;", "viewfuse: a GPU has no long double"),
     ("a shift without braces", "vf::shifted(x, 1);", "does not take these arguments"),
     ("an axis without braces", "vf::reversed(x, 0);", "does not take these arguments"),
     ("a reduced axis without braces", "vf::sum(x, 0);", "go in braces"),
