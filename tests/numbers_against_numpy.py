@@ -250,6 +250,8 @@ def wrong_values(name, types, side, operands, cells):
     results = from_cells(result_type, cells)
     if not is_integer(results) and np.finfo(results.dtype).eps > np.finfo(least_float_type(types, side)).eps:
         return [f"{result_type} is less precise than NumPy's type"]
+    if not is_integer(results) and OPERATIONS[name][1] and np.result_type(*operands).kind in "biu":
+        return [f"integers are rounded to {result_type}"]
 
     has_complex = any(t[0] == "c" for t in types)
     right = np.zeros(len(results), bool)

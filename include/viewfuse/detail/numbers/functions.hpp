@@ -4,6 +4,7 @@
 #include <cmath>
 #include <viewfuse/detail/numbers/operators.hpp>
 
+// NOLINTBEGIN(bugprone-crtp-constructor-accessibility): no base casts itself to its `Op`
 namespace viewfuse::detail::math {
 
 /// Integers count as `double`.
@@ -209,3 +210,4 @@ struct extreme_of {
 };
 
 }  // namespace viewfuse::detail::math
+// NOLINTEND(bugprone-crtp-constructor-accessibility)

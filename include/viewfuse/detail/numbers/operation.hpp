@@ -3,6 +3,7 @@
 
 #include <viewfuse/detail/numbers/scalars.hpp>
 
+// NOLINTBEGIN(bugprone-crtp-constructor-accessibility): no base casts itself to its `Op`
 namespace viewfuse::detail {
 
 /// What an operation returns for elements that it does not take.
@@ -46,3 +47,4 @@ VF_INLINE auto operand_for(const T& value) {
 }
 
 }  // namespace viewfuse::detail
+// NOLINTEND(bugprone-crtp-constructor-accessibility)

@@ -3,6 +3,7 @@
 
 #include <viewfuse/detail/numbers/operation.hpp>
 
+// NOLINTBEGIN(bugprone-crtp-constructor-accessibility): no base casts itself to its `Op`
 namespace viewfuse::detail {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and symbols
@@ -287,3 +288,4 @@ struct choose {
 };
 
 }  // namespace viewfuse::detail
+// NOLINTEND(bugprone-crtp-constructor-accessibility)
