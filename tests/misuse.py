@@ -105,6 +105,7 @@ HOST_CASES = [
     ("an assignment of an expression", "x = x + x;", "vf::collect_into"),
     ("an assignment to a new ref", "float f; vf::host_ref(&f, {1}) = vf::host_ref(&f, {1});", "vf::collect_into"),
     ("a compound assignment that narrows", "vf::host_array<int, 2> n; n *= 0.5;", "vf::cast"),
+    ("a reduction of floats from an integer", "vf::reduce(x, 0, std::plus{});", "would truncate"),
     ("the parent of an array", "vf::parent(x);", "arrays and refs wrap nothing"),
     ("a ref to a temporary container", "vf::ref_of(std::vector<int>(3));", "would dangle"),
     ("a range of device data", "vf::as_range(d);", "device data is no standard range"),

@@ -7,20 +7,22 @@
 
 namespace viewfuse {
 namespace detail {
+
+template <class Destination, class Operand>
+concept holds_elements_of = view<Operand> && fits_in<element_t<Operand>, element_t<Destination>>;
+
 inline namespace VF_BUILD {
 
-/// Writes `result`, which is `destination` combined with `operand`, back. As in NumPy, integers wrap to fit.
+/// Writes `result`, which is `destination` combined with `operand`, back. As in NumPy, a real result is rounded to real
+/// elements, and integers wrap if the operand is of a type or a value that they hold.
 template <class Destination, class Result, class Operand>
 void write_back(const Destination& destination, const Result& result, const Operand& operand) {
   using element = present_t<element_t<Destination>>;
-  if constexpr (view<Operand>) {
-    if constexpr (fits_in<element_t<Operand>, element_t<Destination>>) {
-      collect_into(destination, cast<element>(result));
-    } else {
-      collect_into(destination, result);
-    }
-  } else if constexpr (std::integral<element> && std::integral<Operand>) {
-    static_cast<void>(as_element<element>(operand));  // which throws unless it fits
+  constexpr bool is_whole_scalar = std::integral<element> && std::integral<Operand>;
+  constexpr bool is_held = holds_elements_of<Destination, Operand>;
+  constexpr bool stays_real = inexact<element> && inexact<present_t<element_t<Result>>>;
+  if constexpr (is_whole_scalar) static_cast<void>(as_element<element>(operand));  // which throws unless it fits
+  if constexpr (is_whole_scalar || is_held || stays_real) {
     collect_into(destination, cast<element>(result));
   } else {
     collect_into(destination, result);

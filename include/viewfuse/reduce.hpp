@@ -203,6 +203,8 @@ inline constexpr detail::reduction<detail::finding_max> max{"max"};
 /// Combines `initial`, once, and the elements, converted to its type, by an associative and commutative `op`.
 template <view V, integer_list Axes, class T, class Op>
 auto reduce(const V& v, const Axes& axes, const T& initial, const Op& op, stream on = {}) {
+  static_assert(!detail::inexact<element_t<V>> || !std::integral<T>,
+                "viewfuse: an integer as the initial value would truncate each element: write 0.0, or use vf::cast<T>");
   const auto borrowed = detail::borrow_callable<detail::home_t<V>>(op);
   using folding = detail::folding<T, std::remove_const_t<decltype(borrowed)>, detail::home_t<V>>;
   detail::holdings held;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <viewfuse/detail/core/rounding.hpp>
 #include <viewfuse/detail/numbers/operators.hpp>
 
 // NOLINTBEGIN(bugprone-crtp-constructor-accessibility): no base casts itself to its `Op`
@@ -155,7 +156,7 @@ VF_FUNCTION(isfinite, classification<isfinite_of, true>)
 VF_COMPLEX_FUNCTION(real, z.real())
 VF_COMPLEX_FUNCTION(imag, z.imag())
 VF_COMPLEX_FUNCTION(arg, atan2_of{}(z.imag(), z.real()))
-VF_COMPLEX_FUNCTION(norm, (z.real() * z.real()) + (z.imag() * z.imag()))
+VF_COMPLEX_FUNCTION(norm, rounded_product(z.real(), z.real()) + rounded_product(z.imag(), z.imag()))
 VF_COMPLEX_FUNCTION(conj, T(z.real(), -z.imag()))
 
 #undef VF_FUNCTION

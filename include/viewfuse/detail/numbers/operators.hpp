@@ -1,6 +1,7 @@
 // What each operator does to one element, or to a pair.
 #pragma once
 
+#include <viewfuse/detail/core/rounding.hpp>
 #include <viewfuse/detail/numbers/operation.hpp>
 
 // NOLINTBEGIN(bugprone-crtp-constructor-accessibility): no base casts itself to its `Op`
@@ -57,7 +58,11 @@ struct subtract : arithmetic<subtract, scalar_role::difference> {
 };
 
 struct multiply : arithmetic<multiply> {
-  VF_BINARY_SYMBOL(*, "multiply", VF_DEFINE_OR_CAST)
+  VF_DESCRIBE_OPERATION("multiply", "`*` does not take these elements: " VF_DEFINE_OR_CAST)
+  template <class A, class B>
+  VF_INLINE static auto plain(const A& a, const B& b) -> decltype(a * b) {
+    return rounded_product(a, b);
+  }
 
   template <class A, class B>
   VF_INLINE static auto on_numbers(const A& a, const B& b) {
