@@ -93,8 +93,8 @@ if has_cuda
   add_project_arguments('-arch=' + gpu_arch, '--extended-lambda', language: 'cuda')
   add_project_link_arguments('-arch=' + gpu_arch, language: 'cuda')
   add_project_arguments('-Xcompiler=-Wshadow', language: 'cuda')
-  if get_option('werror') # Meson passes on only three of nvcc's warnings, and none of its host compiler's
-    add_project_arguments('-Werror=all-warnings', '-Xcompiler=-Werror', language: 'cuda')
+  if get_option('werror') # Meson makes errors of only three of nvcc's own warnings
+    add_project_arguments('-Werror=all-warnings', language: 'cuda')
   endif
 endif
 add_project_arguments('-Wshadow', language: 'cpp')

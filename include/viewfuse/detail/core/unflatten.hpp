@@ -8,9 +8,11 @@ namespace viewfuse::detail {
 template <std::size_t R>
 class unflattener {
  public:
-  explicit unflattener(const index<R>& shape) {
+  explicit unflattener(const index<R>& shape) : size_(size_of(shape)) {
     for (const index_t k : axes<R>()) extents_[k] = divider(shape[k]);
   }
+
+  [[nodiscard]] VF_INLINE index_t size() const { return size_; }
 
   VF_INLINE index<R> operator()(index_t position) const {
     index<R> i{};
@@ -21,6 +23,7 @@ class unflattener {
 
  private:
   index<R, divider> extents_;
+  index_t size_;
 };
 
 }  // namespace viewfuse::detail

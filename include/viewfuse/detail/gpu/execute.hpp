@@ -55,11 +55,10 @@ __global__ void __launch_bounds__(block_threads, is_folded<Locator> ? 0 : lesser
 /// The fallback, which evaluates the whole tree once an element.
 template <class Job>
 __global__ void __launch_bounds__(block_threads)
-    viewfuse_elements(const __grid_constant__ Job j, const __grid_constant__ unflattener<Job::rank> unflatten,
-                      const index_t size) {
+    viewfuse_elements(const __grid_constant__ Job j, const __grid_constant__ unflattener<Job::rank> unflatten) {
   wait_for_previous_kernel();
   const index_t flat = index_t{blockIdx.x} * block_threads + thread_number();
-  if (flat < size) j.assign(unflatten(flat));
+  if (flat < unflatten.size()) j.assign(unflatten(flat));
 }
 
 struct gpu_backend {
@@ -70,7 +69,7 @@ struct gpu_backend {
   template <class Job>
   void by_elements(const Job& j, const char* /*reason*/) const {
     const index_t size = size_of(j.shape());
-    launch<viewfuse_elements<Job>>(ceil_div(size, block_threads), 0, on, j, unflattener(j.shape()), size);
+    launch<viewfuse_elements<Job>>(ceil_div(size, block_threads), 0, on, j, unflattener(j.shape()));
   }
 
   template <class Task, class WithLocator>

@@ -104,7 +104,7 @@ class pipeline {
 
   void compute(const box& b) {
     const index_t outputs = std::ssize(writers_);
-    addresses at;
+    addresses at{};
     for (index_t c = 0; c < outputs; ++c) {
       const index_t direct = direct_address(c, b);
       at[c] = direct != 0 ? direct : scratch_[c];
