@@ -41,6 +41,24 @@ void rules() {
   check_elements(codes | vf::remapped({4}, gray_code{}), {0, 1, 3, 2});
 }
 
+/// Turns a matrix a quarter turn to the left.
+template <vf::view Parent>
+struct quarter_turn {
+  Parent image;
+  vf::index_t height = image.shape()[0], width = image.shape()[1];
+
+  const Parent& parent() const { return image; }
+  vf::index<2> shape() const { return {width, height}; }
+  VF_HOST_DEVICE auto parent_index(auto i) const { return vf::coordinates(i[1], width - 1 - i[0]); }
+};
+
+template <class Space>
+void wrapper_with_rule() {
+  auto x = array_of<Space>({2, 3}, {1, 2, 3, 4, 5, 6});
+  const auto turned = vf::collect(quarter_turn<decltype(x)>{x} | vf::circshifted({1, 0}));  // one tiled kernel
+  check_elements(turned, {1, 4, 3, 6, 2, 5});
+}
+
 using complex = cuda::std::complex<float>;
 
 /// The whole spectrum of a real signal, from the half that an FFT stores.
@@ -68,6 +86,7 @@ void wrapper() {
 int main() {
   return examples::run([]<class Space>(Space) {
     rules<Space>();
+    wrapper_with_rule<Space>();
     wrapper<Space>();
   });
 }

@@ -19,10 +19,9 @@ void expect_each(const vf::array<T, R, Space>& a, const std::function<index_t(in
 /// `vf::collect_into`, which must make no temporary.
 template <vf::view Destination, vf::view Source>
 void collect_directly(const Destination& destination, const Source& source) {
-  using space = vf::space_t<Destination>;
-  EXPECT_NE(vf::detail::find_overlap(vf::detail::make_job<space>(destination, source), source),
-            vf::detail::overlap::unknown);
+  EXPECT_NE(overlap_of(destination, source), vf::detail::overlap::unknown);
 #ifdef __CUDACC__
+  using space = vf::space_t<Destination>;
   const auto allocations = [] { return is_device<space> ? vf::pool_usage().allocations : 0; };
   const std::size_t before = allocations();
   vf::collect_into(destination, source);

@@ -92,26 +92,27 @@ class fast_paths : public testing::TestWithParam<cpu::instruction_set> {
   }
 
   /// Thresholds so low that small arrays are cut into many boxes, prefetched, streamed and shared among threads.
-  vf::detail::cpu_backend any_backend() {
-    vf::detail::cpu_backend backend{.min_planned_elements = 1, .settings = {.set = GetParam()}};
-    cpu::settings& s = backend.settings;
+  cpu::tuning any_tuning() {
+    cpu::tuning s{.set = GetParam(), .min_planned_elements = 1};
     s.min_boxed_elements = one_in(8) ? vf::detail::unbounded : 1;
     s.min_threaded_bytes = one_in(8) ? 0 : vf::detail::unbounded;
     if (one_in(2)) s.min_prefetched_bytes = 0;
     if (one_in(2)) s.min_streamed_bytes = 0;
     s.large_box_bytes >>= between(0, 7);
     s.small_box_bytes >>= between(0, 5);
-    return backend;
+    return s;
   }
 
   /// Every byte of every array, gaps included, must end up as it does when elements are assigned one by one.
   void check(const auto& destination, const auto& source) {
     const auto job = vf::detail::make_job<vf::host>(destination, source);
     const std::vector<char> before = snapshot();
-    vf::detail::cpu_backend{}.by_elements(job, "");
+    vf::detail::assign_by_elements(job, {});
     const std::vector<char> expected = snapshot();
     restore(before);
-    vf::detail::dispatch(job, any_backend());
+    const vf::detail::outline outline(job);
+    const auto plan = vf::detail::plan_on_cpu(job, outline, any_tuning());
+    vf::detail::execute(job, outline, &plan, {});
     EXPECT_TRUE(snapshot() == expected) << "round " << round_ << ":\n" << vf::explain(source);
   }
 
@@ -253,7 +254,7 @@ TEST_P(fast_paths, read_by_rows_in_a_loop) {
     const auto by_rows = vf::generated(tree.shape(), [&](auto... i) { return tree(i...); });
     const auto found = vf::collect(by_rows);
     const auto expected = any_array<float>(tree.shape());
-    vf::detail::cpu_backend{}.by_elements(vf::detail::make_job<vf::host>(expected, tree), "");
+    vf::detail::assign_by_elements(vf::detail::make_job<vf::host>(expected, tree), {});
     EXPECT_EQ(std::memcmp(found.data(), expected.data(), found.size() * sizeof(float)), 0) << vf::explain(tree);
   });
 }

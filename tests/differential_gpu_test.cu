@@ -15,8 +15,11 @@ struct gpu_machine {
   }
 
   template <class Job>
-  void dispatch(const Job& job, bool in_place, tally& paths) const {
-    vf::detail::dispatch(job, observed<gpu_observer, vf::detail::gpu_backend>{{in_place, {}}, paths, in_place});
+  void execute(const Job& job, const vf::detail::outline& outline, bool in_place, tally& paths) const {
+    const vf::detail::gpu_traits gpu{outline.size() % 2 == 0 ? 1 : 132};  // one multiprocessor makes long walks
+    const auto plan = vf::detail::plan_on_gpu(job, outline, in_place, gpu);
+    note(paths, plan, in_place);
+    vf::detail::execute(job, outline, &plan, {});
   }
 };
 

@@ -7,14 +7,6 @@
 namespace differential {
 namespace {
 
-struct cpu_observer {
-  template <class Task>
-  static void note(tally& paths, vf::detail::layout<Task::channel_count> l, bool /*in_place*/,
-                   const vf::detail::gpu_traits& /*gpu*/) {
-    ++paths[vf::detail::cpu_plan<Task::channel_count>(l).blocked() ? "blocks" : "runs"];
-  }
-};
-
 /// One type for both, so that the scenarios are compiled once.
 struct host_machine {
   using space = vf::host;
@@ -22,21 +14,25 @@ struct host_machine {
 
   static void copy(void* to, const void* from, std::size_t bytes) { std::memcpy(to, from, bytes); }
 
+  /// Plans every job, however small.
   template <class Job>
-  void dispatch(const Job& job, bool in_place, tally& paths) const {
+  void execute(const Job& job, const vf::detail::outline& outline, bool in_place, tally& paths) const {
     if (emulates_gpu) {
-      constexpr vf::detail::gpu_traits small_gpu{2, 64 << 10, 1 << 19};  // which makes short bands and long stretches
-      const emulator::backend backend{in_place,
-                                      vf::detail::size_of(job.shape()) % 4 == 0 ? small_gpu : vf::detail::gpu_traits{}};
-      vf::detail::dispatch(job, observed<gpu_observer, emulator::backend>{backend, paths, in_place, backend.gpu});
+      constexpr vf::detail::gpu_traits small_gpu{1, 64 << 10, 1 << 19};  // which makes short bands and long walks
+      const auto plan =
+          vf::detail::plan_on_gpu(job, outline, in_place, outline.size() % 2 == 0 ? small_gpu : vf::detail::gpu_traits{});
+      note(paths, plan, in_place);
+      emulator::execute(job, outline, plan);
     } else {
-      vf::detail::dispatch(job, observed<cpu_observer, vf::detail::cpu_backend>{{}, paths, in_place});
+      const auto plan = vf::detail::plan_on_cpu(job, outline, {.min_planned_elements = 1});
+      note(paths, plan);
+      vf::detail::execute(job, outline, &plan, {});
     }
   }
 };
 
 TEST(differential, cpu_matches_the_model) {
-  scenarios(host_machine{false}).run(setting("VIEWFUSE_CASES", 6000), 150'000, std::array{"blocks", "runs"});
+  scenarios(host_machine{false}).run(setting("VIEWFUSE_CASES", 6000), 150'000, cpu_paths);
 }
 
 TEST(differential, emulated_gpu_matches_the_model) {

@@ -119,9 +119,9 @@ void check_every_kernel(index_t n) {
     EXPECT_TRUE(all_of<Space>(v.shape(), holds_pattern<Space>{result, from})) << plan;
   };
   check("GPU: +runs", vf::circshifted(x, {-5, 0}), {n, 1, size, 5 * n});
-  check("GPU: +tiles.*eight elements a lane, with a halo", vf::permuted(x), {1, n, size});
+  check("GPU: +tiles.*eight elements a lane, with a margin", vf::permuted(x), {1, n, size});
   check("GPU: +tiles", x | vf::permuted | vf::shifted({0, 3}), {1, n, size, size - 3 * n, 3});
-  check("GPU: +tiles.*staging 1 of 2", vf::mapped(x, vf::permuted(x), last_of{}), {1, n, size});
+  check("GPU: +walks", vf::mapped(x, vf::permuted(x), last_of{}), {1, n, size});
   constexpr index_t narrow = 53;  // tiles write such rows joined
   check("GPU: +tiles", vf::reversed(borrow(x.data(), {size / narrow, narrow}), {1}), {narrow, -1, size, narrow - 1});
   constexpr index_t aligned = 160;

@@ -69,8 +69,8 @@ TEST(tree, a_moved_from_array_owns_nothing) {
 }
 
 TEST(tree, planning_does_not_grow_with_the_extents) {
-  const auto v = vf::iota(3) | vf::tiled({index_t{1} << 55});
-  EXPECT_THAT(vf::explain<vf::device>(v), testing::HasSubstr("the kernel follows the rules"));
+  const auto v = vf::iota(3) | vf::tiled({index_t{1} << 55}) | vf::sliced(vf::range{1, vf::end});
+  EXPECT_THAT(vf::explain(v), testing::HasSubstr("the kernel follows the rules"));
 }
 
 TEST(explain, folds_short_tied_axes_as_one) {
@@ -81,6 +81,25 @@ TEST(explain, folds_short_tied_axes_as_one) {
   };
   EXPECT_THAT(windows(8), testing::HasSubstr("with those tied to it"));
   EXPECT_THAT(windows(40), testing::HasSubstr("the kernel follows the rules"));
+}
+
+TEST(explain, regroups_axes_so_that_nothing_divides) {
+  const vf::host_array<float, 2> x({4099, 8191});
+  const auto reshuffled = x | vf::permuted | vf::reshaped({4099, 8191}) | vf::reversed;
+  EXPECT_THAT(vf::explain(reshuffled), testing::HasSubstr("1 piece over 4099 positions, with source steps of (-32764)"));
+  EXPECT_THAT(vf::explain(x | vf::repeated({1, 2})), testing::HasSubstr("over 2 positions, with source steps of (0)"));
+  EXPECT_THAT(vf::explain(x | vf::tiled({500, 1})), testing::HasSubstr("over 500 positions, with source steps of (0)"));
+  const vf::host_array<float, 10> deep({1, 9, 9, 1, 9, 9, 9, 9, 9, 1});
+  EXPECT_THAT(vf::explain<vf::device>(vf::permuted(deep)), testing::HasSubstr("tiles of"));
+}
+
+TEST(explain, counts_equal_reads_once) {
+  const matrix x({100, 100});
+  const auto s = vf::shifted(x, {1, 0});
+  EXPECT_THAT(vf::explain(s * s), testing::HasSubstr("1 distinct, of 1 source\n"));
+  EXPECT_THAT(vf::explain(s * x + vf::reversed(vf::reversed(x))), testing::HasSubstr("2 distinct, of 1 source\n"));
+  EXPECT_THAT(vf::explain(s * vf::shifted(x, {1, 0}, vf::pad::edge)), testing::HasSubstr("2 distinct"));
+  EXPECT_THAT(vf::explain(s * matrix({100, 100})), testing::HasSubstr("2 distinct, of 2 sources"));
 }
 
 TEST(explain, drops_a_final_reshape_as_collect_does) {

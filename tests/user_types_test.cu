@@ -54,6 +54,58 @@ TYPED_TEST(rules, a_fill_covers_what_lands_outside) {
   EXPECT_ELEMENTS(elements(vf::remapped(x, {1, 3}, toeplitz{}, vf::missing)), 7, 8, cuda::std::nullopt);
 }
 
+template <vf::view Parent>
+struct transposed {
+  static constexpr bool one_to_one = true;
+  Parent inner;
+
+  [[nodiscard]] VF_HOST_DEVICE const Parent& parent() const { return inner; }
+  [[nodiscard]] VF_HOST_DEVICE vf::index<2> shape() const { return {inner.shape()[1], inner.shape()[0]}; }
+  [[nodiscard]] VF_HOST_DEVICE auto parent_index(auto i) const { return vf::coordinates(i[1], i[0]); }
+};
+
+/// The lines of an explanation that follow the tree.
+std::string plan_in(const std::string& explanation) { return explanation.substr(explanation.find("result:")); }
+
+TYPED_TEST(rules, a_wrapper_with_a_rule_is_planned_as_a_built_in_view_is) {
+  using matrix = vf::array<int, 2, TypeParam>;
+  const auto x = counting<TypeParam>({2, 3});
+  EXPECT_ELEMENTS(collected(transposed<matrix>{x} | vf::reversed({0})), 2, 5, 1, 4, 0, 3);
+  EXPECT_ELEMENTS(elements(transposed<matrix>{x} | vf::reversed({0})), 2, 5, 1, 4, 0, 3);
+  const matrix large({1000, 1200});
+  EXPECT_EQ(plan_in(vf::explain(transposed<matrix>{large})), plan_in(vf::explain(vf::permuted(large))));
+}
+
+TYPED_TEST(rules, a_wrapper_with_a_rule_may_be_written_through) {
+  const auto x = counting<TypeParam>({2, 2});
+  const transposed<vf::array<int, 2, TypeParam>> turned{x};
+  EXPECT_EQ(overlap_of(turned, turned | vf::reversed | vf::reversed), vf::detail::overlap::in_place);
+  vf::collect_into(turned, x * 10);
+  EXPECT_ELEMENTS(contents(x), 0, 20, 10, 30);
+}
+
+template <class Space>
+struct delayed {
+  vf::array<int, 1, Space> inner;
+  index_t by;
+
+  [[nodiscard]] const auto& parent() const { return inner; }
+  [[nodiscard]] auto shape() const { return inner.shape(); }
+  [[nodiscard]] VF_HOST_DEVICE auto parent_index(auto i) const { return vf::coordinates(i[0] - by); }
+};
+
+template <class Space>
+struct delayed_with_fill : delayed<Space> {
+  int fill = -1;
+};
+
+TYPED_TEST(rules, a_wrapper_that_lands_outside_gives_its_fill_or_an_error) {
+  const auto x = counting<TypeParam>({3});
+  EXPECT_ELEMENTS(collected(delayed_with_fill<TypeParam>{{x, 1}}), -1, 0, 1);
+  EXPECT_ERROR(vf::to_host(delayed<TypeParam>{x, 1}), "out of range");
+  EXPECT_ERROR(vf::to_host(delayed<TypeParam>{counting<TypeParam>({1 << 20}), 1}), "parent_index", "out of range");
+}
+
 template <class Space>
 struct look_up {
   vf::array<int, 1, Space> table;
@@ -107,7 +159,7 @@ TYPED_TEST(rules, a_functor_that_holds_other_memory_costs_no_temporary) {
   const auto other = counting<TypeParam>({4});
   const auto overlap_with = [&]<class Handle>(const Handle& handle) {
     const auto source = vf::generated({4}, read_backwards<Handle>{handle, 4});
-    return vf::detail::find_overlap(vf::detail::make_job<TypeParam>(x, source), source);
+    return overlap_of(x, source);
   };
   EXPECT_EQ(overlap_with(other), vf::detail::overlap::none);
   EXPECT_EQ(overlap_with(vf::adapt(other)), vf::detail::overlap::none);

@@ -10,21 +10,11 @@ auto four_views(const vf::view auto& x) {
 }
 
 #ifndef __CUDACC__
-struct planning_backend {
-  index_t min_planned_elements = vf::detail::cpu_backend{}.min_planned_elements;
-
-  static void by_elements(const auto& /*job*/, const char* reason) { throw vf::error(reason); }
-  static void planned(const auto& /*task*/, auto& layout, const auto& /*with_locator*/) {
-    const vf::detail::cpu_plan plan(layout);
-    asm volatile("" : : "r"(&plan) : "memory");
-  }
-};
-
-/// All that `collect_into` does before it touches an element.
+/// Makes a plan, as the first call on a new shape does.
 void only_plan(const auto& destination, const auto& source) {
   const auto job = vf::detail::make_job<space>(destination, source);
-  vf::detail::check_destination(job);
-  if (vf::detail::find_overlap(job, source) == vf::detail::overlap::none) vf::detail::dispatch(job, planning_backend{});
+  const auto plan = vf::detail::plan_on_cpu(job, vf::detail::outline(job), {});
+  asm volatile("" : : "r"(&plan) : "memory");
 }
 #endif
 

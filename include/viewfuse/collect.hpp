@@ -12,75 +12,53 @@
 namespace viewfuse {
 namespace detail {
 
-/// The source is converted to the destination's elements. Both views must outlive the job.
-template <class Where, class Destination, class Source>
-auto make_job(const Destination& destination, const Source& source) {
-  if constexpr (std::same_as<element_t<Source>, element_t<Destination>>) {
-    using borrowed = job<Where, decltype(borrow<Where>(destination)), decltype(borrow<Where>(source))>;
-    return borrowed{borrow<Where>(destination), borrow<Where>(source)};
-  } else {
-    return make_job<Where>(destination, zip(convert<element_t<Destination>>{}, borrow<Where>(source)));
-  }
-}
-
-template <class Job>
-concept ends_in_reshape = is_ref<decltype(Job::destination)> && requires(const Job& j) {
-  requires std::remove_cvref_t<decltype(j.source.rule())>::keeps_order;
-};
-
-/// Calls `use` on a job or its simpler equal. A dense destination can take the shape of a final reshape's parent, which
-/// then folds as if nothing were reshaped.
-template <class Job, class Use>
-void with_simplified(const Job& j, const Use& use) {
-  if constexpr (ends_in_reshape<Job>) {
-    if (j.destination.is_dense() && j.destination.size() == j.source.size()) {
-      const auto& parent = j.source.parent();
-      const ref<typename Job::result, rank_v<decltype(parent)>, typename Job::where> reshaped(
-          unchecked, j.destination.data(), parent.shape(), dense_strides(parent.shape(), sizeof(typename Job::result)));
-      return with_simplified(make_job<typename Job::where>(reshaped, parent), use);
-    }
-  }
-  use(j);
-}
-
 /// Whether a job writes every byte of its destination's memory.
 template <class Job>
-access access_of(const Job& j) {
+access access_of(const outline& o) {
   index_t bytes = 0;
-  for_each_span(j.destination, [&](const byte_range& span) { bytes += span.size(); });
-  constexpr bool writes_each_index = channels<decltype(j.destination)>::fills == 0 && Job::outputs::size == 1;
-  const bool covers = writes_each_index && bytes == size_of(j.shape()) * index_t{sizeof(typename Job::result)};
+  for (const outline_node& node : o.destination_nodes()) bytes += node.span.size();
+  constexpr bool writes_each_index = channels<decltype(Job::destination)>::fills == 0 && Job::outputs::size == 1;
+  const bool covers = writes_each_index && bytes == o.size() * index_t{sizeof(typename Job::result)};
   return covers ? access::overwrite : access::write;
 }
 
 inline namespace VF_BUILD {
 
-/// Runs a job in order with other work on the memory of its destination, and on what its source `uses`.
+/// Runs a job, of which `o` is the outline, in order with other work on the memory of its destination, and on what its
+/// source `uses`. The job must not be empty.
 template <class Job, class Destination>
-void run(Job j, bool in_place, stream on, const Destination& destination, use_list uses) {
-  uses.add(access_of(j), destination);
+void run(Job& j, const outline& o, bool in_place, stream on, const Destination& destination, use_list uses) {
+  const auto plan = plan_for(j, o, in_place);
+  uses.add(access_of<Job>(o), destination);
   ordered_use<typename Job::where> order(uses.items(), on);
   order.watch(j);
-  with_simplified(j, [&](const auto& simple) { execute(simple, in_place, on); });
+  execute(j, o, plan.get(), on);
+}
+
+/// `collect_into`, for a source that shares no memory with the destination, and broadcasts to it.
+template <class Where, class Destination, class Source>
+void assign_apart(const Destination& destination, const Source& source, stream on) {
+  auto j = make_job<Where>(destination, source);
+  if (size_of(j.shape()) > 0) run(j, outline(j), false, on, destination, {access::read, source});
 }
 
 template <class Where, class V>
 auto collect_in(const V& v, stream on) {
   array<element_t<V>, rank_v<V>, Where> result(shape_of(v), uninitialized, on);
-  if (result.size() > 0) run(make_job<Where>(result, v), false, on, result, {access::read, v});
+  assign_apart<Where>(result, v, on);
   return result;
 }
 
 /// `collect_into`, for a destination whose rules do not read it.
 template <class Where, class Destination, class Source>
 void assign(const Destination& destination, const Source& source, stream on) {
-  const auto j = make_job<Where>(destination, source);
-  check_destination(j);
-  if (size_of(j.shape()) == 0) return;
-  const overlap found = find_overlap(j, source);
-  if (found != overlap::unknown) return run(j, found == overlap::in_place, on, destination, {access::read, source});
-  const auto copy = collect_in<Where>(source, on);
-  run(make_job<Where>(destination, copy), false, on, destination, {access::read, copy});
+  auto j = make_job<Where>(destination, source);
+  const outline o(j);
+  check_destination(j, o);
+  if (o.size() == 0) return;
+  const overlap found = find_overlap<Where>(o, source);
+  if (found == overlap::unknown) return assign_apart<Where>(destination, collect_in<Where>(source, on), on);
+  run(j, o, found == overlap::in_place, on, destination, {access::read, source});
 }
 
 }  // namespace VF_BUILD
@@ -122,7 +100,8 @@ void collect_into(const Destination& destination, const Source& source, stream o
     static_assert(rank_v<Source> <= rank_v<Destination>, "viewfuse: the source has more axes than the destination");
     if constexpr (fits && writable && rank_v<Source> <= rank_v<Destination>) {
       if constexpr (detail::has_reading_rule<Destination>) {
-        if (detail::users_code_reaches(detail::make_job<where>(destination, source), destination)) {
+        const auto j = detail::make_job<where>(destination, source);
+        if (detail::users_code_reaches<where>(detail::outline(j), destination)) {
           const auto tabulate = [&](const auto& rule) { return detail::collect_in<where>(rule, on); };
           return detail::assign<where>(detail::frozen<where>(destination, tabulate), source, on);
         }

@@ -6,7 +6,7 @@
 VF_BEGIN_PUBLIC_HEADER
 
 #include <viewfuse/collect.hpp>
-#include <viewfuse/detail/cpu/kernels/reduce.hpp>
+#include <viewfuse/detail/cpu/kernels/reducer.hpp>
 #include <viewfuse/detail/gpu/kernels/reduce_kernel.hpp>
 #include <viewfuse/views/math.hpp>
 
@@ -20,7 +20,22 @@ struct by_access {
   VF_INLINE element_t<V> operator()(const auto&... i) const { return value_at<Where>(view, {i...}); }
 };
 
+/// Whether a tree moves indices. One that does not always has a plan.
+template <class V>
+inline constexpr bool has_rules = has_parent_v<V>;
+template <class F, class... Parents>
+inline constexpr bool has_rules<zip<F, Parents...>> = (has_rules<Parents> || ...);
+
 inline namespace VF_BUILD {
+
+/// For a view that has no plan. `reads` is the memory that it reads.
+template <class Where, class Array, class V>
+void store_by_elements(const Array& stored, const V& v, stream on, use_list reads) {
+  auto j = make_job<Where>(stored, v);
+  ordered_use<Where> order(reads.add(access::overwrite, stored).items(), on);
+  order.watch(j);
+  assign_by_elements(j, on);
+}
 
 /// Reduces `v` over `reduced_axes` into `results`, which is not empty. The elements of `v` are the accumulators, and
 /// `reads` is the memory that it and `op` read.
@@ -35,28 +50,31 @@ void reduce_into(const Results& results, const V& v, axis_set reduced_axes, cons
 
   auto j = [&] {
     const auto direct = make_job<Where>(output_numbers, v);
-    if constexpr (decltype(direct)::plannable) {
+    if constexpr (!decltype(direct)::is_opaque && decltype(direct)::channel_count <= max_channels) {
       return direct;
     } else {
       return make_job<Where>(output_numbers,
                              tabulated(shape_of(v), by_access<decltype(direct.source), Where>{direct.source}));
     }
   }();
-  auto task = make_task(j);
-  using array_of_partials = array<accumulator, 2, Where>;
-  if constexpr (has_parent_v<V>) {
-    if (task.has_empty_view) {
+  using job_type = decltype(j);
+  using folded = reduction_locator<job_type::channel_count>;
+  using pass = std::conditional_t<std::same_as<Where, device>, gpu_reduction_pass, cpu_reduction_pass>;
+  const outline o(j);
+  const auto plan =
+      remembered(o, {}, plan_reduction<pass, job_type::channel_count, job_type::may_not_fold(folded::capacity)>);
+  if constexpr (has_rules<V>) {
+    if (!plan->is_possible) {
       const array<accumulator, rank_v<V>, Where> stored(shape_of(v), uninitialized, on);
-      run(make_job<Where>(stored, v), false, on, stored, use_list(reads));
+      store_by_elements<Where>(stored, v, on, reads);
       return reduce_into<Where>(results, stored, reduced_axes, op, on, reads.add(access::read, stored));
     }
   }
 
-  layout<decltype(j)::channel_count> l(j, task.operands, reduced_axes);
-  reduction_plan plan(l, reduced_axes);
-  const std::conditional_t<std::same_as<Where, device>, gpu_reduction_pass, cpu_reduction_pass> pass(plan);
+  using array_of_partials = array<accumulator, 2, Where>;
+  const index_t segments = plan->pass.segments;
   const auto partials =
-      plan.segments > 1 ? array_of_partials({plan.segments, results.size()}, uninitialized, on) : array_of_partials();
+      segments > 1 ? array_of_partials({segments, results.size()}, uninitialized, on) : array_of_partials();
   reduction_target<accumulator, element_t<Results>, Op> target{op, results.borrow().data(), partials.borrow().data(),
                                                                results.size()};
   {
@@ -64,11 +82,12 @@ void reduce_into(const Results& results, const V& v, axis_set reduced_axes, cons
     uses.add(access::overwrite, results).add(access::overwrite, partials);
     ordered_use<Where> order(uses.items(), on);
     order.watch(j);
-    order.watch(task);
     order.watch(target);
-    with_locator(j, l, [&](const auto& locator) { reduce_pass(task, locator, pass, target, on); });
+    const auto task = make_task<false>(j, o, plan->marks);
+    with_locator<folded>(j, o, plan->locator,
+                         [&](const auto& locator) { reduce_pass(task, locator, plan->pass, target, on); });
   }
-  if (plan.segments > 1) reduce_into<Where>(results, partials, 1, op, on, reads.add(access::read, partials));
+  if (segments > 1) reduce_into<Where>(results, partials, 1, op, on, reads.add(access::read, partials));
 }
 
 /// `Op` turns elements into its `accumulator`, combines two, and `finish`es one into its `result`; see `summing`.

@@ -10,58 +10,61 @@ namespace differential {
 
 using tally = std::map<std::string, std::int64_t>;
 
-inline constexpr std::array common_paths{"by elements", "folded locator", "traced locator", "no overlap",
-                                         "in place",    "temporary",      "public call",    "bundled axes"};
-inline constexpr std::array gpu_paths{
-    "runs",          "runs, traced",    "tiles",  "tiles, traced", "lanes on rows", "lanes on columns",
-    "staged",        "not staged",      "halo",   "no halo",       "dense writes",  "element-wise writes",
-    "several tiles", "tiles, in place", "octets", "joined rows",   "direct stores"};
+inline constexpr std::array common_paths{"by elements", "folded locator", "formula locator", "no overlap",
+                                         "in place",    "temporary",      "public call"};
+inline constexpr std::array cpu_paths{"boxes", "runs", "blocked", "shared reads"};
+inline constexpr std::array gpu_paths{"runs",
+                                      "tiles",
+                                      "tiles, by formula",
+                                      "lanes on rows",
+                                      "lanes on columns",
+                                      "margin",
+                                      "no margin",
+                                      "dense writes",
+                                      "element-wise writes",
+                                      "several tiles",
+                                      "tiles, in place",
+                                      "octets",
+                                      "joined rows",
+                                      "walks",
+                                      "walks, by formula",
+                                      "packets",
+                                      "packets, by formula",
+                                      "still packets",
+                                      "walks along the first axis",
+                                      "walks along a later axis"};
 
-/// Notes what the GPU's planner makes of a layout.
-struct gpu_observer {
-  template <class Task>
-  static void note(tally& paths, viewfuse::detail::layout<Task::channel_count> l, bool in_place,
-                   const viewfuse::detail::gpu_traits& gpu) {
-    using namespace viewfuse::detail;
-    const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, in_place, gpu);
-    const std::string kernel = plan.tiles ? "tiles" : "runs";
-    ++paths[l.folded.exact ? kernel : kernel + ", traced"];
-    if (!plan.tiles) return;
-    const auto& tiles = *plan.tiles;
-    ++paths[tiles.lanes_on_rows ? "lanes on rows" : "lanes on columns"];
-    ++paths[tiles.columns > tiles.owned ? "halo" : "no halo"];
-    ++paths[tiles.dense_rows ? "dense writes" : "element-wise writes"];
-    for (const staging& input : tiles.stages) ++paths[input.pitch > 0 ? "staged" : "not staged"];
-    if (tiles.axes.a.size > tiles.columns && tiles.axes.b.size > tiles.rows) ++paths["several tiles"];
-    if (tiles.by_octets) ++paths["octets"];
-    if (tiles.joins_rows) ++paths["joined rows"];
-    if (tiles.stores_directly) ++paths["direct stores"];
-    if (in_place) ++paths["tiles, in place"];
+inline void note(tally& paths, const viewfuse::detail::cpu_plan& plan) {
+  if (plan.method == plan.elements) ++paths["by elements"];
+  if (plan.method != plan.boxes && plan.method != plan.runs) return;
+  ++paths[plan.locator.is_folded() ? "folded locator" : "formula locator"];
+  ++paths[plan.method == plan.boxes ? "boxes" : "runs"];
+  if (plan.is_blocked) ++paths["blocked"];
+  if (plan.method == plan.boxes && plan.routes.size() <= plan.route_of.size()) ++paths["shared reads"];
+}
+
+inline void note(tally& paths, const viewfuse::detail::gpu_plan& plan, bool in_place) {
+  if (plan.method == plan.elements) ++paths["by elements"];
+  if (plan.method == plan.elements || plan.method == plan.nothing) return;
+  ++paths[plan.locator.is_folded() ? "folded locator" : "formula locator"];
+  const std::string how = plan.locator.is_folded() ? "" : ", by formula";
+  if (plan.method == plan.runs) ++paths["runs"];
+  if (plan.method == plan.walks) {
+    ++paths["walks" + how];
+    ++paths[plan.walk.walked == 0 ? "walks along the first axis" : "walks along a later axis"];
+    if (plan.walk.in_packets) ++paths["packets" + how];
+    if (plan.walk.still_inputs != 0) ++paths["still packets"];
   }
-};
-
-/// A backend that plans every job, however small, and notes its path before handing it on.
-template <class Observer, class Backend>
-struct observed {
-  Backend backend;
-  tally& paths;
-  bool in_place;
-  viewfuse::detail::gpu_traits gpu{};
-  viewfuse::index_t min_planned_elements = 1;
-
-  template <class Job>
-  void by_elements(const Job& job, const char* reason) const {
-    ++paths["by elements"];
-    backend.by_elements(job, reason);
-  }
-
-  template <class Task, class Layout, class WithLocator>
-  void planned(const Task& task, Layout& layout, const WithLocator& with_locator) const {
-    ++paths[layout.folded.exact ? "folded locator" : "traced locator"];
-    if (layout.folded.has_bundles()) ++paths["bundled axes"];
-    Observer::template note<Task>(paths, layout, in_place, gpu);
-    backend.planned(task, layout, with_locator);
-  }
-};
+  if (plan.method != plan.tiles) return;
+  const auto& tiles = plan.tile;
+  ++paths["tiles" + how];
+  ++paths[tiles.lanes_on_rows ? "lanes on rows" : "lanes on columns"];
+  ++paths[tiles.columns > tiles.owned ? "margin" : "no margin"];
+  ++paths[tiles.dense_rows ? "dense writes" : "element-wise writes"];
+  if (tiles.column_axes.size > tiles.columns && tiles.row_axes.size > tiles.rows) ++paths["several tiles"];
+  if (tiles.by_octets) ++paths["octets"];
+  if (tiles.joins_rows) ++paths["joined rows"];
+  if (in_place) ++paths["tiles, in place"];
+}
 
 }  // namespace differential

@@ -28,7 +28,7 @@ struct record {
   VF_HOST_DEVICE explicit operator std::uint32_t() const { return first + 5 * second + 7 * third; }
 };
 
-/// `Machine` has a `space`, `copy(to, from, bytes)`, and `dispatch(job, in_place, paths)`.
+/// `Machine` has a `space`, `copy(to, from, bytes)`, and `execute(job, outline, in_place, paths)`.
 template <class Machine>
 class scenarios {
   using space = typename Machine::space;
@@ -68,14 +68,15 @@ class scenarios {
   void execute(trial& t, const Destination& destination, const Source& source) {
     using vf::detail::overlap;
     const auto job = vf::detail::make_job<space>(destination, source);
+    const vf::detail::outline outline(job);
     const bool empty = destination.size() == 0;
-    const overlap found = empty ? overlap::none : vf::detail::find_overlap(job, source);
+    const overlap found = empty ? overlap::none : vf::detail::find_overlap<space>(outline, source);
     ++paths_[found == overlap::none ? "no overlap" : found == overlap::in_place ? "in place" : "temporary"];
     if (empty || found == overlap::unknown || t.one_in(destination.size() > 100'000 ? 2 : 8)) {
       ++paths_["public call"];
       t.verify(Machine::copy, [&] { vf::collect_into(destination, source); });
     } else {
-      t.verify(Machine::copy, [&] { machine_.dispatch(job, found == overlap::in_place, paths_); });
+      t.verify(Machine::copy, [&] { machine_.execute(job, outline, found == overlap::in_place, paths_); });
     }
   }
 
@@ -118,6 +119,34 @@ class scenarios {
   }
 
   void user_rules(trial& t) { collect(leaf<u32, 3, space>(t) | roll | apply_rule<shear> | permute | shift<>); }
+
+  void wrappers(trial& t) { collect(leaf<u32, 3, space>(t) | roll | wrap_in_shear | permute); }
+
+  void tables(trial& t) { collect(leaf<u16, 1, space>(t) | roll | take<false> | shift<> | take<true> | roll); }
+
+  /// Gathers of whole rows, which can move in packets.
+  void row_gathers(trial& t) {
+    t.favours_plain_buffers = true;
+    const auto x = leaf<u32, 3, space>(t, {t.between(1, 12), t.between(1, 12), 4 * t.between(1, 40)});
+    collect(x | take<false> | shift<>);
+  }
+
+  template <border Mode, std::size_t R, std::size_t Taps>
+  void filters(trial& t) {
+    const auto x = leaf<u8, R, space>(t, t.shape(R, std::min<int64_t>(t.size, 20'000)));
+    [&]<std::size_t... Ks>(std::index_sequence<Ks...>) {
+      const std::array taps{(static_cast<void>(Ks), x | tap<Mode>)...};
+      collect(mixed<u16>(taps[Ks]...));
+    }(std::make_index_sequence<Taps>{});
+  }
+
+  /// Short rows of whole packets, with an operand that may be broadcast, a counter, and one that is read twice.
+  void packets(trial& t) {
+    t.favours_plain_buffers = true;
+    const integers shape{t.between(1, 9), t.between(1, 30), 8 * t.between(1, 12)};
+    const auto a = leaf<u16, 3, space>(t, shape) | shift<>;
+    collect(mixed<u16>(a, leaf<u8, 3, space>(t, broadcastable(t, shape)), counting(t, shape[2]), a));
+  }
 
   void opaque_rules(trial& t) { collect(leaf<u32, 3, space>(t) | apply_rule<opaque_shear<3>> | permute | pad<>); }
 
@@ -169,14 +198,19 @@ class scenarios {
     assign(u, mixed<u16>(u, leaf<u16, 3, space>(t, u.model.shape) | roll));
   }
 
-  /// Rows of whole sectors, which tiles store directly.
   void stencils(trial& t) {
+    t.favours_plain_buffers = true;
     const integers shape{t.between(1, 70), 16 * t.between(1, 20)};
     const auto x = leaf<u16, 2, space>(t, shape);
     collect(mixed<u16>(x | shift<>, x | roll));
   }
 
-  /// These elements straddle sectors, so tiles that shared one would read what the other had half written.
+  void unary_updates_in_place(trial& t) {
+    const auto u = leaf<record, 3, space>(t) | permute | slice;
+    assign(u, mixed<record>(u));
+  }
+
+  /// These elements straddle sectors, so blocks that shared one would read what the other had half written.
   void wide_updates_in_place(trial& t) {
     // Tiles cut a lone axis into rows, of which the last two overlap unless the job is in place.
     const bool lone_axis = t.one_in(6);
@@ -211,6 +245,7 @@ class scenarios {
       {"rank 6", &scenarios::plain_chain<u8, 6>},
       {"rank 7", &scenarios::plain_chain<std::uint64_t, 7>},
       {"rank 8", &scenarios::plain_chain<u32, 8>},
+      {"rank 10", &scenarios::plain_chain<u32, 10>},
       {"3 bytes", &scenarios::plain_chain<blob<3, 1>, 3>},
       {"12 bytes", &scenarios::plain_chain<blob<12, 4>, 3>},
       {"16 bytes", &scenarios::plain_chain<blob<16, 8>, 3>},
@@ -225,6 +260,12 @@ class scenarios {
       {"gathers", &scenarios::gathers},
       {"varying shifts", &scenarios::varying_shifts},
       {"user rules", &scenarios::user_rules},
+      {"wrappers", &scenarios::wrappers},
+      {"tables", &scenarios::tables},
+      {"row gathers", &scenarios::row_gathers},
+      {"filters with more fills than marks", &scenarios::filters<border::fill, 2, 34>},
+      {"reflecting filters", &scenarios::filters<border::reflect, 3, 6>},
+      {"packets", &scenarios::packets},
       {"opaque rules", &scenarios::opaque_rules},
       {"joins", &scenarios::joins},
       {"trees", &scenarios::trees},
@@ -235,6 +276,7 @@ class scenarios {
       {"stencils", &scenarios::stencils},
       {"overlaps", &scenarios::overlaps},
       {"updates in place", &scenarios::updates_in_place},
+      {"unary updates in place", &scenarios::unary_updates_in_place},
       {"wide updates in place", &scenarios::wide_updates_in_place},
       {"fields", &scenarios::fields},
   };

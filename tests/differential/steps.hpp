@@ -329,6 +329,34 @@ inline constexpr auto apply_rule = []<class V>(const twin<V>& x) {
                 reference::gather(x.model, x.model.shape, move, fill));
 };
 
+/// The same as a wrapper type.
+template <class Parent>
+struct sheared {
+  Parent inner;
+  shear rule;
+  vf::element_t<Parent> fill;
+
+  [[nodiscard]] const Parent& parent() const { return inner; }
+  [[nodiscard]] auto shape() const { return inner.shape(); }
+  [[nodiscard]] VF_HOST_DEVICE auto parent_index(auto i) const { return rule(i); }
+};
+
+inline constexpr auto wrap_in_shear = []<class V>(const twin<V>& x) {
+  const auto by_rule = x | apply_rule<shear>;
+  const sheared<V> wrapper{x.view, by_rule.view.rule().rule, by_rule.view.rule().fill};
+  return x.then("as a wrapper", vf::strided(wrapper, vf::detail::repeat<V::rank>(1)), by_rule.model);
+};
+
+/// One term of a filter of 5 along each axis.
+template <border Mode>
+inline constexpr auto tap = []<class V>(const twin<V>& x) {
+  integers amounts(V::rank);
+  for (int64_t& amount : amounts) amount = x.t.between(-2, 2);
+  const cell fill = draw_fill(x);
+  return x.then(text("tap", amounts), vf::shifted(x.view, fixed<V::rank>(amounts), border_of<Mode>(x, fill)),
+                reference::shift(x.model, amounts, Mode, fill));
+};
+
 /// Joins a fresh buffer to the view.
 inline constexpr auto join = []<class V>(const twin<V>& x) {
   const int64_t axis = x.t.below(V::rank);

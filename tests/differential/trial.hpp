@@ -44,6 +44,7 @@ class trial : public dice {
 
   const int64_t size;  ///< roughly how many elements a view should have
   std::string log;
+  bool favours_plain_buffers = false;  ///< dense, in row-major order, and aligned
 
   trial(std::uint64_t seed, int64_t elements, std::byte* arena) : dice(seed), size(elements), arena_(arena) {}
 
@@ -53,7 +54,7 @@ class trial : public dice {
   /// Draws an order of axes, gaps, signs and an alignment. With `over`, the buffer starts near that one.
   placement place(const integers& shape, int64_t bytes, int64_t alignment, const placement* over = nullptr) {
     placement p{shape, integers(shape.size())};
-    const bool plain = one_in(2);
+    const bool plain = favours_plain_buffers ? !one_in(8) : one_in(2);
     integers order = plain || one_in(2) ? reference::count_to(std::ssize(shape)) : permutation(std::ssize(shape));
     std::ranges::reverse(order);
     int64_t span = bytes;
@@ -65,7 +66,7 @@ class trial : public dice {
       span *= std::max<int64_t>(shape[k], 1);
     }
     const int64_t fresh = (std::ssize(before_) + guard_bytes) / guard_bytes * guard_bytes + guard_bytes;
-    const int64_t start = (over != nullptr ? over->origin : fresh) + (one_in(2) ? 0 : alignment * below(9));
+    const int64_t start = (over != nullptr ? over->origin : fresh) + ((favours_plain_buffers ? !one_in(8) : one_in(2)) ? 0 : alignment * below(9));
     p.origin += start;
     grow_to(start + span + guard_bytes);
     buffers_.emplace_back(start, span);

@@ -152,38 +152,17 @@ inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
-#include <viewfuse/detail/gpu/kernels/runs_kernel.hpp>
-#include <viewfuse/detail/gpu/kernels/tile_kernel.hpp>
+#include <viewfuse/detail/gpu/run_plan.hpp>
 
 namespace emulator {
 
-/// Plans as the GPU does, however small the job.
-struct backend {
-  bool in_place;
-  viewfuse::detail::gpu_traits gpu{};
-  viewfuse::index_t min_planned_elements = 1;
-
-  template <class Job>
-  void by_elements(const Job& job, const char* reason) const {
-    viewfuse::detail::cpu_backend{}.by_elements(job, reason);
+struct launcher {
+  template <class Kernel, class... Parameters>
+  void start(viewfuse::index_t blocks, int shared_bytes, const Parameters&... parameters) const {
+    run_blocks(blocks, shared_bytes, [&](std::byte* shared) { Kernel::run(parameters..., shared); });
   }
 
-  template <class Task, class Layout, class WithLocator>
-  void planned(const Task& task, Layout& layout, const WithLocator& with_locator) const {
-    using namespace viewfuse::detail;
-    const gpu_plan<Task::channel_count, Task::inputs> plan(layout, facts_of<Task>, in_place, gpu);
-    with_locator([&]<class Locator>(const Locator& locator) {
-      if (plan.tiles) {
-        launch(plan.tiles->tiles(), plan.tiles->shared_bytes,
-               [&](std::byte* shared) { run_tile(task, locator, *plan.tiles, shared); });
-      } else {
-        launch(plan.runs.blocks, runs_block<Task, Locator>::shared_bytes,
-               [&](std::byte* shared) { runs_block(task, locator, plan.runs, shared).run(); });
-      }
-    });
-  }
-
-  static void launch(viewfuse::index_t blocks, int shared_bytes, const std::function<void(std::byte*)>& kernel) {
+  static void run_blocks(viewfuse::index_t blocks, int shared_bytes, const std::function<void(std::byte*)>& kernel) {
     for (block_index.x = 0; block_index.x < blocks; ++block_index.x) {
       std::vector<std::byte> shared(shared_bytes, std::byte{0xcd});
       static bool backwards = false;
@@ -192,11 +171,22 @@ struct backend {
   }
 };
 
+/// Runs a GPU's plan for a job on host memory.
+template <class Job>
+void execute(const Job& job, const viewfuse::detail::outline& outline, const viewfuse::detail::gpu_plan& plan) {
+  using namespace viewfuse::detail;
+  if constexpr (gpu_kernels_for<Job>::any) {
+    if (plan.method != gpu_plan::elements) return run_plan(job, outline, plan, launcher{});
+  }
+  assign_by_elements(job, {});
+}
+
 /// `vf::collect_into` on host memory, through the GPU's plan and kernels. The two must not overlap, unless in place.
 template <viewfuse::view Destination, viewfuse::view Source>
 void collect_into(const Destination& destination, const Source& source, bool in_place = false) {
   const auto job = viewfuse::detail::make_job<viewfuse::host>(destination, source);
-  if (viewfuse::detail::size_of(job.shape()) > 0) viewfuse::detail::dispatch(job, backend{in_place});
+  const viewfuse::detail::outline outline(job);
+  if (outline.size() > 0) execute(job, outline, viewfuse::detail::plan_on_gpu(job, outline, in_place, {}));
 }
 
 }  // namespace emulator

@@ -122,17 +122,23 @@ template <vf::view Destination, vf::view Source>
 void collect_planned(const Destination& destination, const Source& source) {
   using space = vf::space_t<Destination>;
   const auto job = vf::detail::make_job<space>(destination, source);
-  const auto run = [&](auto backend) {
-    backend.min_planned_elements = 1;
-    if (destination.size() > 0) vf::detail::dispatch(job, backend);
-  };
-  if constexpr (is_device<space>) {
-#ifdef __CUDACC__
-    run(vf::detail::gpu_backend{});
-#endif
-  } else {
-    run(vf::detail::cpu_backend{});
-  }
+  const vf::detail::outline outline(job);
+  if (outline.size() == 0) return;
+  const auto plan = [&] {
+    if constexpr (is_device<space>) {
+      return vf::detail::plan_on_gpu(job, outline, false, {});
+    } else {
+      return vf::detail::plan_on_cpu(job, outline, {.min_planned_elements = 1});
+    }
+  }();
+  vf::detail::execute(job, outline, &plan, {});
+}
+
+/// What `vf::collect_into` finds of how its two sides overlap.
+template <vf::view Destination, vf::view Source>
+vf::detail::overlap overlap_of(const Destination& destination, const Source& source) {
+  const auto job = vf::detail::make_job<vf::space_t<Destination>>(destination, source);
+  return vf::detail::find_overlap<vf::space_t<Destination>>(vf::detail::outline(job), source);
 }
 
 /// The elements of `vf::collect(v)`, on which a plan must agree.

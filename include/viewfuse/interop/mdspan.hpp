@@ -6,7 +6,8 @@
 VF_BEGIN_PUBLIC_HEADER
 
 #include <cuda/std/mdspan>
-#include <viewfuse/detail/lower/destination.hpp>
+#include <viewfuse/detail/core/sort_few.hpp>
+#include <viewfuse/detail/memory/array.hpp>
 
 namespace viewfuse {
 namespace detail {

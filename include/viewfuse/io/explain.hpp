@@ -29,67 +29,79 @@ inline std::string describe_axes(const axis_group& group) {
   return text(ids);
 }
 
-/// A backend that only writes down what it is asked to do.
-template <class Where>
-struct explainer {
-  std::string& out;
-  gpu_traits gpu;
-  index_t min_planned_elements =
-      std::same_as<Where, device> ? min_gpu_planned_elements : cpu_backend{}.min_planned_elements;
-
-  template <class Job>
-  void by_elements(const Job& /*job*/, const char* reason) const {
-    conclude("one element at a time", reason);
+inline std::string describe_reads(const lowered_job& job) {
+  std::vector<char> is_source(job.sources.size());
+  std::vector<char> is_read(job.reads.size());
+  index_t sources = 0;
+  index_t reads = 0;
+  for (index_t c = job.outputs; c < std::ssize(job.channels); ++c) {
+    sources += std::exchange(is_source[job.read_of(c).source], 1) == 0 ? 1 : 0;
+    reads += std::exchange(is_read[job.channels[c].read], 1) == 0 ? 1 : 0;
   }
+  return text("reads:  ", reads, " distinct, of ", sources, sources == 1 ? " source\n" : " sources\n");
+}
 
-  template <class Task, class WithLocator>
-  void planned(const Task& /*task*/, layout<Task::channel_count>& l, const WithLocator& /*with_locator*/) const {
-    describe_fold(l);
-    if constexpr (std::same_as<Where, host>) {
-      const cpu_plan<Task::channel_count> plan(l);
-      conclude(plan.describe(), plan.reason);
-    } else {
-      const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, false, gpu);
-      conclude(plan.tiles ? describe_tiles(*plan.tiles) : text("runs, in packets of ", facts_of<Task>.packet),
-               plan.reason);
-    }
+/// Axes are numbered after those of extent 1 are dropped, and others are joined or split to spare divisions.
+inline std::string describe_fold(const layout& l) {
+  if (!l.folded.exact) {
+    return "fold:   none, as long axes are tied, indices are looked up or the pieces are many; the kernel follows the "
+           "rules\n";
   }
+  std::string out;
+  for (const folded_axis& a : l.folded.axes) {
+    std::vector<index_t> steps;
+    for (index_t c = l.outputs; c < l.channels(); ++c) steps.push_back(usual_slope(a, c));
+    out += text(out.empty() ? "fold:   " : "        ", "axis ", a.id,
+                a.tied != only_axis(a.id) ? ", with those tied to it," : "", " is ", a.pieces.size(),
+                a.pieces.size() == 1 ? " piece" : " pieces", " over ", a.extent, " positions, with source steps of ",
+                steps, " bytes\n");
+  }
+  return out;
+}
 
- private:
-  template <std::size_t C>
-  void describe_fold(const layout<C>& l) const {
-    if (!l.folded.exact) {
-      out +=
-          "fold:   none, as long axes are tied, indices are looked up or the pieces are many; the kernel follows the "
-          "rules\n";
-      return;
-    }
-    const char* label = "fold:   ";
-    for (const axis& a : l.axes) {
-      std::vector<index_t> steps;
-      for (std::size_t c = l.outputs; c < C; ++c) steps.push_back(l.slope(a, c));
-      out += text(std::exchange(label, "        "), "axis ", int{a.id},
-                  l.folded.ties_others(a) ? ", with those tied to it," : "", " is ", int{a.pieces},
-                  a.pieces == 1 ? " piece" : " pieces", ", with source steps of ", steps, " bytes\n");
-    }
-  }
+inline std::string describe(const cpu_plan& plan) {
+  if (plan.method == cpu_plan::elements) return "one element at a time";
+  return text(plan.is_blocked ? "cache blocks" : "runs",
+              plan.method == cpu_plan::boxes ? ", rearranged in vector registers" : "",
+              plan.choices.threads ? ", on all threads" : ", on one thread",
+              plan.choices.streams ? ", with streaming stores" : "");
+}
 
-  template <std::size_t Inputs>
-  static std::string describe_tiles(const tile_plan<Inputs>& t) {
-    int staged = 0;
-    for (const staging& s : t.stages) staged += s.pitch > 0 ? 1 : 0;
-    return text("tiles of ", t.owned, " columns over axes ", describe_axes(t.axes.a), " by ", t.rows,
-                " rows over axes ", describe_axes(t.axes.b), ", read along the ", t.lanes_on_rows ? "rows" : "columns",
-                t.by_octets ? " eight elements a lane" : "",
-                t.owned < t.columns ? text(", with a halo of ", t.columns - t.owned) : "",
-                staged > 0 ? text(", staging ", staged, " of ", Inputs, " inputs") : "",
-                t.stores_directly ? ", stored from registers" : "");
-  }
+inline std::string describe(const tile_plan& t) {
+  return text("tiles of ", t.owned, " columns over axes ", describe_axes(t.column_axes), " by ", t.rows,
+              " rows over axes ", describe_axes(t.row_axes), ", read along the ", t.lanes_on_rows ? "rows" : "columns",
+              t.by_octets ? " eight elements a lane" : "",
+              t.owned < t.columns ? text(", with a margin of ", t.columns - t.owned) : "");
+}
 
-  void conclude(const std::string& kernel, const char* reason) const {
-    out += text(std::same_as<Where, device> ? "GPU:    " : "CPU:    ", kernel, "\nwhy:    ", reason, "\n");
+inline std::string describe(const walk_plan& w) {
+  std::vector<index_t> neighbours;
+  for (int k = w.count - 1; k >= 0; --k) neighbours.push_back(w.axes[k].near.divisor());
+  return text("walks of ", w.moves, w.in_packets ? " packets" : " elements", " along axis ", int{w.axes[w.walked].id},
+              ", by threads in groups of ", neighbours);
+}
+
+inline std::string describe(const gpu_plan& plan) {
+  switch (plan.method) {
+    case gpu_plan::runs: return "runs, a packet a thread";
+    case gpu_plan::tiles: return describe(plan.tile);
+    case gpu_plan::walks: return describe(plan.walk);
+    default: return "one element at a time";
   }
-};
+}
+
+template <class Where, class Job>
+auto plan_as_collect_does(const Job& j, const outline& o) {
+  if constexpr (std::same_as<Where, host>) {
+    return plan_on_cpu(j, o, {});
+  } else {
+    gpu_traits gpu;
+#ifdef VF_HAS_CUDA_RUNTIME
+    if constexpr (std::same_as<typename Job::where, device>) gpu = current_traits();
+#endif
+    return repays_gpu_planning<Job>(o) ? plan_on_gpu(j, o, false, gpu) : gpu_plan{gpu_plan::elements, why_unplanned<Job>};
+  }
+}
 
 }  // namespace detail
 
@@ -105,13 +117,17 @@ std::string explain(const V& v) {
   if (detail::size_of(shape) == 0) return out + "nothing runs, as the result is empty\n";
   const ref<element, rank_v<V>, home> result(detail::unchecked, nullptr, shape,
                                              detail::dense_strides(shape, sizeof(element)));
-  detail::gpu_traits gpu;
-#ifdef VF_HAS_CUDA_RUNTIME
-  if constexpr (std::same_as<home, device>) gpu = detail::current_traits();
-#endif
-  detail::with_simplified(detail::make_job<home>(result, v), [&](const auto& job) {
-    detail::dispatch(job, detail::explainer<std::conditional_t<std::same_as<Where, anywhere>, home, Where>>{out, gpu});
-  });
+  using where = std::conditional_t<std::same_as<Where, anywhere>, home, Where>;
+  const auto job = detail::make_job<home>(result, v);
+  const detail::outline outline(job);
+  const auto plan = detail::plan_as_collect_does<where>(job, outline);
+  if (plan.method != plan.elements) {
+    out += detail::describe_reads(detail::lowering::of(outline));
+    const bool is_folded = plan.locator.is_folded();
+    out += detail::describe_fold(detail::layout_maker::of(outline, is_folded ? detail::folder::max_pieces : 0));
+  }
+  out += detail::text(std::same_as<where, device> ? "GPU:    " : "CPU:    ", detail::describe(plan), "\nwhy:    ",
+                      plan.reason, "\n");
   return out;
 }
 

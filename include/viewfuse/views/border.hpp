@@ -90,7 +90,7 @@ struct window_rule {
   static constexpr int bends = repeats<Mode> ? many_bends : one_to_one ? 0 : 2;
   const char* label;
   index<R> offset;
-  index<one_to_one ? 0 : R> parent_shape;
+  index<R> parent_shape;
   [[nodiscard]] const char* name() const { return label; }
 
   VF_INLINE auto operator()(auto i) const {

@@ -10,31 +10,6 @@
 namespace viewfuse {
 namespace detail {
 
-/// A user's rule that has no fill, and so must land inside its parent.
-template <class Rule, std::size_t ParentRank, class Where>
-struct guarded_rule : like_rule<Rule> {
-  static constexpr bool guarded = true;
-  Rule users_own;
-  index<ParentRank> parent_shape;
-  range_guard guard;
-  [[nodiscard]] const char* name() const { return name_of(users_own, "remapped"); }
-
-  template <class Space>
-  [[nodiscard]] auto borrowed_for() const {
-    return guarded_rule<decltype(borrow_callable<Space>(users_own)), ParentRank, Space>{
-        {}, borrow_callable<Space>(users_own), parent_shape, {guard.call, memory<Space>::fault_flag()}};
-  }
-
-  template <std::size_t R, coordinate C>
-    requires std::invocable<callable<Rule>, const index<R, C>&>
-  VF_INLINE index<ParentRank, C> operator()(const index<R, C>& i) const {
-    index<ParentRank, C> source = call<Where>(users_own, i);
-    VF_UNROLL
-    for (const index_t k : axes<ParentRank>()) source[k] = guard(source[k], parent_shape[k]);
-    return source;
-  }
-};
-
 template <class Rule, std::size_t R, class Parent>
 constexpr void check_rule() {
   static_assert(!is_device_lambda<Rule> || std::same_as<space_t<Parent>, device>,

@@ -13,10 +13,10 @@ namespace detail {
 template <std::size_t R, std::size_t ParentRank>
 struct reshape_rule {
   static constexpr bool one_to_one = true;
-  static constexpr bool keeps_order = true;
   index<R> radix{};               ///< an output axis's extent; 0 where it starts a group
   index<ParentRank> last_axis{};  ///< where a parent axis ends a group, the output axis that does; else -1
   index<ParentRank> modulus{};    ///< a parent axis's extent; 0 where it takes all that is left
+  index<ParentRank> overruns{};   ///< 1 where an element may be found without carrying: see `carries_by_itself`
   [[nodiscard]] static const char* name() { return "reshaped"; }
 
   template <coordinate C>
@@ -28,9 +28,10 @@ struct reshape_rule {
     VF_UNROLL
     for (index_t k = index_t{ParentRank} - 1; k >= 0; --k) {
       if (last_axis[k] >= 0) left = pick(i, last_axis[k]);
-      const C carried = modulus[k] == 0 ? C(0) : left / modulus[k];
-      source[k] = left - carried * modulus[k];
-      left = carried;
+      // The planner keeps coordinates in range, and cancels needless divisions by itself.
+      const bool takes_all = modulus[k] == 0 || (std::integral<C> && overruns[k] != 0);
+      source[k] = takes_all ? left : left % modulus[k];
+      left = takes_all ? C(0) : left / modulus[k];
     }
     return source;
   }
@@ -49,7 +50,7 @@ bool carries_by_itself(const P& x, index_t axis) {
 template <view P, std::size_t R>
 auto make_reshape_rule(const P& x, const index<R>& shape) {
   const auto from = shape_of(x);
-  reshape_rule<R, rank_v<P>> rule{{}, repeat<rank_v<P>>(-1), repeat<rank_v<P>>(1)};
+  reshape_rule<R, rank_v<P>> rule{{}, repeat<rank_v<P>>(-1), repeat<rank_v<P>>(1), {}};
   if (size_of(shape) <= 1) return rule;
   index_t axis = 0;
   index_t parent_axis = 0;
@@ -60,12 +61,13 @@ auto make_reshape_rule(const P& x, const index<R>& shape) {
     parent_size *= from[parent_axis++];
     size *= shape[axis++];
     while (size != parent_size) {
-      if (size < parent_size) {
+      if (size < parent_size || rank_v<P> == 1) {
         rule.radix[axis] = shape[axis];
         size *= shape[axis++];
       } else {
         seamless = seamless && from[parent_axis] > 1 && carries_by_itself(x, parent_axis);
-        rule.modulus[parent_axis] = seamless ? 0 : from[parent_axis];
+        rule.modulus[parent_axis] = from[parent_axis];
+        rule.overruns[parent_axis] = seamless ? 1 : 0;
         parent_size *= from[parent_axis++];
       }
     }

@@ -15,6 +15,7 @@ struct no_border {};
 template <std::size_t ParentRank, std::size_t IndexRank, class Border>
 struct take_rule {
   static constexpr bool guarded = std::same_as<Border, no_border>;
+  static constexpr bool reads_table = ParentRank == 1;
   index_t axis;
   index_t extent;
   range_guard guard;
@@ -30,12 +31,16 @@ struct take_rule {
     index<IndexRank, C> within{};
     VF_UNROLL
     for (const index_t k : axes<IndexRank>()) within[k] = pick(i, axis + k);
-    const C taken = indices(within, [&](integer given) { return position(given); });
+    const C taken = indices(within);
     index<ParentRank, C> source{};
     VF_UNROLL
     for (const index_t k : axes<ParentRank>())
       source[k] = k == axis ? taken : pick(i, k < axis ? k : k + index_t{IndexRank} - 1);
     return source;
+  }
+
+  [[nodiscard]] interval positions() const {
+    return guarded || pad_mode<Border> ? interval{0, extent - 1} : interval{-1, extent};
   }
 
   [[nodiscard]] VF_INLINE index_t position(integer given) const {

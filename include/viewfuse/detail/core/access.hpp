@@ -3,15 +3,21 @@
 
 #include <viewfuse/detail/core/assignment.hpp>
 #include <viewfuse/detail/core/callable.hpp>
+#include <viewfuse/detail/core/fault.hpp>
 #include <viewfuse/detail/core/row.hpp>
 
 namespace viewfuse::detail {
+
+template <class Where, rule_wrapper V>
+VF_INLINE element_t<V> value_by_rule(const V& v, const index<rank_v<V>>& i);
 
 /// The element of `v` at `i`, by reference where it lies in memory.
 template <class Where, class V>
 VF_INLINE decltype(auto) value_at(const V& v, const index<rank_v<V>>& i) {
   if constexpr (builtin_view<V>) {
     return v.template element<Where>(i);
+  } else if constexpr (rule_wrapper<V>) {
+    return value_by_rule<Where>(v, i);
   } else {
     return with_numbers<rank_v<V>>([&](auto... k) -> element_t<V> { return call<Where>(v, i[k]...); });
   }
@@ -63,6 +69,42 @@ VF_INLINE index<rank_v<V>> extents(const V& v) {
 template <std::same_as<device> Where, user_wrapper V>
 VF_INLINE index<rank_v<V>> extents(const V& v) {
   return __builtin_bit_cast(index<rank_v<V>>, v.shape());
+}
+
+// As with `call`, nvcc checks a wrapper's members only where they must run in a kernel.
+VF_NO_EXEC_CHECK
+template <std::same_as<host> Where, class V>
+VF_INLINE const auto& parent_for(const V& v) {
+  return v.parent();
+}
+template <std::same_as<device> Where, class V>
+VF_INLINE const auto& parent_for(const V& v) {
+  return v.parent();
+}
+VF_NO_EXEC_CHECK
+template <std::same_as<host> Where, class V, class Index>
+VF_INLINE auto parent_index_for(const V& v, const Index& i) -> decltype(v.parent_index(i)) {
+  return v.parent_index(i);
+}
+template <std::same_as<device> Where, class V, class Index>
+VF_INLINE auto parent_index_for(const V& v, const Index& i) -> decltype(v.parent_index(i)) {
+  return v.parent_index(i);
+}
+
+template <class Where, rule_wrapper V>
+VF_INLINE element_t<V> value_by_rule(const V& v, const index<rank_v<V>>& i) {
+  const auto& parent = parent_for<Where>(v);
+  const auto& bounds = extents<Where>(parent);
+  index<rank_v<decltype(parent)>> source = parent_index_for<Where>(v, i);
+  VF_UNROLL
+  for (const index_t k : axes<rank_v<decltype(parent)>>()) {
+    if constexpr (requires { v.fill; }) {
+      if (!is_inside(source[k], bounds[k])) return element_t<V>(v.fill);
+    } else {
+      source[k] = range_guard{"parent_index"}(source[k], bounds[k]);
+    }
+  }
+  return value_at<Where>(parent, source);
 }
 
 #ifdef __CUDA_ARCH__

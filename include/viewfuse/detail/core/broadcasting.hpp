@@ -1,7 +1,7 @@
 // NumPy's broadcasting.
 #pragma once
 
-#include <viewfuse/detail/core/line.hpp>
+#include <viewfuse/detail/core/coordinate.hpp>
 
 namespace viewfuse::detail {
 

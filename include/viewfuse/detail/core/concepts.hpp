@@ -29,11 +29,20 @@ concept names_parent = requires(const V& v) { v.parent(); };
 template <class V>
 concept names_parents = requires(const V& v) { boost::hana::front(v.parents()); };
 
-/// A user's own wrapper: `parent()` or `parents()`, `shape()`, and a call operator on one integer an axis.
+/// A user's own wrapper: `parent()` or `parents()`, `shape()`, and either a rule or a call operator on one integer an
+/// axis.
 template <class V>
 concept user_wrapper = !builtin_view<V> && (names_parent<V> || names_parents<V>) && requires(const V& v) {
   { v.shape() } -> integer_list;
 };
+
+template <class V>
+using index_of_wrapper = index<length_v<decltype(std::declval<const V&>().shape())>>;
+
+/// One that has a rule, and so only moves its parent's elements.
+template <class V>
+concept rule_wrapper =
+    user_wrapper<V> && names_parent<V> && requires(const V& v, index_of_wrapper<V> i) { v.parent_index(i); };
 
 }  // namespace detail
 
@@ -66,6 +75,13 @@ auto first_parent(const V& v) -> decltype(v.parent());
 template <names_parents V>
   requires(!names_parent<V>)
 auto first_parent(const V& v) -> decltype(boost::hana::front(v.parents()));
+
+template <rule_wrapper V>
+struct traits<V> : traits<std::remove_cvref_t<decltype(std::declval<const V&>().parent())>> {
+  static_assert(std::is_lvalue_reference_v<decltype(std::declval<const V&>().parent())>,
+                "viewfuse: a wrapper with parent_index must return its parent as `const auto&`");
+  static constexpr std::size_t rank = length_v<decltype(std::declval<const V&>().shape())>;
+};
 
 template <user_wrapper V>
 struct traits<V> {

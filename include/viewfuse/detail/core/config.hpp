@@ -18,6 +18,12 @@
 #define VF_INLINE VF_HOST_DEVICE inline
 #endif
 
+/// For code that many places share, and that is compiled once.
+#define VF_OUTLINED VF_HOST_DEVICE __attribute__((noinline))
+
+/// For the planner. A plan is made once and used many times, so this code is optimised for size, which compiles faster.
+#define VF_PLANNER __attribute__((cold, noinline))
+
 #ifdef __CUDA_ARCH__
 #define VF_UNROLL _Pragma("unroll")
 #elif defined(__CUDACC__)

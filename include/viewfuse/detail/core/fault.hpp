@@ -1,7 +1,7 @@
 // An index that turns out to be out of range while a view is being read.
 #pragma once
 
-#include <viewfuse/detail/core/line.hpp>
+#include <viewfuse/detail/core/coordinate.hpp>
 
 namespace viewfuse::detail {
 
@@ -12,16 +12,19 @@ struct range_guard {
   int* device_flag = nullptr;
 
   /// Needs extent > 0.
-  template <coordinate C>
-  VF_INLINE C operator()(const C& c, index_t extent) const {
-    if (is_known(c) && (value_of(c) < 0 || value_of(c) >= extent)) {
+  VF_INLINE index_t operator()(index_t c, index_t extent) const {
+    if (c < 0 || c >= extent) {
 #ifdef __CUDA_ARCH__
       if (device_flag != nullptr) *device_flag = 1;
 #else
-      fail(call, ": index ", value_of(c), " is out of range for an axis of ", extent);
+      term::fail_out_of_range(call, c, extent);
 #endif
     }
     return clamped(c, 0, extent - 1);
+  }
+
+  VF_HOST_DEVICE term operator()([[maybe_unused]] const term& c, [[maybe_unused]] index_t extent) const {
+    return VF_RECORDED(c.checked(call, extent));
   }
 };
 

@@ -1,6 +1,7 @@
 // Indices and shapes.
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <cuda/std/array>
@@ -11,7 +12,7 @@ namespace viewfuse {
 
 using index_t = std::int64_t;
 
-/// A position or a shape. The planner runs rules on positions whose coordinates are `line`s.
+/// A position or a shape. The planner runs rules on positions whose coordinates are `term`s.
 template <std::size_t R, class Coordinate = index_t>
 using index = cuda::std::array<Coordinate, R>;
 
@@ -31,6 +32,8 @@ VF_INLINE constexpr index_t magnitude(index_t a) { return a < 0 ? -a : a; }
 /// Needs a >= 0 and b > 0.
 VF_INLINE constexpr index_t ceil_div(index_t a, index_t b) { return a == 0 ? 0 : (a - 1) / b + 1; }
 VF_INLINE constexpr index_t round_up(index_t a, index_t unit) { return ceil_div(a, unit) * unit; }
+/// Both need n > 0.
+VF_INLINE constexpr index_t floor_div(index_t a, index_t n) { return a < 0 ? ~(~a / n) : a / n; }
 VF_INLINE constexpr index_t floor_mod(index_t a, index_t n) { return a % n < 0 ? a % n + n : a % n; }
 
 VF_INLINE constexpr bool is_inside(index_t i, index_t extent) {

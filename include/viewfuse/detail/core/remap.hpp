@@ -10,11 +10,12 @@ namespace detail {
 // A rule maps an output index to a parent index. It may declare:
 //   one_to_one  no two outputs share a parent element, so the view can be written through;
 //   bends       each parent coordinate follows one output axis, in at most this many more affine pieces;
-//   keeps_order the elements stay in row-major order;
+//   reads_table the result is the parent's at `position(index)`, whatever the output index is;
 //   opaque      the planner must not call it;
 //   guarded     it checks its range, and `borrowed_for<Space>()` remakes it to report from that space;
 //   users_own   the member that is a user's rule, and so may hold memory;
 //   name()      for `explain`.
+// One that reads an array of indices has `position(index)`, which tames any integer into the interval `positions()`.
 
 /// Stands for a number of bends that the type does not bound.
 inline constexpr int many_bends = 1 << 20;
@@ -65,6 +66,11 @@ const Rule& users_part(const filling<Rule, Fill, by_user>& rule) {
   return rule.rule;
 }
 
+/// Whether a rule has such a part, or is a kernel's copy of one that has.
+template <class Rule>
+concept is_users_rule =
+    requires(const Rule& rule) { users_part(rule); } || requires { typename Rule::original; };
+
 template <class Rule>
 constexpr int bends_of() {
   if constexpr (has_fill<Rule>) {
@@ -82,38 +88,16 @@ inline constexpr bool is_straight = bends_of<Rule>() == 0;
 template <class Rule, class Fill, class Author>
 inline constexpr bool is_straight<filling<Rule, Fill, Author>> = is_straight<Rule>;
 
-/// Stands for `Where` while the planner, on the host, follows a rule without touching any data.
-struct planner {};
-
-/// How a rule sees an array of integers.
-template <class Where, class Operand>
+/// How a rule on integers sees its array of indices.
+template <class Where, class Rule, class Operand>
 struct lookup {
+  const Rule& rule;
   const Operand& operand;
 
-  /// `normalise(operand[i])` as a coordinate, with `i` broadcast. `normalise` tames any `integer` into an `index_t`.
-  template <std::size_t R, coordinate C, class Normalise>
-  VF_INLINE C operator()(const index<R, C>& i, const Normalise& normalise) const {
-    using evaluated_in = std::conditional_t<std::same_as<Where, planner>, host, Where>;
-    const auto own = unbroadcast(i, extents<evaluated_in>(operand));
-    index<rank_v<Operand>> position{};
-    line result;
-    VF_UNROLL
-    for (index_t k = 0; k < index_t{rank_v<Operand>}; ++k) {
-      const line c = own[k];
-      position[k] = c.value;
-      // To plan by, indices that vary are taken to count up.
-      result += line{0, std::same_as<Where, planner> ? c.slope : 0, c.slope == 0 ? c.run : 1, c.depends, c.ties};
-    }
-    if constexpr (std::same_as<Where, planner>) {
-      result.depends |= unread_data;
-    } else {
-      result.value = normalise(integer(value_at<Where>(operand, position)));
-    }
-    if constexpr (std::same_as<C, line>) {
-      return result.bent(unbounded);
-    } else {
-      return result.value;
-    }
+  /// `rule.position(operand[i])`, with `i` broadcast.
+  template <std::size_t R>
+  VF_INLINE index_t operator()(const index<R>& i) const {
+    return rule.position(integer(value_at<Where>(operand, unbroadcast(i, extents<Where>(operand)))));
   }
 };
 
@@ -128,7 +112,8 @@ struct remapped_element<filling<Rule, Fill, Author>, Parent> {
 
 }  // namespace detail
 
-/// A rank-R view whose element at i is the parent's at `rule(i, operands...)`.
+/// A rank-R view whose element at i is the parent's at `rule(i)`, or, with an array of indices as its operand, at
+/// `rule(i, lookup)`.
 template <std::size_t R, class Rule, class Parent, class... Operands>
 class remap : public detail::view_interface<remap<R, Rule, Parent, Operands...>, R,
                                             detail::common_space_t<space_t<Parent>, space_t<Operands>...>> {
@@ -142,15 +127,22 @@ class remap : public detail::view_interface<remap<R, Rule, Parent, Operands...>,
   [[nodiscard]] VF_INLINE const index<R>& shape() const { return shape_; }
   [[nodiscard]] VF_INLINE const Rule& rule() const { return rule_; }
   [[nodiscard]] VF_INLINE const Parent& parent() const { return detail::at<0>(parents_); }
+  [[nodiscard]] VF_INLINE const auto& operand() const
+    requires(sizeof...(Operands) == 1)
+  {
+    return detail::at<1>(parents_);
+  }
   [[nodiscard]] VF_INLINE const auto& inputs() const { return parents_; }
 
   /// Where `i` lands in the parent. With a fill, that may be outside it.
-  template <class Where, coordinate C, class Data = Where>
-  [[nodiscard]] VF_INLINE index<rank_v<Parent>, C> source_of(const index<R, C>& i) const {
-    return detail::with_numbers<sizeof...(Operands)>([&](auto... k) {
-      return detail::call<Where>(detail::index_rule(rule_), i,
-                                 detail::lookup<Data, Operands>{detail::at<k + 1>(parents_)}...);
-    });
+  template <class Where>
+  [[nodiscard]] VF_INLINE index<rank_v<Parent>> source_of(const index<R>& i) const {
+    const auto& rule = detail::index_rule(rule_);
+    if constexpr (sizeof...(Operands) == 0) {
+      return detail::call<Where>(rule, i);
+    } else {
+      return rule(i, detail::lookup<Where, std::remove_cvref_t<decltype(rule)>, Operands...>{rule, operand()});
+    }
   }
 
   template <class Where>

@@ -33,4 +33,9 @@ class span_of {
   index_t count_ = 0;
 };
 
+template <class T>
+bool same_items(span_of<const T> a, span_of<const T> b) {
+  return a.size() == b.size() && (a.size() == 0 || __builtin_memcmp(a.data(), b.data(), a.size() * sizeof(T)) == 0);
+}
+
 }  // namespace viewfuse::detail

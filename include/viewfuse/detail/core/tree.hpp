@@ -30,10 +30,25 @@ decltype(auto) parent_refs(const V& v) {
   }
 }
 
-/// Folds a tree from its leaves up: `visit(v, walk(parent, visit)...)`.
+template <class V, class Visit>
+auto walk(const V& v, const Visit& visit);
+
+template <class V, class Visit, std::size_t... Ks, class... Ps>
+auto walk_inputs(const V& v, const Visit& visit, const slots<std::index_sequence<Ks...>, Ps...>& inputs) {
+  return visit(v, walk(static_cast<const slot<Ks, Ps>&>(inputs).value, visit)...);
+}
+
+/// Folds a tree from its leaves up: `visit(v, walk(parent, visit)...)`, with the parents in no fixed order. The
+/// library's own nodes need no Hana sequence, which spares large trees much compiling.
 template <class V, class Visit>
 auto walk(const V& v, const Visit& visit) {
-  return hana::unpack(parent_refs(v), [&](const auto&... parents) { return visit(v, walk(parents, visit)...); });
+  if constexpr (!has_parent_v<V>) {
+    return visit(v);
+  } else if constexpr (builtin_view<V>) {
+    return walk_inputs(v, visit, v.inputs());
+  } else {
+    return hana::unpack(parent_refs(v), [&](const auto&... parents) { return visit(v, walk(parents, visit)...); });
+  }
 }
 
 /// Calls `visit` on every view in a tree.

@@ -1,10 +1,19 @@
-// From a row-major position to its index, without dividing.
+// From a row-major position to its index.
 #pragma once
 
 #include <viewfuse/detail/core/divider.hpp>
 
 namespace viewfuse::detail {
 
+/// For one position. Needs every extent to be positive.
+template <std::size_t R>
+index<R> unflattened(index_t position, const index<R>& shape) {
+  index<R> i{};
+  for (int k = int{R} - 1; k >= 0 && position != 0; position /= shape[k--]) i[k] = position % shape[k];
+  return i;
+}
+
+/// For many, without dividing.
 template <std::size_t R>
 class unflattener {
  public:

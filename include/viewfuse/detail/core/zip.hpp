@@ -59,6 +59,7 @@ class zip : public detail::view_interface<
   using value_type = typename detail::checked_element<
       std::remove_cvref_t<std::invoke_result_t<detail::callable<F>, const element_t<Parents>&...>>>::type;
 
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): it is moved wherever it can be
   explicit zip(F f, Parents... parents)
       : shape_(detail::broadcast_shape<joint_rank>(detail::name_of(f, "mapped"), detail::shape_of(parents)...)),
         f_(std::move(f)),
@@ -77,8 +78,8 @@ class zip : public detail::view_interface<
   }
 
   /// Where `i` lands in parent K.
-  template <class Where, std::size_t K, coordinate C>
-  [[nodiscard]] VF_INLINE auto source_of(const index<joint_rank, C>& i) const {
+  template <class Where, std::size_t K>
+  [[nodiscard]] VF_INLINE auto source_of(const index<joint_rank>& i) const {
     if constexpr (sizeof...(Parents) == 1) {
       return i;
     } else {

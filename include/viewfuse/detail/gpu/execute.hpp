@@ -2,15 +2,19 @@
 #pragma once
 
 #include <viewfuse/detail/gpu/plan/gpu_plan.hpp>
-#include <viewfuse/detail/lower/dispatch.hpp>
+#include <viewfuse/detail/lower/plan_memory.hpp>
 
 #ifndef __CUDACC__
 
 namespace viewfuse::detail::inline VF_BUILD {
 
 template <class Destination, class Source>
+std::shared_ptr<const gpu_plan> plan_for(const job<device, Destination, Source>& j, const outline& o, bool in_place);
+template <class Destination, class Source>
+void assign_by_elements(const job<device, Destination, Source>& j, stream on);
+template <class Destination, class Source>
 __attribute__((unavailable("viewfuse: device views are collected by nvcc: move this call to a .cu file"))) void execute(
-    const job<device, Destination, Source>& j, bool in_place, stream on);
+    const job<device, Destination, Source>& j, const outline& o, const gpu_plan* plan, stream on);
 
 }  // namespace viewfuse::detail::inline VF_BUILD
 
@@ -18,39 +22,35 @@ __attribute__((unavailable("viewfuse: device views are collected by nvcc: move t
 
 #include <viewfuse/detail/core/unflatten.hpp>
 #include <viewfuse/detail/gpu/current_traits.hpp>
-#include <viewfuse/detail/gpu/kernels/runs_kernel.hpp>
-#include <viewfuse/detail/gpu/kernels/tile_kernel.hpp>
 #include <viewfuse/detail/gpu/launch.hpp>
+#include <viewfuse/detail/gpu/run_plan.hpp>
 
 namespace viewfuse::detail::inline VF_BUILD {
 
-/// Blocks that a multiprocessor must have room for, which caps their registers. Fewer would leave too few loads in
-/// flight, unless each thread has many. The oldest GPUs hold only 1,024 threads.
+/// Room for a kernel's `min_blocks` on a multiprocessor caps its registers. The oldest GPUs hold only 1,024 threads.
 #if __CUDA_ARCH__ == 750
 inline constexpr int most_blocks = 4;
 #else
 inline constexpr int most_blocks = 6;
 #endif
-template <class Task>
-inline constexpr int min_blocks = Task::inputs <= 1 && Task::widest <= 16 && Task::widest != 3 ? most_blocks
-                                  : Task::inputs <= 8 && Task::widest <= 16                    ? 4
-                                                                                               : 2;
 
 extern __shared__ __align__(16) std::byte shared_memory[];  // NOLINT
 
-template <class Task, class Locator>
-__global__ void __launch_bounds__(block_threads, min_blocks<Task>)
-    viewfuse_tiles(const __grid_constant__ Task task, const __grid_constant__ Locator locator,
-                   const __grid_constant__ tile_plan<Task::inputs> plan) {
-  run_tile(task, locator, plan, shared_memory);
+template <class Kernel, class Task, class Locator, class Plan>
+__global__ void __launch_bounds__(block_threads, lesser(Kernel::min_blocks, most_blocks))
+    viewfuse_kernel(const __grid_constant__ Task task, const __grid_constant__ Locator locator,
+                    const __grid_constant__ Plan plan) {
+  Kernel::run(task, locator, plan, shared_memory);
 }
 
-template <class Task, class Locator>
-__global__ void __launch_bounds__(block_threads, is_folded<Locator> ? 0 : lesser(min_blocks<Task>, 5))
-    viewfuse_runs(const __grid_constant__ Task task, const __grid_constant__ Locator locator,
-                  const __grid_constant__ runs_plan plan) {
-  runs_block(task, locator, plan, shared_memory).run();
-}
+struct gpu_launcher {
+  stream on;
+
+  template <class Kernel, class Task, class Locator, class Plan>
+  void start(index_t blocks, int shared_bytes, const Task& task, const Locator& locator, const Plan& plan) const {
+    launch<viewfuse_kernel<Kernel, Task, Locator, Plan>>(blocks, shared_bytes, on, task, locator, plan);
+  }
+};
 
 /// The fallback, which evaluates the whole tree once an element.
 template <class Job>
@@ -61,35 +61,35 @@ __global__ void __launch_bounds__(block_threads)
   if (flat < unflatten.size()) j.assign(unflatten(flat));
 }
 
-struct gpu_backend {
-  bool in_place;
-  stream on;
-  index_t min_planned_elements = min_gpu_planned_elements;
+template <class Destination, class Source>
+void assign_by_elements(const job<device, Destination, Source>& j, stream on) {
+  const index_t blocks = ceil_div(size_of(j.shape()), block_threads);
+  launch<viewfuse_elements<job<device, Destination, Source>>>(blocks, 0, on, j, unflattener(j.shape()));
+}
 
-  template <class Job>
-  void by_elements(const Job& j, const char* /*reason*/) const {
-    const index_t size = size_of(j.shape());
-    launch<viewfuse_elements<Job>>(ceil_div(size, block_threads), 0, on, j, unflattener(j.shape()));
+/// Null for one element at a time.
+template <class Destination, class Source>
+std::shared_ptr<const gpu_plan> plan_for(const job<device, Destination, Source>& /*job*/,
+                                         [[maybe_unused]] const outline& o, [[maybe_unused]] bool in_place) {
+  using job_type = job<device, Destination, Source>;
+  using kernels = gpu_kernels_for<job_type>;
+  if constexpr (kernels::any) {
+    if (repays_gpu_planning<job_type>(o)) {
+      const auto facts = reinterpret_cast<index_t>(&facts_of<typename kernels::task>);
+      const gpu_request request{facts_of<typename kernels::task>, in_place, current_traits()};
+      return remembered(o, {facts, in_place, current_gpu()}, kernels::planner(), request);
+    }
   }
-
-  template <class Task, class WithLocator>
-  void planned(const Task& task, layout<Task::channel_count>& l, const WithLocator& with_locator) const {
-    const gpu_plan<Task::channel_count, Task::inputs> plan(l, facts_of<Task>, in_place, current_traits());
-    with_locator([&]<class Locator>(const Locator& locator) {
-      if (plan.tiles) {
-        launch<viewfuse_tiles<Task, Locator>>(plan.tiles->tiles(), plan.tiles->shared_bytes, on, task, locator,
-                                              *plan.tiles);
-      } else {
-        launch<viewfuse_runs<Task, Locator>>(plan.runs.blocks, runs_block<Task, Locator>::shared_bytes, on, task,
-                                             locator, plan.runs);
-      }
-    });
-  }
-};
+  return nullptr;
+}
 
 template <class Destination, class Source>
-void execute(const job<device, Destination, Source>& j, bool in_place, stream on) {
-  dispatch(j, gpu_backend{in_place, on});
+void execute(const job<device, Destination, Source>& j, [[maybe_unused]] const outline& o,
+             [[maybe_unused]] const gpu_plan* plan, stream on) {
+  if constexpr (gpu_kernels_for<job<device, Destination, Source>>::any) {
+    if (plan != nullptr && plan->method != gpu_plan::elements) return run_plan(j, o, *plan, gpu_launcher{on});
+  }
+  assign_by_elements(j, on);
 }
 
 }  // namespace viewfuse::detail::inline VF_BUILD

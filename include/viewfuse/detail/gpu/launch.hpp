@@ -26,7 +26,7 @@ template <auto Kernel, class... Parameters>
 void launch(index_t blocks, int shared_bytes, stream on, const Parameters&... parameters) {
   static_assert(std::same_as<decltype(Kernel), void (*)(Parameters...)>);
   static_assert(
-      (sizeof(Parameters) + ...) <= 32'764,
+      (sizeof(Parameters) + ...) <= max_parameter_bytes,
       "viewfuse: this tree exceeds the 32,764 bytes of a kernel's parameters: collect a part of it first, or keep "
       "large tables in device arrays");
   if (blocks > INT32_MAX) fail("collect: ", blocks, " blocks of threads exceed the GPU's limit");

@@ -1,29 +1,34 @@
-// What the type of a borrowed tree says about its channels. Each leaf is a channel, numbered from left to right, and
-// each filling node is a bit of a mask, numbered from the outside in.
+// What the type of a borrowed tree says about it. Each leaf is a channel, numbered from left to right.
 #pragma once
 
 #include <viewfuse/detail/memory/borrow.hpp>
 
 namespace viewfuse::detail {
 
-using fill_mask = std::uint32_t;
-
 /// The element type of a counter's channel, whose offset is itself the value.
 struct position {
   index_t value;
 };
 
-/// Whether a rule is generic over its coordinates, so that the planner can follow it.
-template <class Rule, std::size_t R, class... Operands>
-constexpr bool takes_lines() {
-  if constexpr (has_fill<Rule>) {
-    return takes_lines<decltype(Rule::rule), R, Operands...>();
+/// The size of the widest of some elements in memory; 1 if there are none.
+template <class... Elements>
+constexpr std::size_t widest_of(type_list<Elements...> /*elements*/) {
+  std::size_t size = 1;
+  ((size = greater(size, std::same_as<Elements, position> ? 1 : sizeof(Elements))), ...);
+  return size;
+}
+
+/// Whether a rule is generic over its coordinates, so that it can be run on terms.
+template <class Rule, std::size_t R, bool LooksUp = false>
+constexpr bool takes_terms() {
+  if constexpr (LooksUp) {
+    return true;  // only the library's own rules do
+  } else if constexpr (has_fill<Rule>) {
+    return takes_terms<decltype(Rule::rule), R>();
+  } else if constexpr (like_rule<Rule>::opaque) {
+    return false;
   } else {
-    if constexpr (like_rule<Rule>::opaque) {
-      return false;
-    } else {
-      return std::invocable<const Rule&, const index<R, line>&, lookup<planner, Operands>...>;
-    }
+    return std::invocable<const Rule&, const index<R, term>&>;
   }
 }
 
@@ -31,9 +36,9 @@ template <class Leaf>
 struct channels {
   using elements = type_list<std::conditional_t<is_ref<Leaf>, element_t<Leaf>, position>>;
   static constexpr std::size_t fills = 0;
-  static constexpr index_t bends = 0;  ///< at most this many, over all axes
-  static constexpr bool traceable = true;
-  static constexpr bool looks_up = false;  ///< a rule reads an array
+  static constexpr index_t bends = 0;       ///< at most this many, over all axes
+  static constexpr bool is_opaque = false;  ///< a rule takes plain integers
+  static constexpr bool looks_up = false;   ///< a rule reads an array
 };
 
 template <std::size_t R, class Rule, class Parent, class... Operands>
@@ -42,7 +47,7 @@ struct channels<remap<R, Rule, Parent, Operands...>> {
   using elements = typename below::elements;
   static constexpr std::size_t fills = below::fills + has_fill<Rule>;
   static constexpr index_t bends = below::bends + bends_of<Rule>() * index_t{greater<std::size_t>(rank_v<Parent>, 1)};
-  static constexpr bool traceable = below::traceable && takes_lines<Rule, R, Operands...>();
+  static constexpr bool is_opaque = below::is_opaque || !takes_terms<Rule, R, (sizeof...(Operands) > 0)>();
   static constexpr bool looks_up = below::looks_up || sizeof...(Operands) > 0;
 };
 
@@ -51,31 +56,8 @@ struct channels<zip<F, Parents...>> {
   using elements = decltype((type_list<>{} + ... + typename channels<Parents>::elements{}));
   static constexpr std::size_t fills = (0 + ... + channels<Parents>::fills);
   static constexpr index_t bends = (0 + ... + channels<Parents>::bends);
-  static constexpr bool traceable = (channels<Parents>::traceable && ...);
+  static constexpr bool is_opaque = (channels<Parents>::is_opaque || ...);
   static constexpr bool looks_up = (channels<Parents>::looks_up || ...);
 };
-
-/// The first channel and the first bit of a subtree.
-template <std::size_t Channel, std::size_t Bit>
-struct numbering {
-  static constexpr std::size_t channel = Channel;
-  static constexpr std::size_t bit = Bit;
-
-  /// That of the parent of a remap with this rule.
-  template <class Rule>
-  using under = numbering<Channel, Bit + has_fill<Rule>>;
-  /// That of the next subtree.
-  template <class Tree>
-  using after = numbering<Channel + channels<Tree>::elements::size, Bit + channels<Tree>::fills>;
-};
-
-/// The numbering of parent K of a zip.
-template <class First, std::size_t K, class... Parents>
-struct sibling {
-  using type = First;
-};
-template <class First, std::size_t K, class Parent, class... Parents>
-  requires(K > 0)
-struct sibling<First, K, Parent, Parents...> : sibling<typename First::template after<Parent>, K - 1, Parents...> {};
 
 }  // namespace viewfuse::detail

@@ -2,62 +2,48 @@
 #pragma once
 
 #include <cstdlib>
-#include <optional>
 #include <viewfuse/detail/core/unflatten.hpp>
 #include <viewfuse/detail/lower/overlap.hpp>
 
 namespace viewfuse::detail {
 
 /// Whether each axis steps over all that the finer axes cover, so that no two indices share a byte.
-template <class T, std::size_t R, class Space>
-bool strides_nest(const ref<T, R, Space>& leaf) {
-  auto order = axes<R>();
-  sort_few(order.data(), R, [&](index_t k) { return magnitude(leaf.byte_strides()[k]); });
-  index_t covered = sizeof(T);
-  for (const index_t k : order) {
-    if (leaf.shape()[k] > 1 && magnitude(leaf.byte_strides()[k]) < covered) return leaf.size() == 0;
-    covered += (leaf.shape()[k] - 1) * magnitude(leaf.byte_strides()[k]);
+inline bool strides_nest(const outline_node& leaf) {
+  for (index_t k = 0; k < leaf.shape.size(); ++k) {
+    const index_t stride = magnitude(leaf.strides[k]);
+    index_t covered = leaf.element_bytes;
+    for (index_t other = 0; other < leaf.shape.size(); ++other) {
+      const index_t finer = magnitude(leaf.strides[other]);
+      if (other != k && finer <= stride) covered += (leaf.shape[other] - 1) * finer;
+    }
+    if (leaf.shape[k] > 1 && stride < covered) return leaf.is_empty();
   }
   return true;
 }
 
-/// Whether two channels of an exact fold share no byte: as wholes, or within the rows that some axis steps over.
-template <std::size_t C>
-bool lie_apart(const fold<C>& f, const index<C, operand>& operands, std::size_t first, std::size_t second) {
-  const auto touched = [&](const axis_group& varied, std::size_t c) {
-    return narrowed(f, varied, c, operands[c].address, operands[c].size);
-  };
-  const auto within_row = [&](index_t row, std::size_t c) {
-    axis_group finer;
-    for (const axis& a : f.axes) {
-      axis_group alone;
-      alone.add(a);
-      if (f.granularity(alone, c) % row != 0) finer.add(a);
+/// Whether two channels share no byte: as wholes, or within the rows that some axis steps over.
+VF_PLANNER inline bool lie_apart(const channel_geometry& geometry, index_t first, index_t second) {
+  const auto within_row = [&](index_t row, index_t c) {
+    folded_axes finer;
+    for (const folded_axis& a : geometry.axes()) {
+      if (granularity({&a, 1}, c) % row != 0) finer.push_back(a);
     }
-    return touched(finer, c);
+    return geometry.pattern_over(finer, c);
   };
-  for (const axis& a : f.axes) {
-    const index_t row = magnitude(f.slope(a, first));
+  for (const folded_axis& a : geometry.axes()) {
+    const index_t row = magnitude(usual_slope(a, first));
     if (row != 0 && !within_row(row, first).meets_repeated(within_row(row, second), row)) return true;
   }
-  return !touched(f.axes, first).meets(touched(f.axes, second));
+  return !geometry.pattern_of(first).meets(geometry.pattern_of(second));
 }
 
 /// Whether the outputs of a job are seen to lie apart without visiting their cells.
-template <class Job>
-bool outputs_plainly_apart(const Job& job) {
-  path_finder finder;
-  finder.find(job.destination, {}, false);
-  [[maybe_unused]] std::optional<fold<Job::channel_count>> f;
-  for (std::size_t second = 1; second < Job::outputs::size; ++second) {
-    for (std::size_t first = 0; first < second; ++first) {
-      if (!finder.channels[first].memory.meets(finder.channels[second].memory)) continue;
-      if constexpr (Job::plannable) {
-        const auto task = make_task(job);
-        if (!f && !task.has_empty_view) f.emplace(job);
-        if (f && f->exact && lie_apart(*f, task.operands, first, second)) continue;
-      }
-      return false;
+VF_PLANNER inline bool outputs_plainly_apart(const outline& o) {
+  const channel_geometry geometry(o);
+  if (!geometry.is_known()) return false;
+  for (index_t second = 1; second < geometry.job().outputs; ++second) {
+    for (index_t first = 0; first < second; ++first) {
+      if (!lie_apart(geometry, first, second)) return false;
     }
   }
   return true;
@@ -119,32 +105,35 @@ template <class Where, class Destination>
 
 template <class Where, class Destination>
 void check_outputs_apart(const Destination& destination) {
-  using writes = job<Where, Destination, counter<1>>;
-  if constexpr (writes::outputs::size > 1) {
-    if (destination.size() == 0 || outputs_plainly_apart(writes{destination, counter<1>(1)})) return;
-    // A rule on plain integers may read device memory, or run nowhere else.
-    if constexpr (std::same_as<Where, host> || channels<Destination>::traceable) {
-      if (no_cell_is_shared<Where>(destination)) return;
+  if (destination.size() == 0) return;
+  const job<Where, Destination, counter<1>> writes{destination, counter<1>(1)};
+  if (*remembered(outline(writes), {}, outputs_plainly_apart)) return;
+  // A rule on plain integers may read device memory, or run nowhere else.
+  if constexpr (std::same_as<Where, host> || !channels<Destination>::is_opaque) {
+    if (no_cell_is_shared<Where>(destination)) return;
+  }
+  fail("collect_into: zipped destinations may overlap: write them one at a time");
+}
+
+[[gnu::noinline]] inline void check_destination_nodes(const outline& o) {
+  for (const outline_node& node : o.destination_nodes()) {
+    if (node.role == outline_node::memory && !strides_nest(node)) {
+      fail("collect_into: the destination's elements overlap: shape ", node.shape, ", byte strides ",
+           span_of(node.strides, node.shape.size()));
     }
-    fail("collect_into: zipped destinations may overlap: write them one at a time");
+    if (node.role != outline_node::zip) continue;
+    for (int parent = node.first_parent; parent != no_node; parent = o.nodes[parent].next_sibling) {
+      if (o.nodes[parent].size() != node.size())
+        fail("collect_into: zipped destinations must all have shape ", node.shape);
+    }
   }
 }
 
 template <class Job>
-void check_destination(const Job& job) {
-  check_broadcasts_to("collect_into", job.source.shape(), job.shape());
-  walk(job.destination, [&]<class Node>(const Node& node, auto... sizes) {
-    if constexpr (is_ref<Node>) {
-      if (!strides_nest(node)) {
-        fail("collect_into: the destination's elements overlap: shape ", node.shape(), ", byte strides ",
-             node.byte_strides());
-      }
-    } else if constexpr (sizeof...(sizes) > 1) {
-      if (((sizes != node.size()) || ...)) fail("collect_into: zipped destinations must all have shape ", node.shape());
-    }
-    return node.size();
-  });
-  check_outputs_apart<typename Job::where>(job.destination);
+void check_destination(const Job& j, const outline& o) {
+  check_broadcasts_to("collect_into", j.source.shape(), j.shape());
+  check_destination_nodes(o);
+  if constexpr (Job::outputs::size > 1) check_outputs_apart<typename Job::where>(j.destination);
 }
 
 }  // namespace viewfuse::detail

@@ -2,11 +2,15 @@
 #pragma once
 
 #include <viewfuse/detail/core/bytes.hpp>
+#include <viewfuse/detail/core/convert.hpp>
 #include <viewfuse/detail/lower/channels.hpp>
+#include <viewfuse/detail/lower/table_read.hpp>
 
 namespace viewfuse::detail {
 
-inline constexpr std::size_t max_channels = 32;
+inline constexpr std::size_t max_channels = 192;
+/// After axes of extent 1 are dropped, and others joined where they can be.
+inline constexpr std::size_t max_planned_rank = 8;
 /// Wider elements gain nothing from a plan, and would not fit in a GPU thread's registers.
 inline constexpr std::size_t max_planned_element = 128;
 
@@ -48,6 +52,32 @@ VF_INLINE bytes_of<Cell> part_for(const Result& value) {
   }
 }
 
+/// `value_at` for a large tree, whose chains are mostly of a few types. Each type is compiled once.
+template <class Where, class Leaf>
+VF_INLINE element_t<Leaf> shared_value_at(const Leaf& leaf, const index<rank_v<Leaf>>& i) {
+  return value_at<Where>(leaf, i);
+}
+template <class Where, class F, class... Parents>
+VF_INLINE auto shared_value_at(const zip<F, Parents...>& node, const index<widest_rank<Parents...>>& i);
+
+template <class Where, std::size_t R, class Rule, class... Parents>
+VF_OUTLINED auto shared_value_at(const remap<R, Rule, Parents...>& node, index<R> i) {
+  using element = element_t<decltype(node)>;
+  const auto source = node.template source_of<Where>(i);
+  if constexpr (has_fill<Rule>) {
+    if (!node.template inside_parent<Where>(source)) return element(node.rule().fill);
+  }
+  return element(shared_value_at<Where>(node.parent(), source));
+}
+
+template <class Where, class F, class... Parents>
+VF_INLINE auto shared_value_at(const zip<F, Parents...>& node, [[maybe_unused]] const index<widest_rank<Parents...>>& i) {
+  return with_numbers<sizeof...(Parents)>([&](auto... k) -> element_t<zip<F, Parents...>> {
+    return call<Where>(node.functor(), as_constant(shared_value_at<Where>(
+                                           at<k>(node.inputs()), node.template source_of<Where, k>(i)))...);
+  });
+}
+
 /// `destination[i] = source[i]` for all i. Both have one element type, and the source broadcasts to the destination.
 template <class Where, class Destination, class Source>
 struct job {
@@ -55,16 +85,25 @@ struct job {
   using result = element_t<Destination>;
   using outputs = typename channels<Destination>::elements;
   using inputs = typename channels<Source>::elements;
-  using source_numbering = numbering<0, 0>::after<Destination>;
 
   static constexpr std::size_t rank = rank_v<Destination>;
   static constexpr std::size_t channel_count = outputs::size + inputs::size;
+  static constexpr std::size_t fills = channels<Destination>::fills + channels<Source>::fills;
   static constexpr index_t bends = channels<Destination>::bends + channels<Source>::bends;
   static constexpr bool looks_up = channels<Source>::looks_up;
-  /// If not, the job is done one element at a time.
-  static constexpr bool plannable = channels<Destination>::traceable && channels<Source>::traceable && rank > 0 &&
-                                    (rank <= max_planned_rank) && (channel_count <= max_channels) &&
-                                    (channels<Destination>::fills + channels<Source>::fills <= 8 * sizeof(fill_mask));
+  static constexpr bool is_opaque = channels<Destination>::is_opaque || channels<Source>::is_opaque;
+  static constexpr std::size_t widest = greater(sizeof(result), widest_of(inputs{}));
+
+  /// If not null, why every job of this type is done one element at a time.
+  static constexpr const char* obstacle = rank == 0                      ? "it is a single element"
+                                          : is_opaque                    ? "a rule takes plain integers"
+                                          : channel_count > max_channels ? "it has too many operands"
+                                          : widest > max_planned_element ? "the elements are very wide"
+                                                                         : nullptr;
+  static constexpr bool plannable = obstacle == nullptr;
+
+  /// Whether the fold of such a job may fail to be exact in so many pieces.
+  static constexpr bool may_not_fold(int pieces) { return bends + index_t{max_planned_rank} > pieces; }
 
   Destination destination;
   Source source;
@@ -72,11 +111,38 @@ struct job {
   [[nodiscard]] VF_INLINE const index<rank>& shape() const { return destination.shape(); }
 
   VF_INLINE void assign(const index<rank>& i) const {
-    const result value = value_at<Where>(source, unbroadcast(i, source.shape()));
+    const result value = source_at(unbroadcast(i, source.shape()));
     for_each_cell<Where>(destination, i, [&]<class Cell>(auto k, Cell& cell) {
       reinterpret_cast<bytes_of<Cell>&>(cell) = part_for<k, Cell>(value);
     });
   }
+
+ private:
+  static constexpr std::size_t most_inlined_inputs = 4;
+
+  [[nodiscard]] VF_INLINE result source_at(const index<rank_v<Source>>& i) const {
+    if constexpr (inputs::size <= most_inlined_inputs) {
+      return value_at<Where>(source, i);
+    } else {
+      return shared_value_at<Where>(source, i);
+    }
+  }
 };
+
+template <class Job>
+inline constexpr const char* why_unplanned = Job::plannable ? "it is too small to repay planning" : Job::obstacle;
+
+/// The source is converted to the destination's elements. Both views must outlive the job.
+template <class Where, class Destination, class Source>
+auto make_job(const Destination& destination, const Source& source) {
+  auto to = borrow<Where>(destination);
+  auto from = walk(source, borrow_for_job<Where>{});
+  if constexpr (std::same_as<element_t<Source>, element_t<Destination>>) {
+    return job<Where, decltype(to), decltype(from)>{to, from};
+  } else {
+    const zip converted(convert<element_t<Destination>>{}, from);
+    return job<Where, decltype(to), std::remove_const_t<decltype(converted)>>{to, converted};
+  }
+}
 
 }  // namespace viewfuse::detail

@@ -1,50 +1,50 @@
-// The order in which to walk a job's axes, and their split for a tiled walk. The GPU and the CPU both plan from this.
+// A job as both backends plan from it: its fold, with the axes in the destination's order, and its memory.
 #pragma once
 
-#include <viewfuse/detail/lower/fold.hpp>
+#include <viewfuse/detail/lower/lowering.hpp>
+#include <viewfuse/detail/lower/pieces.hpp>
+#include <viewfuse/detail/lower/regroup.hpp>
 
 namespace viewfuse::detail {
 
-/// A tile's columns run over A and its rows over B; every channel is then `a[column] + b[row]`.
-struct split {
-  axis_group a;  ///< the destination's fastest axes
-  axis_group b;  ///< the rest, in the order of the lead input
+/// The memory behind a channel.
+struct operand {
+  index_t address = 0;  ///< of element 0; a plan may depend only on what `signature` says of it
+  byte_range span;      ///< no byte outside this may be touched
+  int size = 0;         ///< of an element; 0 for a counter
+  int source = 0;
+  int read = 0;
 };
 
-template <std::size_t C>
-class layout {
- public:
-  fold<C> folded;
-  index<C, operand> operands;
-  std::size_t outputs;
-  /// Every axis, the destination's fastest first. Where the fold is exact, the destination only rises along each.
-  axis_group axes;
+struct layout {
+  addressing addresses;
+  /// Its axes are the destination's fastest first. Where it is exact, the destination only rises along each.
+  fold folded;
+  std::vector<operand> operands;  ///< the outputs first
+  std::vector<fill_mask> guards;  ///< for each operand, the marks that hide it
+  std::vector<fill_mask> fill_marks;
+  index_t outputs = 0;
   /// Over so many of the first axes the destination is one unbroken range of memory.
   int dense_axes = 0;
+  bool writes_nothing = false;  ///< the destination's fills hide every element
+  /// If not null, why the job cannot be planned; the rest then means nothing.
+  const char* obstacle = nullptr;
 
-  template <class Job>
-  layout(const Job& job, const index<C, operand>& listed, axis_set boundary = 0)
-      : folded(job, boundary), operands(listed), outputs(Job::outputs::size) {
-    arrange(is_ref<decltype(job.destination)>);
-  }
-
-  /// No element is written: the destination's fills hide them all.
-  [[nodiscard]] bool empty() const { return axes.size == 0; }
-
-  [[nodiscard]] index_t slope(const axis& a, std::size_t channel) const { return folded.slope(a, channel); }
+  [[nodiscard]] index_t channels() const { return std::ssize(operands); }
+  [[nodiscard]] index_t size() const { return size_of(axis_list(folded.axes)); }
 
   /// Whether a channel's neighbours along an axis are neighbours in memory, or the same element.
-  [[nodiscard]] bool is_contiguous(const axis& a, std::size_t channel) const {
-    return operands[channel].size == 0 || magnitude(slope(a, channel)) <= operands[channel].size;
+  [[nodiscard]] bool is_contiguous(const folded_axis& a, index_t channel) const {
+    return operands[channel].size == 0 || magnitude(usual_slope(a, channel)) <= operands[channel].size;
   }
 
   /// The input that suffers most from a walk in the destination's order; the destination if there is no input.
-  [[nodiscard]] std::size_t lead() const {
-    std::size_t worst = 0;
+  [[nodiscard]] VF_PLANNER index_t lead() const {
+    index_t worst = 0;
     index_t widest_step = -1;
-    for (std::size_t c = outputs; c < C; ++c) {
+    for (index_t c = outputs; c < channels(); ++c) {
       index_t step = 0;
-      for (const axis& a : axes) step = step != 0 ? step : magnitude(slope(a, c));
+      for (const folded_axis& a : folded.axes) step = step != 0 ? step : magnitude(usual_slope(a, c));
       if (operands[c].size == 0 || step <= widest_step) continue;
       worst = c;
       widest_step = step;
@@ -52,83 +52,122 @@ class layout {
     return worst;
   }
 
-  /// Whether inputs read the same memory many times over, so that locating them costs more than moving it.
-  [[nodiscard]] bool is_stencil() const {
-    int rereads = 0;
-    for (std::size_t c = outputs; c < C; ++c) {
-      bool seen = false;
-      for (std::size_t earlier = outputs; earlier < c; ++earlier)
-        seen |= operands[earlier].span.meets(operands[c].span);
-      rereads += seen ? 1 : 0;
-    }
-    return rereads >= 2;
-  }
-
-  /// The address of the destination at position 0 of a group.
-  [[nodiscard]] index_t destination_start(const axis_group& group) const {
-    index_t start = operands[0].address + folded.locator.start[0];
-    for (const axis& a : group) start += folded.locator.pieces[a.first_piece].offset[0];
+  /// The address of the destination at position 0 of some axes.
+  [[nodiscard]] index_t destination_start(axis_list axes) const {
+    index_t start = operands[0].address + folded.start[0];
+    for (const folded_axis& a : axes) start += a.pieces[0].lines[0].value;
     return start;
   }
 
-  /// Makes two axes of one that holds nearly all the elements, as in a list of points, so that tiles have two sides.
-  /// Some elements may then be done twice, which a job in place must not allow.
-  void unflatten_lone_axis() {
-    constexpr index_t row = 4096;
-    axis_group cut;
-    for (int k = 0; k < axes.count; ++k) {
-      const axis& a = axes.axes[k];
-      const bool lone = a.extent.divisor() >= 16 * row && axes.size / a.extent.divisor() < 16;
-      if (!lone || !folded.can_cut(a)) {
-        cut.add(a);
-        continue;
-      }
-      for (const axis& part : folded.cut(a, row)) cut.add(part);
-      dense_axes = lesser(dense_axes, k + 1);
+  /// All axes, with seamless neighbours merged if that is known.
+  [[nodiscard]] folded_axes merged_axes() const { return folded.exact ? merged(folded.axes, guards) : folded.axes; }
+};
+
+/// A tile's columns run over the first axes, and its rows over the rest. Every offset is `column[i] + row[j]`.
+struct split {
+  folded_axes columns;
+  folded_axes rows;  ///< in the order of one input
+};
+
+/// Whether the first `count` axes can be the columns: there are more, and none of them is tied to those.
+inline bool can_split(axis_list axes, index_t count, bool exact) {
+  axis_set inside = 0;
+  axis_set tied = 0;
+  for (const folded_axis& a : axes.first(count)) {
+    inside |= only_axis(a.id);
+    tied |= a.tied;
+  }
+  return count < axes.size() && (exact || (tied & ~inside) == 0);
+}
+
+/// Orders axes by how far they move a channel. Those that leave it still count as moving it by `still`.
+VF_PLANNER inline void sort_by_slope(folded_axes& axes, index_t channel, index_t still = 0) {
+  sort_few(axes.data(), std::ssize(axes), [&](const folded_axis& a) {
+    const index_t slope = magnitude(usual_slope(a, channel));
+    return slope == 0 ? still : slope;
+  });
+}
+
+VF_PLANNER inline split split_after(axis_list axes, index_t count, index_t channel) {
+  split made;
+  for (index_t k = 0; k < axes.size(); ++k) (k < count ? made.columns : made.rows).push_back(axes[k]);
+  sort_by_slope(made.rows, channel);
+  return made;
+}
+
+class layout_maker {
+ public:
+  /// An exact fold has at most `most_pieces`. The job must not be empty, nor have an opaque rule.
+  VF_PLANNER static layout of(const outline& o, int most_pieces) {
+    const lowered_job job = lowering::of(o);
+    layout l;
+    l.obstacle = job.obstacle;
+    if (l.obstacle != nullptr) return l;
+    l.outputs = job.outputs;
+    l.fill_marks = job.fill_marks;
+    for (const channel& c : job.channels) {
+      const outline_node& leaf = o.nodes[c.node];
+      l.operands.push_back({leaf.address, leaf.span, leaf.element_bytes, job.reads[c.read].source, c.read});
+      l.guards.push_back(c.guards);
     }
-    axes = cut;
+    choose_axes(l, job.addresses(), most_pieces);
+    if (l.addresses.steps.rank() > index_t{max_planned_rank}) l.obstacle = "it has more than 8 axes that do not merge";
+    if (l.obstacle == nullptr) arrange(l);
+    return l;
   }
-
-  /// Whether the first `count` axes can be A: none of them is tied to the rest.
-  [[nodiscard]] bool can_split(int count) const {
-    axis_set inside = 0;
-    axis_set tied = 0;
-    for (const axis& a : span_of(axes.begin(), count)) {
-      inside |= axis_set{1} << a.id;
-      tied |= folded.tied_to(a);
-    }
-    return count < axes.count && (folded.exact || (tied & ~inside) == 0);
-  }
-
-  [[nodiscard]] split split_after(int count, std::size_t channel) const {
-    auto order = axes.axes;
-    sort_few(order.data() + count, axes.count - count, [&](const axis& a) { return magnitude(slope(a, channel)); });
-    split s;
-    for (int k = 0; k < axes.count; ++k) (k < count ? s.a : s.b).add(order[k]);
-    return s;
-  }
-
-  /// Makes a channel rise along B. This renumbers pieces, so it is the last step of a tiled plan.
-  void straighten_rows(split& s, std::size_t channel) {
-    for (int k = 0; folded.exact && k < s.b.count; ++k) folded.straighten(s.b.axes[k], channel);
-  }
-
-  /// All axes with seamless neighbours joined. This renumbers pieces, so it is the last step of a plan of runs.
-  [[nodiscard]] axis_group join_axes() { return folded.exact ? folded.merged(axes, operands) : axes; }
 
  private:
-  void arrange(bool destination_is_leaf) {
-    const fill_mask unwritten = outputs == 1 ? operands[0].guards : 0;
-    for (std::size_t c = outputs; folded.exact && c < C; ++c) folded.rest_if_hidden(c, operands[c].guards);
-    auto order = folded.axes.axes;
-    for (int k = 0; folded.exact && k < folded.axes.count; ++k) folded.straighten(order[k], 0, unwritten);
-    sort_few(order.data(), folded.axes.count, [&](const axis& a) { return magnitude(slope(a, 0)); });
-    for (int k = 0; k < folded.axes.count; ++k) axes.add(order[k]);
-    if ((folded.locator.always_filled & unwritten) != 0) axes.size = 0;
-    if (empty() || outputs != 1 || !(folded.exact || destination_is_leaf)) return;
-    index_t step = operands[0].size;
-    for (; dense_axes < axes.count && folded.advances_by(axes.axes[dense_axes], 0, step); ++dense_axes) {
-      step *= axes.axes[dense_axes].extent.divisor();
+  /// Other axes can remove a division, but they can also tie what a shift had left apart. So both are tried.
+  VF_PLANNER static void choose_axes(layout& l, addressing given, int most_pieces) {
+    const int quotients = given.steps.count_of(step::quotient);
+    const bool has_too_many = given.steps.rank() > index_t{max_planned_rank};
+    if (quotients > 0 || has_too_many) {
+      l.addresses = with_axes_split(with_axes_joined(given, max_planned_rank), max_planned_rank);
+      l.folded = fold_of(l.addresses, most_pieces);
+      if (l.folded.exact || has_too_many) return;
+    }
+    fold as_given = fold_of(given, most_pieces);
+    if (!as_given.exact && quotients > 0 && l.addresses.steps.count_of(step::quotient) < quotients) return;
+    l.addresses = std::move(given);
+    l.folded = std::move(as_given);
+  }
+
+  /// Only the destination of a reduction stands still along an axis, and such axes must stay apart from the rest.
+  static fold fold_of(const addressing& a, int most_pieces) {
+    return folder::of(a, most_pieces, a.steps.is_affine(a.offsets[0]) ? a.steps.axes_of(a.offsets[0]) : 0);
+  }
+
+  VF_PLANNER static void arrange(layout& l) {
+    const fill_mask unwritten = l.outputs == 1 ? l.guards[0] : 0;
+    l.writes_nothing = (l.folded.always_filled & unwritten) != 0;
+    if (l.folded.exact) {
+      for (index_t c = l.outputs; c < l.channels(); ++c) hold_still_if_never_seen(l.folded, c, l.guards[c]);
+      for (folded_axis& a : l.folded.axes) a = straightened(std::move(a), 0, unwritten);
+      l.writes_nothing |= l.size() == 0;
+    }
+    if (l.writes_nothing) return;
+    sort_by_slope(l.folded.axes, 0);
+    const bool sample_is_whole = l.addresses.steps.is_affine(l.addresses.offsets[0]) && unwritten == 0;
+    if (l.outputs != 1 || !(l.folded.exact || sample_is_whole)) return;
+    index_t step = l.operands[0].size;
+    for (const folded_axis& a : l.folded.axes) {
+      if (!advances_by(a, 0, step)) break;
+      ++l.dense_axes;
+      step *= a.extent;
+    }
+  }
+
+  /// If fills hide every position of some axis, they hide the channel everywhere. Its slopes would only mislead plans.
+  VF_PLANNER static void hold_still_if_never_seen(fold& f, index_t channel, fill_mask guards) {
+    bool is_never_seen = false;
+    for (const folded_axis& a : f.axes) {
+      bool hides_axis = true;
+      for (const piece& p : a.pieces) hides_axis &= (p.filled & guards) != 0;
+      is_never_seen |= hides_axis;
+    }
+    if (!is_never_seen) return;
+    for (folded_axis& a : f.axes) {
+      for (piece& p : a.pieces) p.lines[channel] = {};
     }
   }
 };

@@ -1,16 +1,16 @@
-// The two ways for a kernel to find an output index in every channel: from folded pieces, or by tracing the tree.
+// The two ways for a kernel to find an index in every channel: from the pieces of a fold, or from the formula. Both
+// are plain values of a fixed size, which can be a kernel's parameter.
 #pragma once
 
 #include <viewfuse/detail/core/divider.hpp>
-#include <viewfuse/detail/lower/trace.hpp>
+#include <viewfuse/detail/lower/layout.hpp>
 
 namespace viewfuse::detail {
 
 struct axis {
   divider extent;
-  std::uint8_t id = 0;           ///< its position in the job's shape; a spare one for the rows of a cut axis
-  std::uint8_t first_piece = 0;  ///< in the fold
-  std::uint8_t pieces = 0;
+  std::uint8_t id = 0;           ///< in the formula
+  std::uint8_t first_piece = 0;  ///< in the table of pieces
 };
 
 /// Axes that are walked as one flat range, the first fastest.
@@ -20,39 +20,85 @@ struct axis_group {
   axis_set members = 0;
   index_t size = 1;
 
+  axis_group() = default;
+
+  /// Their pieces are numbered from `first_piece` on, in this order.
+  VF_PLANNER explicit axis_group(axis_list list, index_t first_piece = 0) {
+    for (const folded_axis& a : list) {
+      add({divider(a.extent), static_cast<std::uint8_t>(a.id), static_cast<std::uint8_t>(first_piece)});
+      first_piece += std::ssize(a.pieces);
+    }
+  }
+
   void add(const axis& a) {
+    assert(count < int{max_planned_rank});
     axes[count++] = a;
-    members |= axis_set{1} << a.id;
+    members |= only_axis(a.id);
     size *= a.extent.divisor();
   }
   [[nodiscard]] const axis* begin() const { return axes.data(); }
   [[nodiscard]] const axis* end() const { return axes.data() + count; }
 };
 
-/// Up to `end`, position i of an axis adds `offset + slope * i` to each channel.
-template <std::size_t C>
-struct piece {
-  index_t end;
-  fill_mask filled;
-  index<C> offset;
-  index<C> slope;
+inline index_t count_pieces(axis_list axes) {
+  index_t count = 0;
+  for (const folded_axis& a : axes) count += std::ssize(a.pieces);
+  return count;
+}
 
-  [[nodiscard]] index_t offset_at(std::size_t channel, index_t i) const { return offset[channel] + slope[channel] * i; }
+/// Where an index is in every channel, and how that changes along one axis.
+template <std::size_t C>
+struct place {
+  index<C> offset{};  ///< bytes from each leaf's element 0; held inside the leaf where a fill hides it
+  index<C> slope{};
+  fill_mask filled = 0;
+  index_t run = unbounded;  ///< all of this holds for so many positions
 };
 
-/// A whole tree as a sum of one piecewise affine function an axis. Its cost does not depend on the tree's depth.
-template <std::size_t C>
+/// A whole tree as the pieces of its fold.
+template <std::size_t C, int Capacity>
 struct folded_locator {
-  static constexpr int capacity = lesser<int>(64, 12'000 / sizeof(piece<C>));
+  static constexpr int capacity = Capacity;
+  static constexpr bool reads_memory = false;
 
-  index<C> start;
-  fill_mask always_filled;
-  index<capacity, piece<C>> pieces{};
+  /// Up to `end`, position i of an axis adds `offset + slope * i` to each channel.
+  struct entry {
+    index_t end;
+    fill_mask filled;
+    index<C> offset;
+    index<C> slope;
+  };
 
+  index<C> start{};
+  fill_mask always_filled = 0;
+  index<capacity, entry> pieces{};
+
+  /// Lists the pieces of the first axes, and then those of the second.
+  VF_PLANNER folded_locator(const fold& f, axis_list first, axis_list second) : always_filled(f.always_filled) {
+    assert(f.exact && count_pieces(first) + count_pieces(second) <= capacity);
+    for (std::size_t c = 0; c < C; ++c) start[c] = f.start[c];
+    entry* next = pieces.data();
+    for (const axis_list axes : {first, second}) {
+      for (const folded_axis& a : axes) {
+        index_t begin = 0;
+        for (const piece& p : a.pieces) {
+          next->end = begin + p.length;
+          next->filled = p.filled;
+          for (std::size_t c = 0; c < C; ++c) {
+            next->offset[c] = p.lines[c].after(-begin);
+            next->slope[c] = p.lines[c].slope;
+          }
+          begin = next++->end;
+        }
+      }
+    }
+  }
+
+  /// The offsets at index 0.
   [[nodiscard]] VF_INLINE index<C> origin() const { return start; }
 
   /// Position `flat` of a group, with the other axes at 0. Slopes and run are along the group's first axis.
-  template <bool WholeIndex = false, std::signed_integral Flat>
+  template <std::signed_integral Flat>
   [[nodiscard]] VF_INLINE place<C> locate(const axis_group& group, Flat flat) const {
     place<C> found{start, {}, always_filled};
     const auto add = [&](int k) {
@@ -76,48 +122,155 @@ struct folded_locator {
   }
 };
 
-/// The same answers from the tree itself, for tied axes, looked-up indices and more pieces than a fold holds.
-template <class Job>
-struct traced_locator {
-  static constexpr std::size_t channel_count = Job::channel_count;
-  Job job;
-  index<channel_count> start;  ///< as the planner found it, which is right unless indices are looked up
+struct line_extent {
+  index_t run;
+  fill_mask filled;
+};
 
-  [[nodiscard]] VF_INLINE index<channel_count> origin() const {
-    if constexpr (Job::looks_up) return trace<typename Job::where>(job, {}, 0).offset;
-    return start;
+/// Evaluates some sums. This takes much code, which all kernels and all callers share.
+template <class Data>
+VF_OUTLINED line_extent evaluate_sums(const formula_ref& f, line* variables, axis_set watched, const Data& data,
+                                      const linear_sum* sums, int count, line* results) {
+  const line_evaluator evaluate(f, variables, watched, data);
+  VF_UNROLL_BY(1)
+  for (int c = 0; c < count; ++c) results[c] = evaluate(sums[c]);
+  return {evaluate.run, evaluate.filled};
+}
+
+/// A formula with C offsets. Steps and summands share its room, which is small, as a launch costs more for each byte.
+template <std::size_t C>
+class packed_formula {
+ public:
+  static constexpr std::size_t max_steps = greater<std::size_t>(32, C + 8);
+  /// A line for each axis, followed by room for the steps.
+  using variables = index<max_planned_rank + max_steps, line>;
+
+  VF_PLANNER static bool fits(const addressing& a) {
+    std::size_t summands = 0;
+    a.for_each_sum([&](const linear_sum& s) { summands += s.count; });
+    const std::size_t steps = a.steps.steps.size();
+    return steps <= max_steps && steps * sizeof(step) + summands * sizeof(summand) <= sizeof(room_);
   }
 
-  /// `WholeIndex` promises that the group holds every axis, which spares tracking what depends on which.
-  template <bool WholeIndex = false, std::signed_integral Flat>
-  [[nodiscard]] VF_INLINE place<channel_count> locate(const axis_group& group, Flat flat) const {
-    index<Job::rank> position{};
-    index_t run = 0;
-    VF_UNROLL
-    for (int k = 0; k < int{Job::rank}; ++k) {
-      if (k >= group.count) break;
-      const axis& a = group.axes[k];
-      const Flat i = k + 1 == group.count ? flat : a.extent.take_remainder(flat);
-      if (k == 0) run = a.extent.divisor() - i;
-      VF_UNROLL
-      for (int id = 0; id < int{Job::rank}; ++id) position[id] = id == a.id ? i : position[id];
+  VF_PLANNER explicit packed_formula(const addressing& a)
+      : rank_(static_cast<int>(a.steps.rank())), step_count_(static_cast<int>(a.steps.steps.size())) {
+    assert(fits(a) && a.offsets.size() == C);
+    std::vector<summand> summands;
+    const auto packed = [&](const linear_sum& s) {
+      const linear_sum moved{s.constant, static_cast<int>(summands.size()), s.count};
+      for (const summand& part : a.steps.parts_of(s)) summands.push_back(part);
+      return moved;
+    };
+    for (std::size_t c = 0; c < C; ++c) offsets_[c] = packed(a.offsets[c]);
+    std::byte* next = room_.data();
+    for (step s : a.steps.steps) {
+      s.a = packed(s.a);
+      s.b = packed(s.b);
+      next = append(next, s);
     }
-    index<Job::rank, line> i{};
+    for (const summand& part : summands) next = append(next, part);
+  }
+
+  /// The place of the index whose lines start `at`. Only marks that the axes in `watched` decide are set.
+  template <class Data>
+  VF_INLINE place<C> evaluate(variables& at, axis_set watched, const Data& data) const {
+    const formula_ref f{rank_, step_count_, reinterpret_cast<const step*>(room_.data()),
+                        reinterpret_cast<const summand*>(room_.data() + step_count_ * sizeof(step))};
+    index<C, line> results;
+    const line_extent extent = evaluate_sums(f, at.data(), watched, data, offsets_.data(), C, results.data());
+    place<C> found{{}, {}, extent.filled, extent.run};
     VF_UNROLL
-    for (int id = 0; id < int{Job::rank}; ++id) {
-      const bool varies = !WholeIndex && job.shape()[id] > 1;
-      i[id] = line{position[id], id == group.axes[0].id, unbounded, axis_set{varies} << id, 0};
+    for (std::size_t c = 0; c < C; ++c) {
+      found.offset[c] = results[c].value;
+      found.slope[c] = results[c].slope;
     }
-    auto found = trace<typename Job::where>(job, i, WholeIndex ? all_axes : group.members);
-    found.run = lesser(found.run, run);
     return found;
+  }
+
+ private:
+  template <class T>
+  static std::byte* append(std::byte* place, const T& item) {
+    std::memcpy(place, &item, sizeof item);
+    return place + sizeof item;
+  }
+
+  int rank_;
+  int step_count_;
+  index<C, linear_sum> offsets_{};
+  alignas(step) index<clamped(144 * C, 2304, 20'000), std::byte> room_{};
+};
+
+/// The same answers from the formula, for tied axes, looked-up indices and more pieces than a fold holds.
+template <std::size_t C, class Data>
+struct formula_locator {
+  static constexpr bool reads_memory = true;
+  packed_formula<C> packed;
+  Data data;
+
+  [[nodiscard]] VF_INLINE index<C> origin() const {
+    auto at = origin_lines();
+    return packed.evaluate(at, 0, data).offset;
+  }
+
+  template <std::signed_integral Flat>
+  [[nodiscard]] VF_INLINE place<C> locate(const axis_group& group, Flat flat) const {
+    auto at = origin_lines();
+    VF_UNROLL_BY(1)
+    for (int k = 0; k < group.count; ++k) {
+      const axis& a = group.axes[k];
+      at[a.id] = {k + 1 == group.count ? flat : a.extent.take_remainder(flat), k == 0 ? 1 : 0};
+    }
+    const index_t room = group.axes[0].extent.divisor() - at[group.axes[0].id].value;
+    place<C> found = packed.evaluate(at, group.members, data);
+    found.run = lesser(found.run, room);
+    return found;
+  }
+
+ private:
+  VF_INLINE static auto origin_lines() {
+    typename packed_formula<C>::variables at;
+    VF_UNROLL
+    for (std::size_t k = 0; k < max_planned_rank; ++k) at[k] = {};
+    return at;
   }
 };
 
-/// `locate` for the CPU. Tracing a tree takes much code, so all callers share one copy.
-template <bool WholeIndex = false, class Locator>
+/// A locator for some axes of a layout, whichever kind it needs, with its type forgotten.
+class stored_locator {
+ public:
+  stored_locator() = default;
+
+  template <class Table>
+  explicit stored_locator(const Table& table, bool is_folded) : is_folded_(is_folded), bytes_(sizeof table) {
+    std::memcpy(bytes_.data(), &table, sizeof table);
+  }
+
+  /// `Folded` is a `folded_locator` of C channels. If the fold is not exact, the formula must fit.
+  template <std::size_t C, class Folded, bool MayNotFold>
+  static stored_locator of(const layout& l, axis_list first, axis_list second = {}) {
+    if constexpr (MayNotFold) {
+      if (!l.folded.exact) return stored_locator(packed_formula<C>(l.addresses), false);
+    }
+    return stored_locator(Folded(l.folded, first, second), true);
+  }
+
+  [[nodiscard]] bool is_folded() const { return is_folded_; }
+
+  template <class Table>
+  [[nodiscard]] const Table& as() const {
+    assert(bytes_.size() == sizeof(Table));
+    return *reinterpret_cast<const Table*>(bytes_.data());
+  }
+
+ private:
+  bool is_folded_ = true;
+  std::vector<char> bytes_;
+};
+
+/// `locate` for the CPU, where all callers share one copy.
+template <class Locator>
 [[gnu::noinline]] auto locate_run(const Locator& locator, const axis_group& group, index_t flat) {
-  return locator.template locate<WholeIndex>(group, flat);
+  return locator.locate(group, flat);
 }
 
 }  // namespace viewfuse::detail

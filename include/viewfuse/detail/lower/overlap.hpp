@@ -1,7 +1,8 @@
 // Decides whether writing a job's destination could change what its source has yet to read.
 #pragma once
 
-#include <viewfuse/detail/lower/fold.hpp>
+#include <viewfuse/detail/lower/pieces.hpp>
+#include <viewfuse/detail/lower/plan_memory.hpp>
 #include <viewfuse/detail/memory/holdings.hpp>
 
 namespace viewfuse::detail {
@@ -13,13 +14,21 @@ enum class overlap : std::uint8_t {
 };
 
 /// The bytes that a channel may touch: `size` of them at `start + k * granularity`, within `span`.
-struct footprint {
+struct byte_pattern {
   byte_range span;
   index_t start = 0;
   index_t granularity = 0;
   index_t size = 0;
 
-  [[nodiscard]] bool meets(const footprint& other) const {
+  byte_pattern() = default;
+
+  /// Of a leaf whose offsets lie in `offsets`, and differ from `one_offset` by multiples of `common`.
+  byte_pattern(const outline_node& leaf, const interval& offsets, index_t one_offset, index_t common)
+      : start(leaf.address + one_offset), granularity(common), size(leaf.element_bytes) {
+    if (size > 0) span = {leaf.address + offsets.low, leaf.address + offsets.high + size};
+  }
+
+  [[nodiscard]] VF_PLANNER bool meets(const byte_pattern& other) const {
     if (!span.meets(other.span)) return false;
     const index_t period = std::gcd(granularity, other.granularity);
     if (period == 0) return true;
@@ -28,141 +37,115 @@ struct footprint {
   }
 
   /// The same, if both repeat every `period` bytes.
-  [[nodiscard]] bool meets_repeated(const footprint& other, index_t period) const {
-    if (span.end - span.begin > period || other.span.end - other.span.begin > period) return true;
-    const auto meets_moved = [&](index_t by) {
-      return meets({{other.span.begin + by, other.span.end + by}, other.start + by, other.granularity, other.size});
-    };
+  [[nodiscard]] bool meets_repeated(const byte_pattern& other, index_t period) const {
+    if (span.size() > period || other.span.size() > period) return true;
     const index_t distance = other.span.begin - span.begin;
     const index_t to_next = floor_mod(distance, period) - distance;
-    return meets_moved(to_next) || meets_moved(to_next - period);
+    return meets(other.moved(to_next)) || meets(other.moved(to_next - period));
   }
 
   /// Whether, moving in step, the two only ever meet at the same index.
-  [[nodiscard]] bool shares_element_with(const footprint& other) const {
-    const auto holds = [](const footprint& a, const footprint& b) {
-      return a.start <= b.start && b.start + b.size <= a.start + a.size &&
-             (a.size == b.size || a.granularity % a.size == 0);
-    };
-    return holds(*this, other) || holds(other, *this);
-  }
-};
-
-/// A leaf, with the rules that lead to it. Equal paths are equal mappings, even where they do not fold.
-struct leaf_path {
-  footprint memory;
-  std::string path;
-};
-
-class path_finder {
- public:
-  std::vector<leaf_path> channels;
-  std::vector<leaf_path> lookups;
-
-  template <class T, std::size_t R, class Space>
-  void find(const ref<T, R, Space>& leaf, std::string path, bool looked_up) {
-    index_t granularity = 0;
-    for (const index_t k : axes<R>())
-      granularity = std::gcd(granularity, leaf.shape()[k] > 1 ? leaf.byte_strides()[k] : 0);
-    extend(path, leaf.shape());
-    extend(path, leaf.byte_strides());
-    (looked_up ? lookups : channels)
-        .push_back({{leaf.span(), reinterpret_cast<index_t>(leaf.data()), granularity, sizeof(T)}, path});
-  }
-
-  template <std::size_t R>
-  void find(const counter<R>& /*leaf*/, const std::string& /*path*/, bool looked_up) {
-    if (!looked_up) channels.emplace_back();
-  }
-
-  template <std::size_t R, class Rule, class Parent, class... Operands>
-  void find(const remap<R, Rule, Parent, Operands...>& node, std::string path, bool looked_up) {
-    extend(path, node.shape());
-    extend(path, index_rule(node.rule()));
-    extend(path, node.parent().shape());
-    find(node.parent(), path, looked_up);
-    [&]<std::size_t... Ks>(std::index_sequence<Ks...>) {
-      (find(at<Ks + 1>(node.inputs()), {}, true), ...);
-    }(std::index_sequence_for<Operands...>{});
-  }
-
-  template <class F, class... Parents>
-  void find(const zip<F, Parents...>& node, const std::string& path, [[maybe_unused]] bool looked_up) {
-    [&]<std::size_t... Ks>(std::index_sequence<Ks...>) {
-      (find(at<Ks>(node.inputs()), path, looked_up), ...);
-    }(std::index_sequence_for<Parents...>{});
+  [[nodiscard]] bool shares_element_with(const byte_pattern& other) const {
+    return holds_element_of(other) || other.holds_element_of(*this);
   }
 
  private:
-  template <class T>
-  static void extend(std::string& path, const T& step) {
-    path += __PRETTY_FUNCTION__;  // it names T
-    if constexpr (!std::is_empty_v<T>) path.append(reinterpret_cast<const char*>(&step), sizeof(T));
+  [[nodiscard]] byte_pattern moved(index_t by) const {
+    byte_pattern copy = *this;
+    copy.span = {span.begin + by, span.end + by};
+    copy.start += by;
+    return copy;
+  }
+
+  [[nodiscard]] bool holds_element_of(const byte_pattern& part) const {
+    const bool is_inside = start <= part.start && part.start + part.size <= start + size;
+    return is_inside && (size == part.size || granularity % size == 0);
   }
 };
 
-/// What an exact fold knows of a channel as these axes vary, which is more than its leaf does.
-template <std::size_t C>
-footprint narrowed(const fold<C>& f, const axis_group& varied, std::size_t channel, index_t address, index_t size) {
-  if (size == 0) return {};  // a counter
-  const index_t start = address + f.locator.start[channel];
-  footprint touched{{start, start + size}, start, f.granularity(varied, channel), size};
-  for (const axis& a : varied) {
-    const byte_range reach = f.reach(a, channel);
-    touched.span = {touched.span.begin + reach.begin, touched.span.end + reach.end};
+/// What can be known of how a job's channels lie to one another: from its fold if that is exact, and else from its
+/// formula, which shows less.
+class channel_geometry {
+ public:
+  VF_PLANNER explicit channel_geometry(const outline& o) : outline_(o), job_(lowering::of(o)) {
+    if (job_.obstacle == nullptr && job_.steps.count_of(step::opaque) == 0)
+      folded_ = folder::of(job_.addresses(), folder::max_pieces);
   }
-  return touched;
-}
 
-template <std::size_t C>
-bool move_in_step(const fold<C>& f, std::size_t first, std::size_t second) {
-  bool same = true;
-  for (const axis& a : f.axes) {
-    f.for_each_piece(a, [&](const piece<C>& p, index_t begin) {
-      for (const index_t i : {begin, p.end - 1}) {
-        same &= p.offset_at(first, i) == p.offset_at(second, i);
-      }
-    });
+  /// If not, nothing else may be asked.
+  [[nodiscard]] bool is_known() const { return job_.obstacle == nullptr; }
+  [[nodiscard]] const lowered_job& job() const { return job_; }
+  /// None unless the fold is exact.
+  [[nodiscard]] axis_list axes() const { return folded_.exact ? axis_list(folded_.axes) : axis_list(); }
+
+  [[nodiscard]] VF_PLANNER byte_pattern pattern_of(index_t c) const {
+    if (folded_.exact) return pattern_over(folded_.axes, c);
+    const bounded_sum& offset = job_.read_of(c).offset;
+    index_t common = 0;
+    for (const summand& part : job_.steps.parts_of(offset.value)) common = std::gcd(common, part.factor);
+    return {leaf_of(c), offset.range, offset.value.constant, common};
   }
-  return same;
-}
 
-/// The careful check, for a job whose leaves do share addresses. The job must not be empty.
-template <class Job>
-[[gnu::noinline]] overlap classify_overlap(const Job& job) {
-  path_finder finder;
-  finder.find(job.destination, {}, false);
-  finder.find(job.source, {}, false);
-  const auto judge = [&](const auto& footprint_of, const auto& in_step) {
-    overlap worst = overlap::none;
-    for (std::size_t out = 0; out < Job::outputs::size; ++out) {
-      const footprint written = footprint_of(out);
-      for (const leaf_path& read : finder.lookups) {
-        if (written.meets(read.memory)) return overlap::unknown;
-      }
-      for (std::size_t in = Job::outputs::size; in < Job::channel_count; ++in) {
-        if (!written.meets(footprint_of(in))) continue;
-        if (!in_step(out, in) || !written.shares_element_with(footprint_of(in))) return overlap::unknown;
-        worst = overlap::in_place;
+  /// As some of `axes()` vary.
+  [[nodiscard]] VF_PLANNER byte_pattern pattern_over(axis_list varied, index_t c) const {
+    const index_t start = folded_.start[c];
+    return {leaf_of(c), reach(varied, c) + interval{start, start}, start, granularity(varied, c)};
+  }
+
+  /// Whether two channels are as far apart at every index as the starts of their patterns are.
+  [[nodiscard]] VF_PLANNER bool move_in_step(index_t first, index_t second) const {
+    if (job_.steps.differ_by_constant(job_.read_of(first).offset.value, job_.read_of(second).offset.value)) return true;
+    bool same = folded_.exact;
+    for (const folded_axis& a : axes()) {
+      for (const piece& p : a.pieces) {
+        same &= p.lines[first].value == p.lines[second].value;
+        same &= p.length == 1 || p.lines[first].slope == p.lines[second].slope;
       }
     }
-    return worst;
-  };
-
-  const auto& paths = finder.channels;
-  const auto same_path = [&](std::size_t a, std::size_t b) { return !Job::looks_up && paths[a].path == paths[b].path; };
-  const overlap by_leaves = judge([&](std::size_t c) { return paths[c].memory; }, same_path);
-  if constexpr (Job::plannable) {
-    if (by_leaves != overlap::unknown || make_task(job).has_empty_view) return by_leaves;
-    const fold<Job::channel_count> f(job);
-    if (!f.exact) return by_leaves;
-    // Where a fill hides one of several outputs, its offset is that of a neighbour, which the others may not read.
-    constexpr bool hides_some = Job::outputs::size > 1 && channels<decltype(job.destination)>::fills > 0;
-    return judge([&](std::size_t c) { return narrowed(f, f.axes, c, paths[c].memory.start, paths[c].memory.size); },
-                 [&](std::size_t a, std::size_t b) { return hides_some ? same_path(a, b) : move_in_step(f, a, b); });
-  } else {
-    return by_leaves;
+    return same;
   }
+
+  [[nodiscard]] bool is_channel(const outline_node& node) const {
+    for (const channel& c : job_.channels) {
+      if (&outline_.nodes[c.node] == &node) return true;
+    }
+    return false;
+  }
+
+ private:
+  [[nodiscard]] const outline_node& leaf_of(index_t c) const { return outline_.nodes[job_.channels[c].node]; }
+
+  const outline& outline_;
+  lowered_job job_;
+  fold folded_;
+};
+
+/// The careful check, for a job whose leaves do share addresses.
+VF_PLANNER inline overlap classify_overlap(const outline& o) {
+  const channel_geometry geometry(o);
+  if (!geometry.is_known()) return overlap::unknown;
+  const lowered_job& job = geometry.job();
+  overlap worst = overlap::none;
+  for (index_t out = 0; out < job.outputs; ++out) {
+    const byte_pattern written = geometry.pattern_of(out);
+    for (const outline_node& leaf : o.source_nodes()) {
+      if (leaf.role != outline_node::memory || geometry.is_channel(leaf)) continue;
+      index_t common = 0;
+      for (index_t k = 0; k < leaf.shape.size(); ++k) common = std::gcd(common, leaf.shape[k] > 1 ? leaf.strides[k] : 0);
+      const interval offsets{leaf.span.begin - leaf.address, leaf.span.end - leaf.element_bytes - leaf.address};
+      if (written.meets({leaf, offsets, 0, common})) return overlap::unknown;
+    }
+    for (index_t in = job.outputs; in < std::ssize(job.channels); ++in) {
+      const byte_pattern read = geometry.pattern_of(in);
+      if (!written.meets(read)) continue;
+      if (!geometry.move_in_step(out, in) || !written.shares_element_with(read)) return overlap::unknown;
+      // Where a fill hides one of several outputs, its offset is that of a neighbour, which the others may not read.
+      const fill_mask unwritten = job.outputs > 1 ? job.channels[out].guards : 0;
+      if (unwritten != 0 && !job.hide_alike(unwritten, job.channels[in].guards)) return overlap::unknown;
+      worst = overlap::in_place;
+    }
+  }
+  return worst;
 }
 
 /// Calls `visit` on the span of each array and ref in a tree.
@@ -174,30 +157,37 @@ void for_each_span(const V& v, const Visit& visit) {
   });
 }
 
+inline bool is_written(const outline& o, const byte_range& span) {
+  for (const outline_node& node : o.destination_nodes()) {
+    if (node.span.meets(span)) return true;
+  }
+  return false;
+}
+
 /// Whether the user's code in a tree might read a job's destination, at any index.
-template <class Job, view Tree>
-bool users_code_reaches(const Job& job, const Tree& tree) {
-  const holdings held = holdings_of(tree);
+template <class Where, view Tree>
+bool users_code_reaches(const outline& o, const Tree& tree) {
   bool reaches = false;
-  for_each_span(job.destination, [&](const byte_range& written) {
-    reaches |= held.may_reach<typename Job::where>(written);
+  if constexpr (has_users_code<Tree>) {
+    const holdings held = holdings_of(tree);
+    for (const outline_node& node : o.destination_nodes())
+      reaches |= node.role == outline_node::memory && held.may_reach<Where>(node.span);
     for_each_view(tree, [&]<class Node>(const Node& node) {
-      if constexpr (user_wrapper<Node>)
-        for_each_span(node, [&](const byte_range& read) { reaches |= written.meets(read); });
+      if constexpr (user_wrapper<Node> && !rule_wrapper<Node>)
+        for_each_span(node, [&](const byte_range& read) { reaches |= is_written(o, read); });
     });
-  });
+  }
   return reaches;
 }
 
-/// `source` is the view that the job's source was borrowed from.
-template <class Job, view Source>
-overlap find_overlap(const Job& job, const Source& source) {
-  if (users_code_reaches(job, source)) return overlap::unknown;
-  bool shared = false;
-  for_each_span(job.destination, [&](const byte_range& written) {
-    for_each_span(job.source, [&](const byte_range& read) { shared |= written.meets(read); });
-  });
-  return shared ? classify_overlap(job) : overlap::none;
+/// `source` is the view that the job's source was borrowed from. The job must not be empty.
+template <class Where, view Source>
+overlap find_overlap(const outline& o, const Source& source) {
+  if (users_code_reaches<Where>(o, source)) return overlap::unknown;
+  for (const outline_node& node : o.source_nodes()) {
+    if (is_written(o, node.span)) return *remembered(o, {}, classify_overlap);
+  }
+  return overlap::none;
 }
 
 }  // namespace viewfuse::detail

@@ -2,7 +2,8 @@
 // segment; further passes reduce those. Short segments keep the machine full and floating-point sums accurate.
 #pragma once
 
-#include <viewfuse/detail/lower/layout.hpp>
+#include <viewfuse/detail/lower/lookups.hpp>
+#include <viewfuse/detail/lower/task.hpp>
 
 namespace viewfuse::detail {
 
@@ -40,33 +41,10 @@ struct reduction_target {
 };
 
 /// The job's destination is a stand-in whose offset is the number of the output, so it is constant on reduced axes.
-struct reduction_plan {
+struct reduction_axes {
   axis_group reduced;  ///< both in the order of the lead input
   axis_group kept;
   bool reduces_fastest_axis = false;
-  index_t segment_length = 0;
-  index_t segments = 0;
-
-  template <std::size_t C>
-  reduction_plan(layout<C>& l, axis_set reduced_axes) {
-    const std::size_t lead = l.lead();
-    const auto step = [&](const axis& a) { return l.slope(a, lead) == 0 ? unbounded : magnitude(l.slope(a, lead)); };
-    auto order = l.axes.axes;
-    sort_few(order.data(), l.axes.count, step);
-    for (axis& a : span_of(order.data(), l.axes.count)) {
-      if (l.folded.exact) l.folded.straighten(a, lead);
-      ((reduced_axes >> a.id & 1) != 0 ? reduced : kept).add(a);
-    }
-    reduces_fastest_axis = (reduced_axes >> order[0].id & 1) != 0;
-    for (axis_group* group : {&reduced, &kept}) {
-      if (l.folded.exact && group->count > 0) *group = l.folded.merged(*group, l.operands);
-    }
-  }
-
-  void cut_segments(index_t length) {
-    segment_length = length;
-    segments = ceil_div(reduced.size, length);
-  }
 
   [[nodiscard]] static axis_group join(axis_group inner, const axis_group& outer) {
     for (const axis& a : outer) inner.add(a);
@@ -74,16 +52,37 @@ struct reduction_plan {
   }
 };
 
-/// The value so many steps along a run.
-template <class Task>
-VF_INLINE typename Task::values load_along(const Task& task, const place<Task::channel_count>& start, index_t steps) {
-  typename Task::values loaded{};
-  for_numbers<Task::inputs>([&](auto k) {
-    constexpr std::size_t c = Task::outputs + k;
-    if (!task.hidden(c, start.filled))
-      at<k>(loaded) = Task::template load<k>(task.operands[c].address + start.offset[c] + steps * start.slope[c]);
-  });
-  return loaded;
+/// With as many pieces as fill about 12 KB of a kernel's parameters.
+template <std::size_t C>
+using reduction_locator = folded_locator<C, (750 / C < folder::max_pieces ? 750 / C : folder::max_pieces)>;
+
+/// `Pass` is how a backend shares out the work.
+template <class Pass>
+struct reduction_plan {
+  bool is_possible = false;  ///< if not, the source must be collected first
+  Pass pass;
+  mark_meanings marks;
+  stored_locator locator;
+};
+
+template <class Pass, std::size_t C, bool MayNotFold>
+VF_PLANNER reduction_plan<Pass> plan_reduction(const outline& o) {
+  const layout l = layout_maker::of(o, reduction_locator<C>::capacity);
+  if (l.obstacle != nullptr || !(l.folded.exact || packed_formula<C>::fits(l.addresses))) return {};
+  const index_t lead = l.lead();
+  const auto is_reduced = [&](const folded_axis& a) { return l.addresses.steps.factor_of(l.addresses.offsets[0], a.id) == 0; };
+
+  folded_axes all = l.folded.axes;
+  sort_by_slope(all, lead, unbounded);
+  folded_axes reduced;
+  folded_axes kept;
+  for (const folded_axis& a : all) (is_reduced(a) ? reduced : kept).push_back(l.folded.exact ? straightened(a, lead) : a);
+  if (l.folded.exact) {
+    reduced = merged(reduced, l.guards);
+    kept = merged(kept, l.guards);
+  }
+  const reduction_axes axes{axis_group(reduced), axis_group(kept, count_pieces(reduced)), is_reduced(all[0])};
+  return {true, Pass(axes), mark_meanings(l), stored_locator::of<C, reduction_locator<C>, MayNotFold>(l, reduced, kept)};
 }
 
 }  // namespace viewfuse::detail

@@ -15,6 +15,7 @@ template <class F, class Where, class Space = typename functor_space<F>::type>
 class shallow_copy : public like_rule<F> {
  public:
   using space = Space;
+  using original = F;
 
   explicit shallow_copy(const F& f) : copy_(f) {}
   [[nodiscard]] const char* name() const { return name_of(*copy_, user_wrapper<F> ? "wrapper" : "callable"); }
@@ -34,10 +35,65 @@ auto borrow_callable(const F& f) {
   if constexpr (std::is_trivially_copyable_v<F> && !holds_lambda<F>) {
     return f;
   } else if constexpr (has_fill<F>) {
-    return filling<shallow_copy<decltype(f.rule), Where>, decltype(f.fill)>{
+    return filling<shallow_copy<decltype(f.rule), Where>, decltype(f.fill), by_user>{
         {}, shallow_copy<decltype(f.rule), Where>(f.rule), f.fill};
   } else {
     return shallow_copy<F, Where>(f);
+  }
+}
+
+/// A user's rule that has no fill, and so must land inside its parent.
+template <class Rule, std::size_t ParentRank, class Where>
+struct guarded_rule : like_rule<Rule> {
+  static constexpr bool guarded = true;
+  Rule users_own;
+  index<ParentRank> parent_shape;
+  range_guard guard;
+  [[nodiscard]] const char* name() const { return name_of(users_own, "remapped"); }
+
+  template <class Space>
+  [[nodiscard]] auto borrowed_for() const {
+    return guarded_rule<decltype(borrow_callable<Space>(users_own)), ParentRank, Space>{
+        {}, borrow_callable<Space>(users_own), parent_shape, {guard.call, memory<Space>::fault_flag()}};
+  }
+
+  template <std::size_t R, coordinate C>
+    requires std::invocable<callable<Rule>, const index<R, C>&>
+  VF_INLINE index<ParentRank, C> operator()(const index<R, C>& i) const {
+    index<ParentRank, C> source = call<Where>(users_own, i);
+    VF_UNROLL
+    for (const index_t k : axes<ParentRank>()) source[k] = guard(source[k], parent_shape[k]);
+    return source;
+  }
+};
+
+/// A wrapper's `parent_index`, less the wrapper's ownership.
+template <class Wrapper, class Where>
+struct rule_of_wrapper {
+  static constexpr bool one_to_one = one_to_one_rule<Wrapper>;
+  adapted<Wrapper> wrapper;
+  [[nodiscard]] const char* name() const { return name_of(*wrapper, "wrapper"); }
+
+  template <class Index>
+  VF_INLINE auto operator()(const Index& i) const -> decltype(parent_index_for<Where>(*wrapper, i)) {
+    return parent_index_for<Where>(*wrapper, i);
+  }
+};
+
+/// The remap that a wrapper with a rule amounts to, over some form of its parent. The wrapper must outlive it.
+template <class Where, rule_wrapper V, class Parent>
+auto as_remap(const V& v, const Parent& parent) {
+  using rule = rule_of_wrapper<V, Where>;
+  const auto shape = shape_of(v);
+  const index_t size = checked_size("parent_index", shape, sizeof(element_t<V>));
+  if constexpr (requires { v.fill; }) {
+    return remap(shape, filling<rule, element_t<V>, by_user>{{}, {adapted(v)}, element_t<V>(v.fill)}, parent);
+  } else {
+    const auto from = shape_of(parent);
+    if (size > 0 && size_of(from) == 0)
+      fail("parent_index: the parent's shape ", from, " is empty, so the rule cannot land in it");
+    const range_guard guard{"parent_index", memory<Where>::fault_flag()};
+    return remap(shape, guarded_rule<rule, rank_v<Parent>, Where>{{}, {adapted(v)}, from, guard}, parent);
   }
 }
 
@@ -55,7 +111,8 @@ template <class S, class M, std::size_t R, class Rule, class Parent>
   requires std::same_as<element_t<Parent>, S>
 auto project(const member<S, M>& field, const remap<R, Rule, Parent>& v) {
   if constexpr (has_fill<Rule>) {
-    using rule = filling<decltype(v.rule().rule), std::remove_const_t<M>>;
+    using author = std::conditional_t<is_users_rule<Rule>, by_user, library>;
+    using rule = filling<decltype(v.rule().rule), std::remove_const_t<M>, author>;
     return remap(v.shape(), rule{{}, v.rule().rule, field(v.rule().fill)}, project(field, v.parent()));
   } else {
     return remap(v.shape(), v.rule(), project(field, v.parent()));
@@ -73,6 +130,8 @@ struct borrow_node {
   auto operator()(const V& v, const Parents&... parents) const {
     if constexpr (owning<V>) {
       return v.borrow();
+    } else if constexpr (rule_wrapper<V>) {
+      return as_remap<Where>(v, parents...);
     } else if constexpr (user_wrapper<V>) {
       return tabulated(shape_of(v), shallow_copy<V, Where, space_t<V>>(v));
     } else if constexpr (std::same_as<Where, device> && guards_anywhere<V>) {

@@ -114,11 +114,21 @@ class holdings {
   std::vector<index_t> other_words_;  ///< those that might be addresses
 };
 
+/// Whether a tree has code of a user's that might hold memory. Most have none, and need no search.
+template <class V>
+inline constexpr bool has_users_code = user_wrapper<V>;
+template <std::size_t R, class Rule, class... Parents>
+inline constexpr bool has_users_code<remap<R, Rule, Parents...>> =
+    is_users_rule<Rule> || (has_users_code<Parents> || ...);
+template <class F, class... Parents>
+inline constexpr bool has_users_code<zip<F, Parents...>> =
+    (!built_in_functor<F> && holdings::may_hold_memory<F>) || (has_users_code<Parents> || ...);
+
 /// What the user's code anywhere in a tree holds.
 template <view V>
-holdings holdings_of(const V& tree) {
+holdings holdings_of([[maybe_unused]] const V& tree) {
   holdings found;
-  for_each_view(tree, [&](const auto& node) { found.search_node(node); });
+  if constexpr (has_users_code<V>) for_each_view(tree, [&](const auto& node) { found.search_node(node); });
   return found;
 }
 

@@ -74,9 +74,8 @@ class ref : public detail::view_interface<ref<T, R, Space>, R, Space> {
     return {data_, byte_strides_, i};
   }
 
-  template <class Coordinate>
-  [[nodiscard]] VF_INLINE Coordinate byte_offset(const index<R, Coordinate>& i) const {
-    Coordinate offset = 0;
+  [[nodiscard]] VF_INLINE index_t byte_offset(const index<R>& i) const {
+    index_t offset = 0;
     VF_UNROLL
     for (index_t k = 0; k < index_t{R}; ++k) offset += i[k] * byte_strides_[k];
     return offset;

@@ -15,12 +15,16 @@ struct varying_shift_rule {
 
   template <std::size_t R, coordinate C>
   VF_INLINE index<R, C> operator()(index<R, C> i, const auto& amounts) const {
-    const C offset = amounts(i, [&](integer amount) { return offset_for_shift<Mode>(amount, extent); });
-    const C moved = through_border<Mode>(pick(i, axis) + offset, extent);
+    const C moved = through_border<Mode>(pick(i, axis) + amounts(i), extent);
     VF_UNROLL
     for (const index_t k : axes<R>()) i[k] = k == axis ? moved : i[k];
     return i;
   }
+
+  [[nodiscard]] interval positions() const {
+    return repeats<Mode> ? interval{0, Mode::period(extent) - 1} : interval{-extent, extent};
+  }
+  [[nodiscard]] VF_INLINE index_t position(integer amount) const { return offset_for_shift<Mode>(amount, extent); }
 };
 
 template <view P, integer_view Amounts, class Border>

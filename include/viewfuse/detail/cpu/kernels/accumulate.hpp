@@ -56,14 +56,14 @@ struct accumulate_kernel {
   VF_SIMD_INLINE void prefetch(const located& start, index_t first) const {
     VF_UNROLL
     for (std::size_t c = Task::outputs; c < Task::channel_count; ++c) {
-      const index_t address = task.operands[c].address + start.offset[c] + first * start.slope[c] + ahead[c];
+      const index_t address = task.addresses[c] + start.offset[c] + first * start.slope[c] + ahead[c];
       for (index_t k = 0; k < batch * start.slope[c]; k += cache_line) prefetch_line(address + k);
     }
   }
 
   template <bool Fresh>
   VF_SIMD_INLINE void add(accumulator& total, const located& start, index_t k) const {
-    const accumulator value = task.evaluate(load_along(task, start, k), start.filled);
+    const accumulator value = task.evaluate(task.load_along(start, k), start.filled);
     if constexpr (Fresh) {
       total = value;
     } else {

@@ -34,7 +34,7 @@ span_of<const spot> list_spots(const route& r, const box& b, axis_order axes, ta
   index_t known = 1;
   for (const index_t axis : axes) {
     spot first{};  // added last, as the other positions are made from the spots without it
-    r.for_each_segment(b, axis, [&](const segment& s) {
+    r.for_each_leg(b, axis, [&](const leg& s) {
       const index_t begin = s.begin - b.first[axis];
       if (begin == 0) first = {s.offset, s.filled};
       for (index_t k = 0; k < known; ++k) {
@@ -58,7 +58,7 @@ class box_memo {
     bool alike = listed_.extent == b.extent;
     for (int k = 0; alike && k < r.rank; ++k) {
       if (listed_.first[k] == b.first[k]) continue;
-      const segment& s = r.segment_at(k, listed_.first[k]);
+      const leg& s = r.leg_at(k, listed_.first[k]);
       alike = s.begin <= b.first[k] && greater(listed_.first[k], b.first[k]) + b.extent[k] <= s.end;
       shift_ += s.slope * (b.first[k] - listed_.first[k]);
     }
@@ -92,14 +92,14 @@ class stretch_list {
   /// Returns whether the list changed.
   bool update(const route& r, const box& b, axis_order axes) {
     if (!memo_.is_new(r, b)) return false;
-    index<max_segments, segment> parts;
-    const span_of<const segment> visible = r.visible_segments(b, axes[0], parts);
+    index<max_legs, leg> parts;
+    const span_of<const leg> visible = r.visible_legs(b, axes[0], parts);
     const span_of<const spot> rows = list_spots(r, b, axes.after(1), spots_);
     stretch* const first = stretches_.reserve(rows.size() * visible.size());
     stretch* out = first;
     index_t position = -b.first[axes[0]];
     for (const spot& row : rows) {
-      for (const segment& s : r.hides(row.filled) ? visible.first(0) : visible) {
+      for (const leg& s : r.hides(row.filled) ? visible.first(0) : visible) {
         *out++ = {r.origin + row.offset + s.offset, s.slope, s.count(), position + s.begin, row.filled | s.filled};
       }
       position += b.extent[axes[0]];

@@ -23,7 +23,7 @@ class column_table {
   /// Adds at most `most` columns from a place on, and returns how many.
   index_t add(const place<C>& start, index_t most) {
     const index_t length = lesser(start.run, most);
-    if (length > short_run) runs_[run_count_++] = {length, start.filled, start.offset, start.slope};
+    if (length > short_run) runs_[run_count_++] = {start.offset, start.slope, start.filled, length};
     for (index_t k = 0; length <= short_run && k < length; ++k) {
       single_column<C>& column = singles_[single_count_++];
       singles_filled_ |= column.filled = start.filled;
@@ -32,15 +32,14 @@ class column_table {
     return length;
   }
 
-  /// With their lengths as their ends.
-  [[nodiscard]] span_of<const piece<C>> runs() const { return {runs_.data(), run_count_}; }
+  [[nodiscard]] span_of<const place<C>> runs() const { return {runs_.data(), run_count_}; }
   [[nodiscard]] span_of<const single_column<C>> singles() const { return {singles_.data(), single_count_}; }
   [[nodiscard]] fill_mask singles_filled() const { return singles_filled_; }
 
  private:
   static constexpr index_t short_run = 8;
 
-  index<lesser<std::size_t>(64, 256 / C), piece<C>> runs_;
+  index<lesser<std::size_t>(64, 256 / C + 1), place<C>> runs_;
   index<(24 << 10) / sizeof(single_column<C>), single_column<C>> singles_;
   index_t run_count_ = 0;
   index_t single_count_ = 0;

@@ -49,9 +49,9 @@ concept plain_number = std::is_arithmetic_v<T> || half_number<T> || half_precisi
 
 /// Whether a program runs none of a user's code, be it a functor or an element's operator.
 template <class Program>
-inline constexpr bool is_built_in = plain_number<program_result<Program>>;
-template <class T, std::size_t Bit, std::size_t N, class Inner>
-inline constexpr bool is_built_in<filled_with<T, Bit, N, Inner>> = plain_number<T> && is_built_in<Inner>;
+inline constexpr bool is_built_in = plain_number<typename Program::result>;
+template <class T, class Inner>
+inline constexpr bool is_built_in<filled_with<T, Inner>> = plain_number<T> && is_built_in<Inner>;
 template <class Result, class F, class... Arguments>
 inline constexpr bool is_built_in<applied<Result, F, Arguments...>> =
     plain_number<Result> && built_in_functor<F> && (is_built_in<Arguments> && ...);
@@ -74,17 +74,18 @@ struct evaluate_kernel {
   VF_SIMD_INLINE static void run(const Task* task, const addresses* shared, index_t count) {
     const auto& program = for_loop(task->program);
     const addresses at = *shared;
+    const fill_state no_fills{0, task->marks_of_fill.data()};
     for (index_t first = 0; first < count; first += batch) {
       if constexpr (Width > 16 && ends_in_half<decltype(task->program)>) {
         index<batch, float> wide;
         VF_INDEPENDENT_ITERATIONS
         for (index_t k = 0; k < batch; ++k)
-          wide[k] = value(detail::at<0>(program.arguments), at, first + k, 0, inputs{});
+          wide[k] = value(detail::at<0>(program.arguments), at, first + k, no_fills, inputs{});
         for (index_t k = 0; k < batch; k += 8) store_halves<typename Task::result>(at[0] + 2 * (first + k), &wide[k]);
       } else {
         VF_INDEPENDENT_ITERATIONS
         for (index_t k = 0; k < batch; ++k)
-          store_all(at, first + k, value(program, at, first + k, 0, inputs{}), outputs{});
+          store_all(at, first + k, value(program, at, first + k, no_fills, inputs{}), outputs{});
       }
     }
   }
@@ -100,8 +101,10 @@ struct evaluate_kernel {
       const index_t batched = s.filled == 0 && s.step == 1 ? s.count / batch * batch : 0;
       if (batched > 0) run_on<evaluate_kernel>(set, &task, &at, batched);
       const auto& program = for_loop(task.program);
+      const auto marks_of_fill = task.marks_of_fill;  // which no store can alias
+      const fill_state filled{s.filled, marks_of_fill.data()};
       for (index_t k = batched; k < s.count * s.step; k += s.step)
-        store_all(at, k, value(program, at, k, s.filled, inputs{}), outputs{});
+        store_all(at, k, value(program, at, k, filled, inputs{}), outputs{});
     }
   }
 
@@ -128,11 +131,11 @@ struct evaluate_kernel {
 
   template <class Program, std::size_t... Is>
   VF_SIMD_INLINE static auto value(const Program& program, [[maybe_unused]] const addresses& at,
-                                   [[maybe_unused]] index_t k, fill_mask filled,
+                                   [[maybe_unused]] index_t k, const fill_state& filled,
                                    std::index_sequence<Is...> /*inputs*/) {
     const pack<carrier<typename Task::template input<Is>>...> loaded{
         {load<typename Task::template input<Is>>(at[Task::outputs + Is], k)}...};
-    return program.template evaluate<host>(loaded, filled);
+    return program.template evaluate<host, 0, 0>(loaded, filled);
   }
 
   template <std::size_t... Os>
@@ -150,10 +153,11 @@ struct evaluate_kernel {
 class erased_task {
  public:
   bool only_moves;
+  index_t outputs;
 
   template <class Task>
   erased_task(const Task& task, instruction_set set)
-      : only_moves(Task::only_moves), task_(&task), evaluate_(evaluate_kernel<Task>::evaluate), set_(set) {}
+      : only_moves(Task::only_moves), outputs(Task::outputs), task_(&task), evaluate_(evaluate_kernel<Task>::evaluate), set_(set) {}
 
   /// Does a series of elements of dense arrays, one at each channel's address. Outputs must not overlap inputs. A
   /// task that only moves is asked only for one element of a fill.

@@ -8,14 +8,14 @@ namespace viewfuse::detail::cpu {
 
 using any_element = index<max_planned_element, char>;
 
-inline constexpr index_t max_stencilled_period = 8;  ///< bytes; longer ones are painted as fast one by one
+inline constexpr index_t max_masked_period = 8;  ///< bytes; longer ones are painted as fast one by one
 
 /// Does the start of `paint`'s range through a mask, many short periods to a vector, and returns where it stopped.
 template <class = on_demand>
-index_t stencil(const byte_range& range, index_t length, index_t period, const any_element& value, index_t size) {
+index_t paint_through_mask(const byte_range& range, index_t length, index_t period, const any_element& value, index_t size) {
   using bytes = simd<std::uint8_t, 16>;
-  index<max_stencilled_period * bytes::lanes, char> kept;
-  index<max_stencilled_period * bytes::lanes, char> painted;
+  index<max_masked_period * bytes::lanes, char> kept;
+  index<max_masked_period * bytes::lanes, char> painted;
   const index_t pattern = period * bytes::lanes;
   for (index_t k = 0; k < pattern; ++k) {
     kept[k] = k % period < length ? char{0} : char(~0);
@@ -37,8 +37,8 @@ index_t stencil(const byte_range& range, index_t length, index_t period, const a
 /// Repeats a value over the first `length` bytes of every `period` in a range.
 template <class = on_demand>
 void paint(byte_range range, index_t length, index_t period, any_element value, index_t size) {
-  if (period <= max_stencilled_period && range.end - range.begin >= 512 * period)
-    range.begin = stencil(range, length, period, value, size);
+  if (period <= max_masked_period && range.end - range.begin >= 512 * period)
+    range.begin = paint_through_mask(range, length, period, value, size);
   for (; is_word_size(2 * size) && 2 * size <= length; size *= 2) __builtin_memcpy(&value[size], value.data(), size);
   with_size(size, [=, end = range.end](auto brush) {
     any_element local;  // which no store can alias
@@ -57,7 +57,7 @@ template <class = on_demand>
 void paint_fills(const erased_task& task, const route& input, const box& b, index_t copy) {
   const index_t size = input.element_size();
   const index_t end = copy + size * b.size(input.destination_order());
-  for (fill_mask left = input.memory.guards; left != 0;) {
+  for (fill_mask left = input.guards; left != 0;) {
     const fill_mask fill = fill_mask{1} << (31 - __builtin_clz(left));
     left ^= fill;
     any_element value;
@@ -66,7 +66,7 @@ void paint_fills(const erased_task& task, const route& input, const box& b, inde
     index_t stride = size;
     for (int k = 0; k < input.rank; stride *= b.extent[k++]) {
       const fill_mask everywhere = k + 1 == input.rank ? input.always_filled : 0;
-      input.for_each_segment(b, k, [&](const segment& s) {
+      input.for_each_leg(b, k, [&](const leg& s) {
         if (((s.filled | everywhere) & fill) == 0) return;
         paint({copy + (s.begin - b.first[k]) * stride, end}, s.count() * stride, stride * b.extent[k], value, size);
       });

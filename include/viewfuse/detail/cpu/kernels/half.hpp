@@ -38,18 +38,18 @@ from_half vectorisable_functor(const convert<Result>& /*cast*/) {
 }
 
 template <class Program>
-using program_result = decltype(std::declval<Program>().template evaluate<host>(0, 0));
+using program_result = typename Program::result;
 
 /// A program with its casts from half precision replaced.
 template <class Result, class F, class... Arguments>
 auto vectorisable(const applied<Result, F, Arguments...>& node);
-template <std::size_t K, class T>
-input<K, T> vectorisable(const input<K, T>& leaf) {
+template <class T>
+input<T> vectorisable(const input<T>& leaf) {
   return leaf;
 }
-template <class T, std::size_t Bit, std::size_t N, class Inner>
-auto vectorisable(const filled_with<T, Bit, N, Inner>& node) {
-  return filled_with<T, Bit, N, decltype(vectorisable(node.inner))>{node.fills, vectorisable(node.inner)};
+template <class T, class Inner>
+auto vectorisable(const filled_with<T, Inner>& node) {
+  return filled_with<T, decltype(vectorisable(node.inner))>{node.fill, vectorisable(node.inner)};
 }
 template <class Result, class F, class... Arguments>
 auto vectorisable(const applied<Result, F, Arguments...>& node) {

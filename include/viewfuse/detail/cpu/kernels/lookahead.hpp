@@ -82,7 +82,7 @@ class line_lister {
     for (const index_t k : r.own_order().first(r.rank - 1)) {
       index_t low = unbounded;
       index_t high = -unbounded;
-      for (const segment& s : r.along(k)) {
+      for (const leg& s : r.along(k)) {
         low = lesser(low, lesser(s.offset, s.offset_at(s.end - 1)));
         high = greater(high, greater(s.offset, s.offset_at(s.end - 1)));
       }

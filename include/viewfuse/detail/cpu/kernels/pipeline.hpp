@@ -5,9 +5,8 @@
 #include <viewfuse/detail/cpu/kernels/fills.hpp>
 #include <viewfuse/detail/cpu/kernels/reader.hpp>
 #include <viewfuse/detail/cpu/kernels/writer.hpp>
-#include <viewfuse/detail/cpu/plan/box_grid.hpp>
+#include <viewfuse/detail/cpu/plan/plan.hpp>
 #include <viewfuse/detail/cpu/scratch.hpp>
-#include <viewfuse/detail/cpu/settings.hpp>
 
 namespace viewfuse::detail::cpu {
 
@@ -15,16 +14,20 @@ namespace viewfuse::detail::cpu {
 template <class = on_demand>
 class pipeline {
  public:
-  /// `operands` has the outputs first.
-  pipeline(span_of<const route> operands, index_t outputs, const route& fills, const box_grid<>& grid,
-           const erased_task& task, const choices& chosen)
-      : operands_(operands), fills_(fills), grid_(grid), task_(task), chosen_(chosen) {
-    readers_.reserve(operands.size() - outputs);
-    writers_.reserve(outputs);
-    for (const route& r : operands.first(outputs)) writers_.emplace_back(r, grid.full, chosen.streams);
-    for (const route& r : operands.after(outputs)) readers_.emplace_back(r, grid.full, chosen.set);
-    for (const route& r : operands.after(chosen.streams ? outputs : 0)) {
-      if (chosen.prefetches && !r.counts() && !trails_another(r)) listers_.emplace_back(r, grid.full);
+  /// `routes` are the plan's, moved to the job's memory.
+  pipeline(span_of<const route> routes, const cpu_plan& plan, const erased_task& task)
+      : operands_(routes.first(routes.size() - 1)),
+        fills_(routes[operands_.size()]),
+        route_of_(plan.route_of),
+        grid_(plan.grid),
+        task_(task),
+        chosen_(plan.choices) {
+    readers_.reserve(operands_.size() - task.outputs);
+    writers_.reserve(task.outputs);
+    for (const route& r : operands_.first(task.outputs)) writers_.emplace_back(r, grid_.full, chosen_.streams);
+    for (const route& r : operands_.after(task.outputs)) readers_.emplace_back(r, grid_.full, chosen_.set);
+    for (const route& r : operands_.after(chosen_.streams ? task.outputs : 0)) {
+      if (chosen_.prefetches && !r.counts() && !trails_another(r)) listers_.emplace_back(r, grid_.full);
     }
     allocate_scratch();
   }
@@ -66,7 +69,7 @@ class pipeline {
       total += round_up(elements * operands_[c].element_size() + overrun, cache_line);
     }
     const index_t start = memory_.reserve(total);
-    for (index_t& address : scratch_) address += start;
+    for (index_t c = 0; c < operands_.size(); ++c) scratch_[c] += start;
   }
 
   /// Spreads the prefetches for `next` over the work on `b`, judging its amount by the box before.
@@ -104,7 +107,7 @@ class pipeline {
 
   void compute(const box& b) {
     const index_t outputs = std::ssize(writers_);
-    addresses at{};
+    addresses& at = boxes_;
     for (index_t c = 0; c < outputs; ++c) {
       const index_t direct = direct_address(c, b);
       at[c] = direct != 0 ? direct : scratch_[c];
@@ -139,7 +142,8 @@ class pipeline {
     while (left.count > 0) {
       const series part{listers_.empty() ? left.count : lesser(left.count, elements_a_report), left.step, left.filled};
       addresses from;
-      for (index_t c = 0; c < operands_.size(); ++c) from[c] = at[c] + first * operands_[c].element_size();
+      for (index_t c = 0; c < route_of_.size(); ++c)
+        from[c] = at[route_of_[c]] + first * operands_[route_of_[c]].element_size();
       ahead_.report(part.count * grid_.element_bytes / 2);
       task_.evaluate(from.data(), part);
       first += part.count * part.step;
@@ -149,6 +153,7 @@ class pipeline {
 
   span_of<const route> operands_;
   const route& fills_;
+  span_of<const int> route_of_;  ///< each channel
   const box_grid<>& grid_;
   erased_task task_;
   choices chosen_;
@@ -159,6 +164,7 @@ class pipeline {
   table<spot> pattern_;
   scratch_memory memory_;
   addresses scratch_{};  ///< room for a box of each operand
+  addresses boxes_{};    ///< where the present box of each lies
 
   std::vector<line_lister<>> listers_;
   line_list<> lines_;

@@ -14,12 +14,12 @@ class run_walker {
   static constexpr std::size_t channels = Task::channel_count;
 
  public:
-  run_walker(const Task& task, const cpu_plan<channels>& plan) : task_(task), plan_(plan) {}
+  run_walker(const Task& task, const cpu_plan& plan) : task_(task), plan_(plan) {}
 
   template <class Locator>
   void walk(const Locator& locator) const {
-    const index_t across = ceil_div(plan_.axes.a.size, plan_.columns);
-    const index_t count = across * ceil_div(plan_.axes.b.size, plan_.rows);
+    const index_t across = ceil_div(plan_.column_axes.size, plan_.columns);
+    const index_t count = across * ceil_div(plan_.row_axes.size, plan_.rows);
     parallel_ranges(count, plan_.choices.threads, [&](index_t first, index_t last) {
       writer<> out(plan_.choices.streams);
       for (index_t k = first; k < last; ++k) {
@@ -30,10 +30,11 @@ class run_walker {
   }
 
  private:
-  /// A block's runs along A are located once, and serve all of its rows.
+  /// A block's runs along its columns are located once, and serve all of its rows.
   template <class Locator>
   void walk_block(const Locator& locator, index_t column, index_t first_row, writer<>& out) const {
-    const auto& [a, b] = plan_.axes;
+    const axis_group& a = plan_.column_axes;
+    const axis_group& b = plan_.row_axes;
     const index_t end_column = lesser(a.size, column + plan_.columns);
     const index_t end_row = lesser(b.size, first_row + plan_.rows);
     const index<channels> origin = b.count > 0 ? locator.origin() : index<channels>{};
@@ -57,30 +58,28 @@ class run_walker {
 
   void assign_singles(const place<channels> start, const column_table<channels>& columns) const {
     const loop_copy<Task> task = task_;
-    if ((start.filled | columns.singles_filled()) == 0) {
-      for (const single_column<channels>& c : columns.singles()) task.assign(offsets(start, c), 0);
-    } else {
+    const auto assign_all = [&](const auto& filled_at) {
       for (const single_column<channels>& c : columns.singles())
-        task.assign(offsets(start, c), start.filled | c.filled);
+        task.assign(place<channels>{offsets(start, c), {}, filled_at(c)});
+    };
+    if ((start.filled | columns.singles_filled()) == 0) {
+      assign_all([](const auto& /*column*/) { return fill_mask{0}; });
+    } else {
+      assign_all([&](const auto& column) { return start.filled | column.filled; });
     }
   }
 
-  void assign_runs(const place<channels>& start, const place<channels>& next, span_of<const piece<channels>> runs,
+  void assign_runs(const place<channels>& start, const place<channels>& next, span_of<const place<channels>> runs,
                    writer<>& out, std::size_t lane) const {
     const loop_copy<Task> task = task_;
-    for (const piece<channels>& run : runs) {
-      index<channels> offset = offsets(start, run);
-      const fill_mask filled = start.filled | run.filled;
-      if (filled == 0 && is_dense(run)) {
-        const bool has_rows = plan_.axes.b.count > 0;
-        const piece<channels>& coming = has_rows || &run + 1 == runs.end() ? run : (&run)[1];
-        assign_dense(offset, run, offsets(next, coming), coming, out, lane);
-        continue;
-      }
-      const index<channels> slope = run.slope;
-      for (index_t left = run.end; left > 0; --left) {
-        task.assign(offset, filled);
-        for (std::size_t c = 0; c < channels; ++c) offset[c] += slope[c];
+    for (const place<channels>& run : runs) {
+      const place<channels> own{offsets(start, run), run.slope, start.filled | run.filled, run.run};
+      if (own.filled == 0 && is_dense(run)) {
+        const bool has_rows = plan_.row_axes.count > 0;
+        const place<channels>& coming = has_rows || &run + 1 == runs.end() ? run : (&run)[1];
+        assign_dense(own.offset, run, offsets(next, coming), coming, out, lane);
+      } else {
+        for (index_t k = 0; k < own.run; ++k) task.assign(own, k);
       }
     }
   }
@@ -92,35 +91,35 @@ class run_walker {
   }
 
   /// Whether a run is worth vectors, and every operand is contiguous along it.
-  [[nodiscard]] bool is_dense(const piece<channels>& run) const {
-    bool dense = run.end >= evaluate_kernel<Task>::batch && !plan_.choices.overlaps;
-    for (std::size_t c = 0; c < channels; ++c) dense &= run.slope[c] == task_.operands[c].size && run.slope[c] != 0;
+  [[nodiscard]] bool is_dense(const place<channels>& run) const {
+    bool dense = run.run >= evaluate_kernel<Task>::batch && !plan_.choices.overlaps;
+    for (std::size_t c = 0; c < channels; ++c) dense &= run.slope[c] == Task::sizes[c] && run.slope[c] != 0;
     return dense;
   }
 
   /// Also prefetches the run to come: the same one in the next row, or the next one if there are no rows.
-  void assign_dense(index<channels> at, const piece<channels>& run, const index<channels>& coming_at,
-                    const piece<channels>& coming, [[maybe_unused]] writer<>& out,
+  void assign_dense(index<channels> at, const place<channels>& run, const index<channels>& coming_at,
+                    const place<channels>& coming, [[maybe_unused]] writer<>& out,
                     [[maybe_unused]] std::size_t lane) const {
     index<channels, byte_range> lines{};
     index_t bytes = 0;
     for (std::size_t c = Task::outputs; c < channels && plan_.choices.prefetches; ++c) {
-      const index_t first = task_.operands[c].address + coming_at[c];
-      lines[c] = {first, first + coming.end * run.slope[c]};
+      const index_t first = task_.addresses[c] + coming_at[c];
+      lines[c] = {first, first + coming.run * run.slope[c]};
       bytes += lines[c].end - first;
     }
-    lookahead ahead({lines.data() + Task::outputs, Task::inputs}, bytes, run.end * run.slope[0]);
-    for (std::size_t c = 0; c < channels; ++c) at[c] += task_.operands[c].address;
+    lookahead ahead({lines.data() + Task::outputs, Task::inputs}, bytes, run.run * run.slope[0]);
+    for (std::size_t c = 0; c < channels; ++c) at[c] += task_.addresses[c];
     if constexpr (Task::only_moves) {
-      out.write(lane, at[0], at[1], run.end * run.slope[0], ahead);
+      out.write(lane, at[0], at[1], run.run * run.slope[0], ahead);
     } else {
-      ahead.report(lesser(run.end * run.slope[0], lookahead::stride));
-      erased_task(task_, plan_.choices.set).evaluate(at.data(), series{run.end, 1, 0});
+      ahead.report(lesser(run.run * run.slope[0], lookahead::stride));
+      erased_task(task_, plan_.choices.set).evaluate(at.data(), series{run.run, 1, 0});
     }
   }
 
   const Task& task_;
-  const cpu_plan<channels>& plan_;
+  const cpu_plan& plan_;
 };
 
 }  // namespace viewfuse::detail::cpu

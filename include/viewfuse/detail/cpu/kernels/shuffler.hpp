@@ -28,7 +28,7 @@ class shuffler {
     cell_bytes_ = cell.size() * r.memory.size;
     // Wide vectors would only straddle more cache lines for a small cell that lies alone.
     if (cell_bytes_ <= 16 && magnitude(r.slope[cell_axes_]) >= cache_line) set_ = lesser(set, instruction_set::avx2);
-    for (const segment& s : r.along(cell_axes_)) {
+    for (const leg& s : r.along(cell_axes_)) {
       if (r.hides(s.filled) || program_for(s.slope) != nullptr) continue;
       programs_.emplace_back(cell, r.memory.size, s.slope, shuffle_width(set_));
     }

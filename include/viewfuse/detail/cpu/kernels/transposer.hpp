@@ -79,12 +79,12 @@ class transposer {
     for (const index_t axis : route_->own_order()) {
       if (axis < end_of_columns_) continue;
       const index_t stride = route_->memory.size * b.size(axes.first(axis));
-      index<max_segments, segment> parts;
-      const span_of<segment> visible = route_->visible_segments(b, axis, parts);
-      sort_few(visible.data(), static_cast<int>(visible.size()), [](const segment& s) { return s.offset; });
+      index<max_legs, leg> parts;
+      const span_of<leg> visible = route_->visible_legs(b, axis, parts);
+      sort_few(visible.data(), static_cast<int>(visible.size()), [](const leg& s) { return s.offset; });
       row* const first = b.extent[axis] == 1 ? known.data() : known.data() + known.size();
       row* out = first;
-      for (const segment& s : visible) {
+      for (const leg& s : visible) {
         for (index_t k = 0; k < s.count(); ++k) {
           const index_t i = s.slope < 0 ? s.end - 1 - k : s.begin + k;
           const row here{s.offset_at(i), (i - b.first[axis]) * stride};

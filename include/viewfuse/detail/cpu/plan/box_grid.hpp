@@ -2,7 +2,7 @@
 #pragma once
 
 #include <viewfuse/detail/cpu/plan/route.hpp>
-#include <viewfuse/detail/cpu/settings.hpp>
+#include <viewfuse/detail/cpu/tuning.hpp>
 
 namespace viewfuse::detail::cpu {
 
@@ -12,8 +12,10 @@ class box_grid {
   box full;                   ///< the first box, which no other exceeds
   index_t element_bytes = 0;  ///< of all operands together
 
+  box_grid() = default;
+
   /// The destination comes first.
-  box_grid(span_of<const route> operands, const settings& limits) : rank_(operands[0].rank), shape_(operands[0].shape) {
+  box_grid(span_of<const route> operands, const tuning& limits) : rank_(operands[0].rank), shape_(operands[0].shape) {
     for (const route& r : operands) element_bytes += r.element_size();
     grow(operands, limits);
     even_out(operands);
@@ -39,13 +41,13 @@ class box_grid {
   }
 
  private:
-  /// Memory is about as fast in stretches of this many bytes as in one.
-  static constexpr index_t long_stretch = 4096;
+  /// Memory is about as fast in ranges of this many bytes as in one.
+  static constexpr index_t long_range = 4096;
 
   /// The fastest axis of an operand that the box does not cover, and the bytes visited before it leaves off there.
   struct cut {
     index_t axis = -1;
-    index_t bytes = long_stretch;
+    index_t bytes = long_range;
   };
 
   [[nodiscard]] cut first_cut(const route& r) const {
@@ -58,25 +60,25 @@ class box_grid {
     return {};
   }
 
-  /// Doubles the shortest stretches until all are long or the box is large, and then the destination's until it is no
+  /// Doubles the shortest ranges until all are long or the box is large, and then the destination's until it is no
   /// longer small. Those of the destination count double, as the next box continues them.
-  void grow(span_of<const route> operands, const settings& limits) {
+  void grow(span_of<const route> operands, const tuning& limits) {
     full.extent = repeat<max_planned_rank>(1);
     for (;;) {
       const index_t bytes = element_bytes * full.size(operands[0].destination_order());
       const cut written = first_cut(operands[0]);
       cut shortest{written.axis, 2 * written.bytes};
       for (const route& r : operands.after(1)) {
-        if (const cut read = first_cut(r); read.bytes < lesser(shortest.bytes, long_stretch)) shortest = read;
+        if (const cut read = first_cut(r); read.bytes < lesser(shortest.bytes, long_range)) shortest = read;
       }
-      const index_t limit = shortest.bytes < long_stretch ? limits.large_box_bytes : limits.small_box_bytes;
+      const index_t limit = shortest.bytes < long_range ? limits.large_box_bytes : limits.small_box_bytes;
       if (shortest.axis < 0 || 3 * bytes > 2 * limit) return;
       index_t& extent = full.extent[shortest.axis];
       extent = 3 * extent >= shape_[shortest.axis] ? shape_[shortest.axis] : 2 * extent;
     }
   }
 
-  /// Leaves no sliver at the end of an axis, and makes stretches whole cache lines. The destination's become an odd
+  /// Leaves no sliver at the end of an axis, and makes ranges whole cache lines. The destination's become an odd
   /// number of them: rows of scratch memory that are a power of two apart compete for a few sets of the cache.
   void even_out(span_of<const route> operands) {
     for (int k = 0; k < rank_; ++k) full.extent[k] = ceil_div(shape_[k], ceil_div(shape_[k], full.extent[k]));
@@ -95,8 +97,8 @@ class box_grid {
     b.extent[axis] = lesser(full.extent[axis], shape_[axis] - first);
   }
 
-  int rank_;
-  per_axis_t shape_;
+  int rank_ = 0;
+  per_axis_t shape_{};
   per_axis_t across_{};
   index_t count_ = 1;
 };

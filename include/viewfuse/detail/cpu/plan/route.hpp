@@ -23,8 +23,8 @@ struct box {
   }
 };
 
-/// Positions [begin, end) of an axis. The first adds `offset` to a channel, and each one after it `slope` more.
-struct segment {
+/// A piece of one channel: positions [begin, end) of an axis. The first adds `offset` to a channel, and each one after it `slope` more.
+struct leg {
   index_t begin;
   index_t end;
   index_t offset;
@@ -35,66 +35,79 @@ struct segment {
   [[nodiscard]] index_t offset_at(index_t position) const { return offset + slope * (position - begin); }
 };
 
-inline constexpr std::size_t max_segments = folded_locator<1>::capacity;
+inline constexpr std::size_t max_legs = folder::max_pieces;
 
 /// Where each index of a job is in one operand: an origin, plus a piecewise affine function of each axis.
 class route {
  public:
   operand memory;
+  fill_mask guards = 0;
   int rank;
   per_axis_t shape{};
   per_axis_t slope{};  ///< the usual one along each axis
   index_t origin = 0;
   fill_mask always_filled;
 
-  /// Channel `c` of a layout. Channel C stands for the fills: it is nowhere in memory, and nothing hides it.
-  template <std::size_t C>
-  route(const layout<C>& l, const axis_group& group, std::size_t c) : rank(group.count) {
-    if (c < C) memory = l.operands[c];
-    const fill_mask noticed = c < C ? memory.guards : ~fill_mask{0};
-    always_filled = l.folded.locator.always_filled & noticed;
-    if (c < C) origin = memory.address + l.folded.locator.start[c];
-    for (int k = 0; k < rank; ++k) {
-      l.folded.for_each_piece(group.axes[k], [&](const piece<C>& p, index_t begin) {
-        const index_t step = c < C ? p.slope[c] : 0;
-        append(segment{begin, p.end, c < C ? p.offset_at(c, begin) : 0, step, p.filled & noticed});
-      });
-      end_axis(k, c < C ? l.slope(group.axes[k], c) : 0);
+  /// Channel `c` of a layout. One past the last stands for the fills: it is nowhere in memory, and nothing hides it.
+  VF_PLANNER route(const layout& l, axis_list axes, index_t c) : rank(static_cast<int>(axes.size())) {
+    const bool is_channel = c < l.channels();
+    if (is_channel) {
+      memory = l.operands[c];
+      guards = l.guards[c];
+      origin = memory.address + l.folded.start[c];
     }
+    const fill_mask noticed = is_channel ? guards : ~fill_mask{0};
+    always_filled = l.folded.always_filled & noticed;
+    for (int k = 0; k < rank; ++k) {
+      for (const piece& p : seen_by(axes[k], c, noticed).pieces) {
+        legs_.push_back({shape[k], shape[k] + p.length, p.lines[0].value, p.lines[0].slope, p.filled});
+        shape[k] += p.length;
+      }
+      first_leg_[k + 1] = std::ssize(legs_);
+      slope[k] = is_channel ? usual_slope(axes[k], c) : 0;
+    }
+    sort_few(own_order_.data(), rank, [&](index_t k) { return slope[k] == 0 ? unbounded : magnitude(slope[k]); });
+  }
+
+  /// A plan serves any memory of the same shape.
+  void move_to(const outline_node& leaf) {
+    origin += leaf.address - memory.address;
+    memory.address = leaf.address;
+    memory.span = leaf.span;
   }
 
   /// A counter has no memory, and its values are copied as integers.
   [[nodiscard]] bool counts() const { return memory.size == 0; }
   [[nodiscard]] index_t element_size() const { return counts() ? index_t{sizeof(index_t)} : memory.size; }
-  [[nodiscard]] bool hides(fill_mask filled) const { return (filled & memory.guards) != 0; }
+  [[nodiscard]] bool hides(fill_mask filled) const { return (filled & guards) != 0; }
 
   [[nodiscard]] axis_order destination_order() const { return axis_order(counting_).first(rank); }
   /// The axes by rising slope, with those that it is broadcast along last.
   [[nodiscard]] axis_order own_order() const { return axis_order(own_order_).first(rank); }
 
-  [[nodiscard]] span_of<const segment> along(index_t axis) const {
-    return {segments_.data() + first_segment_[axis], segments_.data() + first_segment_[axis + 1]};
+  [[nodiscard]] span_of<const leg> along(index_t axis) const {
+    return {legs_.data() + first_leg_[axis], legs_.data() + first_leg_[axis + 1]};
   }
 
-  /// Calls `visit(segment)` for the parts of an axis that are in a box.
+  /// Calls `visit(leg)` for the parts of an axis that are in a box.
   template <class Visit>
-  void for_each_segment(const box& b, index_t axis, const Visit& visit) const {
-    for (const segment& s : along(axis)) {
+  void for_each_leg(const box& b, index_t axis, const Visit& visit) const {
+    for (const leg& s : along(axis)) {
       const index_t begin = greater(s.begin, b.first[axis]);
       const index_t end = lesser(s.end, b.first[axis] + b.extent[axis]);
-      if (begin < end) visit(segment{begin, end, s.offset_at(begin), s.slope, s.filled});
+      if (begin < end) visit(leg{begin, end, s.offset_at(begin), s.slope, s.filled});
     }
   }
 
   /// The address of the middle element.
   [[nodiscard]] index_t centre() const {
     index_t address = origin;
-    for (int k = 0; k < rank; ++k) address += segment_at(k, shape[k] / 2).offset_at(shape[k] / 2);
+    for (int k = 0; k < rank; ++k) address += leg_at(k, shape[k] / 2).offset_at(shape[k] / 2);
     return address;
   }
 
-  [[nodiscard]] const segment& segment_at(index_t axis, index_t position) const {
-    const segment* s = along(axis).data();
+  [[nodiscard]] const leg& leg_at(index_t axis, index_t position) const {
+    const leg* s = along(axis).data();
     while (s->end <= position) ++s;
     return *s;
   }
@@ -102,15 +115,15 @@ class route {
   /// The first axis from this one on that has a fill within a box, or else the last axis.
   [[nodiscard]] int next_filled_axis(const box& b, int axis) const {
     for (fill_mask filled = 0; axis + 1 < rank; ++axis) {
-      for_each_segment(b, axis, [&](const segment& s) { filled |= s.filled; });
+      for_each_leg(b, axis, [&](const leg& s) { filled |= s.filled; });
       if (filled != 0) break;
     }
     return axis;
   }
 
-  span_of<segment> visible_segments(const box& b, index_t axis, index<max_segments, segment>& room) const {
+  span_of<leg> visible_legs(const box& b, index_t axis, index<max_legs, leg>& room) const {
     index_t count = 0;
-    for_each_segment(b, axis, [&](const segment& s) {
+    for_each_leg(b, axis, [&](const leg& s) {
       if (!hides(s.filled)) room[count++] = s;
     });
     return {room.data(), count};
@@ -127,7 +140,7 @@ class route {
   [[nodiscard]] cell dense_cell(const box& b) const {
     cell found{.bytes = memory.size};
     for (; found.axes + 1 < rank; found.bytes *= shape[found.axes++]) {
-      const segment& s = along(found.axes)[0];
+      const leg& s = along(found.axes)[0];
       const bool whole = lesser(b.extent[found.axes], s.end) == shape[found.axes];
       if (!whole || s.slope != found.bytes || s.filled != 0) break;
       found.offset += s.offset;
@@ -141,7 +154,7 @@ class route {
     index_t step = memory.size;
     bool dense = !counts() && always_filled == 0;
     for (int k = 0; dense && k < rank; step *= b.extent[k++]) {
-      for_each_segment(b, k, [&](const segment& s) {
+      for_each_leg(b, k, [&](const leg& s) {
         dense &= s.count() == b.extent[k] && s.filled == 0 && (s.slope == step || s.count() == 1);
         address += s.offset;
       });
@@ -150,30 +163,10 @@ class route {
   }
 
  private:
-  /// Pieces end wherever any channel bends, so this one's are often fewer.
-  void append(const segment& next) {
-    if (next.begin > 0) {
-      segment& last = segments_[used_ - 1];
-      if (last.filled == next.filled && last.slope == next.slope && last.offset_at(next.begin) == next.offset) {
-        last.end = next.end;
-        return;
-      }
-    }
-    segments_[used_++] = next;
-  }
-
-  void end_axis(int axis, index_t usual_slope) {
-    first_segment_[axis + 1] = used_;
-    shape[axis] = segments_[used_ - 1].end;
-    slope[axis] = usual_slope;
-    sort_few(own_order_.data(), axis + 1, [&](index_t k) { return slope[k] == 0 ? unbounded : magnitude(slope[k]); });
-  }
-
   static constexpr per_axis_t counting_ = axes<max_planned_rank>();
   per_axis_t own_order_ = counting_;
-  index<max_segments, segment> segments_;
-  index_t used_ = 0;
-  index<max_planned_rank + 1> first_segment_{};
+  std::vector<leg> legs_;
+  index<max_planned_rank + 1> first_leg_{};
 };
 
 }  // namespace viewfuse::detail::cpu

@@ -6,14 +6,14 @@
 
 namespace viewfuse::detail {
 
-/// `Width` elements of input K on their way from memory. Nothing waits for them before `get`, so that the loads of
+/// `Width` elements of a task's one input on their way from memory. Nothing waits for them before `get`, so that the loads of
 /// several packets overlap.
-template <class Task, std::size_t K, int Width, int WidestLoad = chunk_bytes>
+template <class Task, int Width, int WidestLoad = chunk_bytes>
 class incoming_packet {
-  using element = bytes_of<typename Task::template input<K>>;
+  using element = bytes_of<typename Task::template input<0>>;
   static constexpr int size = Width * sizeof(element);
   static constexpr int unit = lesser<int>(natural_alignment(size), WidestLoad);
-  static constexpr bool has_wide_loads = size % 4 == 0 && !std::same_as<typename Task::template input<K>, position>;
+  static constexpr bool has_wide_loads = size % 4 == 0;
 
  public:
   /// Whether elements this far apart are neighbours in falling order, which `load` fetches in rising order.
@@ -26,18 +26,12 @@ class incoming_packet {
     if (has_wide_loads && (Width == 1 || slope == sizeof(element) || falls(slope)))
       return load_neighbours(falls(slope) ? address + (Width - 1) * slope : address, span);
     element last;
-    gather([&](int v) { return last = v > 0 && slope == 0 ? last : Task::template load<K>(address + v * slope); });
+    gather([&](int v) { return last = v > 0 && slope == 0 ? last : Task::template load<0>(address + v * slope); });
   }
 
   /// Neighbours in memory from `address` up.
   __device__ __forceinline__ void load_neighbours(index_t address, const byte_range& span) {
     may_overhang(address, span) ? gather_neighbours(address) : load_covering_units(address);
-  }
-
-  /// The same with fewer registers, at the price of a load an element where `address` is not aligned.
-  __device__ __forceinline__ void load_neighbours(index_t address) {
-    if (!has_wide_loads || address % unit != 0) return gather_neighbours(address);
-    body_ = memory_at<const bytes<size>>(address);
   }
 
   /// Whether the aligned units that cover a packet may reach outside its input. Only those that hold the input's two
@@ -58,7 +52,7 @@ class incoming_packet {
   }
 
   __device__ __forceinline__ void gather_neighbours(index_t address) {
-    gather([&](int v) { return Task::template load<K>(address + v * index_t{sizeof(element)}); });
+    gather([&](int v) { return Task::template load<0>(address + v * index_t{sizeof(element)}); });
   }
 
   /// Takes element v from `load(v)`.
@@ -118,29 +112,15 @@ class incoming_packet {
   int skipped_ = 0;
 };
 
-template <class Task, int Width, std::size_t... Ks>
-VF_HOST_DEVICE pack<incoming_packet<Task, Ks, Width>...> packets_of(std::index_sequence<Ks...>);
-/// A packet of each input.
-template <class Task, int Width>
-using incoming_packets = decltype(packets_of<Task, Width>(std::make_index_sequence<Task::inputs>{}));
-
-/// Runs the task's program on each position of the packets. `filled(v)` is the mask of position v, and `slope(k)` what
-/// input k was loaded with.
-template <class Task, int Width, class Filled, class Slope>
-__device__ __forceinline__ auto evaluate_packets(const Task& task,
-                                                 [[maybe_unused]] const incoming_packets<Task, Width>& loaded,
-                                                 const Filled& filled, [[maybe_unused]] const Slope& slope) {
+/// Runs a task's program on each element of a packet of its one input.
+template <int Width, class Task, class Packet>
+__device__ __forceinline__ auto evaluate_packet(const Task& task, const Packet& packet,
+                                                const index<Width, fill_mask>& filled) {
   using result = bytes_of<typename Task::result>;
-  index<Width, typename Task::values> values;
-  for_numbers<Task::inputs>([&](auto k) {
-    const auto elements =
-        pun<index<Width, bytes_of<typename Task::template input<k>>>>(at<k>(loaded).get(at<k>(loaded).falls(slope(k))));
-    VF_UNROLL
-    for (int v = 0; v < Width; ++v) at<k>(values[v]) = elements[v];
-  });
+  const auto elements = pun<index<Width, bytes_of<typename Task::template input<0>>>>(packet);
   index<Width, result> results;
   VF_UNROLL
-  for (int v = 0; v < Width; ++v) results[v] = pun<result>(task.evaluate(values[v], filled(v)));
+  for (int v = 0; v < Width; ++v) results[v] = pun<result>(task.evaluate({{elements[v]}}, filled[v]));
   return pun<bytes<sizeof(results)>>(results);
 }
 

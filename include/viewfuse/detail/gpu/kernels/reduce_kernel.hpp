@@ -2,8 +2,7 @@
 #pragma once
 
 #include <viewfuse/detail/gpu/launch.hpp>
-#include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
-#include <viewfuse/detail/lower/reduction.hpp>
+#include <viewfuse/detail/gpu/plan/reduction_pass.hpp>
 
 #ifdef __CUDACC__
 #include <cub/util_ptx.cuh>
@@ -11,28 +10,6 @@
 #endif
 
 namespace viewfuse::detail {
-
-struct gpu_reduction_pass {
-  axis_group axes;  ///< the reduced axes, then the kept
-  divider outputs;
-  index_t reduced_size;
-  index_t segment_length;
-  index_t teams;
-  int log_team;  ///< lanes run along whichever of the two sides is contiguous in the source
-
-  explicit gpu_reduction_pass(reduction_plan& plan)
-      : axes(reduction_plan::join(plan.reduced, plan.kept)), outputs(plan.kept.size), reduced_size(plan.reduced.size) {
-    // Not read from the GPU, so that a sum is rounded alike on all of them.
-    constexpr index_t enough_threads = 1 << 19;
-    // A few outputs that lie side by side are too few for a warp, and share their lines through the cache.
-    const index_t contiguous = plan.reduces_fastest_axis || plan.kept.size <= 4 ? plan.reduced.size : 1;
-    log_team = std::countr_zero(std::bit_floor(static_cast<unsigned>(clamped(contiguous / 8, 1, warp_threads))));
-    plan.cut_segments(clamped(axes.size / enough_threads, 32, 512) << log_team);
-    plan.cut_segments(round_up(ceil_div(reduced_size, plan.segments), warp_threads));
-    segment_length = plan.segment_length;
-    teams = plan.segments * plan.kept.size;
-  }
-};
 
 inline namespace VF_BUILD {
 
@@ -45,7 +22,7 @@ __device__ __forceinline__ void add_batch(Total& total, const Op& op, const Task
   index<Count, typename Task::values> loaded;
   VF_UNROLL
   for (int k = 0; k < Count; ++k) {
-    if (Whole || first + k * team < run) loaded[k] = load_along(task, start, first + k * team);
+    if (Whole || first + k * team < run) loaded[k] = task.load_along(start, first + k * team);
   }
   VF_UNROLL
   for (int k = 0; k < Count; ++k) {

@@ -7,8 +7,9 @@
 namespace viewfuse::detail {
 
 __device__ __forceinline__ int thread_number() {
-  __builtin_assume(threadIdx.x < block_threads);
-  return static_cast<int>(threadIdx.x);
+  const unsigned number = threadIdx.x;
+  __builtin_assume(number < block_threads);
+  return static_cast<int>(number);
 }
 
 __device__ __forceinline__ int log2_of(int power_of_two) { return 31 - __clz(power_of_two); }
@@ -23,16 +24,39 @@ __device__ __forceinline__ void wait_for_previous_kernel() {
 #endif
 }
 
-template <class Locator>
-concept is_folded = requires(const Locator& locator) { locator.pieces; };
+/// Whether the lanes of a warp that are here together all find a condition true. It is only for choices of speed.
+__device__ __forceinline__ bool all_lanes_agree(bool condition) {
+#ifdef __CUDA_ARCH__
+  return __all_sync(__activemask(), condition);
+#else
+  return condition;
+#endif
+}
+
+/// `memory_at`, for an address that is known not to be of shared or local memory, which spares a test in each access.
+template <class Bytes>
+__device__ __forceinline__ Bytes& global_memory_at(index_t address) {
+#ifdef __CUDA_ARCH__
+  return *static_cast<Bytes*>(__cvta_global_to_generic(address));
+#else
+  return memory_at<Bytes>(address);
+#endif
+}
+
+/// Any address will do.
+__device__ __forceinline__ void prefetch_to_l2([[maybe_unused]] index_t address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
 
 /// Position `flat` of a group that holds every axis.
 template <class Locator>
 __device__ __forceinline__ auto locate_element(const Locator& locator, const axis_group& axes, index_t flat) {
-  if constexpr (is_folded<Locator>) {  // a fold is small enough to compile twice
-    if (axes.size <= INT32_MAX) return locator.template locate<true>(axes, static_cast<int>(flat));
+  if constexpr (!Locator::reads_memory) {  // a fold is small enough to compile twice
+    if (axes.size <= INT32_MAX) return locator.locate(axes, static_cast<int>(flat));
   }
-  return locator.template locate<true>(axes, flat);
+  return locator.locate(axes, flat);
 }
 
 }  // namespace viewfuse::detail

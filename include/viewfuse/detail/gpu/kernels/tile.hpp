@@ -8,7 +8,7 @@ namespace viewfuse::detail {
 
 /// Each table has an entry for every column and then for every row, and an element lies at the sum of its two.
 struct tile {
-  const tile_shape& shape;
+  const tile_plan& shape;
   std::byte* shared;
   int first_column;
   int first_row;
@@ -16,7 +16,7 @@ struct tile {
   int rows;
   bool ends_rows;
 
-  __device__ __forceinline__ tile(const tile_shape& planned, std::byte* memory) : shape(planned), shared(memory) {
+  __device__ __forceinline__ tile(const tile_plan& planned, std::byte* memory) : shape(planned), shared(memory) {
     auto band = static_cast<int>(blockIdx.x);
     int row_tile = shape.band_tiles.take_remainder(band);
     int column_tile = band * static_cast<int>(shape.band.divisor());
@@ -24,8 +24,8 @@ struct tile {
     column_tile += (whole_band ? shape.band : shape.last_band).take_remainder(row_tile);
     first_column = column_tile * shape.owned;
     first_row = row_tile * shape.rows;
-    columns = lesser(shape.columns, static_cast<int>(shape.axes.a.size) - first_column);
-    rows = lesser(shape.rows, static_cast<int>(shape.axes.b.size) - first_row);
+    columns = lesser(shape.columns, static_cast<int>(shape.column_axes.size) - first_column);
+    rows = lesser(shape.rows, static_cast<int>(shape.row_axes.size) - first_row);
     ends_rows = column_tile + 1 == shape.column_tiles;
   }
 
@@ -36,17 +36,12 @@ struct tile {
 
   /// Rows hold addresses, and columns offsets from them.
   [[nodiscard]] __device__ __forceinline__ index_t* addresses(int channel) const {
-    return at_byte<index_t>(channel * shape.table_pitch);
+    return at_byte<index_t>(channel * shape.shared.table_pitch);
   }
-  [[nodiscard]] __device__ __forceinline__ fill_mask* masks() const { return at_byte<fill_mask>(shape.masks); }
+  [[nodiscard]] __device__ __forceinline__ fill_mask* masks() const { return at_byte<fill_mask>(shape.shared.masks); }
   /// Where a row's results start in shared memory.
   [[nodiscard]] __device__ __forceinline__ int result_row(int row) const {
-    return shape.results + row * shape.result_pitch + (row >> 3) * shape.octet_skew;
-  }
-
-  /// Where a row's first column lies in the first destination.
-  [[nodiscard]] __device__ __forceinline__ index_t destination_row(int row) const {
-    return addresses(0)[shape.columns + row] + addresses(0)[0];
+    return shape.shared.results + row * shape.shared.result_pitch + (row >> 3) * shape.shared.octet_skew;
   }
 
   /// Entries past the array repeat its last, so that every sum is a valid address. Returns whether this thread met a
@@ -58,13 +53,14 @@ struct tile {
     for (int e = thread_number(); e < shape.entries(); e += block_threads) {
       const bool is_row = e >= shape.columns;
       const int flat = is_row ? first_row + lesser(e - shape.columns, rows - 1) : first_column + lesser(e, columns - 1);
-      const auto found = locator.locate(is_row ? shape.axes.b : shape.axes.a, flat);
+      const auto found = locator.locate(is_row ? shape.row_axes : shape.column_axes, flat);
       const auto origin = locator.origin();
       VF_UNROLL
       for (int c = 0; c < int{Task::channel_count}; ++c) {
-        addresses(c)[e] = found.offset[c] + (is_row ? task.operands[c].address : -origin[c]);
+        addresses(c)[e] = found.offset[c] + (is_row ? task.addresses[c] : -origin[c]);
       }
-      met |= masks()[e] = found.filled;
+      masks()[e] = found.filled;
+      met |= found.filled;
     }
     return met != 0;
   }

@@ -19,7 +19,7 @@ class narrow_mover {
 
  public:
   __device__ __forceinline__ narrow_mover(const Task& task, const tile& t)
-      : span_(task.operands[1].span), tile_(t), on_rows_(t.shape.lanes_on_rows) {}
+      : span_(task.last_span), tile_(t), on_rows_(t.shape.lanes_on_rows) {}
 
   /// Each warp compares the entries that it has just put in the tables. A barrier must follow.
   __device__ __forceinline__ void classify_entries() const {
@@ -32,14 +32,14 @@ class narrow_mover {
     const entry_kinds found{__ballot_sync(~0U, step == index_t{sizeof(element)}),
                             __ballot_sync(~0U, step == -index_t{sizeof(element)}),
                             __ballot_sync(~0U, entry < length && tile_.masks()[first_lane_entry() + entry] == 0)};
-    if (entry % warp_threads == 0) tile_.at_byte<entry_kinds>(tile_.shape.kinds)[entry / warp_threads] = found;
+    if (entry % warp_threads == 0) tile_.at_byte<entry_kinds>(tile_.shape.shared.kinds)[entry / warp_threads] = found;
   }
 
   __device__ __forceinline__ void run() const {
     // A thread keeps to one octet.
     const int octets = lane_side_size() >> 3;
     const int own = thread_number() % warp_threads & (octets - 1);
-    const entry_kinds kinds = tile_.at_byte<entry_kinds>(tile_.shape.kinds)[own * octet / warp_threads];
+    const entry_kinds kinds = tile_.at_byte<entry_kinds>(tile_.shape.shared.kinds)[own * octet / warp_threads];
     const int first_bit = own * octet % warp_threads;
     const bool falling = (~kinds.falls >> first_bit & 0x7f) == 0;
     const bool contiguous = falling || (~kinds.rises >> first_bit & 0x7f) == 0;
@@ -70,9 +70,9 @@ class narrow_mover {
   __device__ __forceinline__ void move_whole_octets(int own, int log_octets, bool falling) const {
     const index_t lowest = lane_side()[own * octet + (falling ? octet - 1 : 0)];
     // A falling octet of rows is stored from its last row up, which spares turning it round.
-    const int pitch = OnRows && falling ? -tile_.shape.result_pitch : tile_.shape.result_pitch;
+    const int pitch = OnRows && falling ? -tile_.shape.shared.result_pitch : tile_.shape.shared.result_pitch;
     const int own_start = OnRows ? tile_.result_row(own * octet + (falling ? octet - 1 : 0))
-                                 : tile_.shape.results + own * int{sizeof(packet)};
+                                 : tile_.shape.shared.results + own * int{sizeof(packet)};
     const index_t* const walked = tile_.addresses(1) + (OnRows ? 0 : tile_.shape.columns);
     const int length = OnRows ? tile_.columns : tile_.rows;
     VF_UNROLL_BY(1)
@@ -95,7 +95,7 @@ class narrow_mover {
 
   [[nodiscard]] __device__ __forceinline__ index<word, packet> load_octets(index_t lowest, const index_t* walked,
                                                                            bool falling) const {
-    using incoming_octet = incoming_packet<Task, 0, octet, sizeof(element) == 1 ? 4 : 8>;
+    using incoming_octet = incoming_packet<Task, octet, sizeof(element) == 1 ? 4 : 8>;
     auto addresses = pun<index<word>>(*reinterpret_cast<const bytes<word * sizeof(index_t)>*>(walked));
     bool may_overhang = false;
     VF_UNROLL
@@ -134,7 +134,7 @@ class narrow_mover {
   /// An element a lane, and four steps of the walk at once.
   __device__ __forceinline__ void move_broken_octets(std::uint32_t broken) const {
     constexpr int batch = 4;
-    const int step = on_rows_ ? int{sizeof(element)} : tile_.shape.result_pitch;
+    const int step = on_rows_ ? int{sizeof(element)} : tile_.shape.shared.result_pitch;
     VF_UNROLL_BY(1)
     for (; broken != 0; broken &= broken - 1) {
       const int entry = (__ffs(static_cast<int>(broken)) - 1) * octet + thread_number() % octet;

@@ -28,7 +28,7 @@ __device__ __forceinline__ void paint(const tile& t, const Element& fill, fill_m
   const auto filled = pun<word>(repeat<Width, Element>(fill));
   const auto row_is_filled = [&](int row) { return (t.masks()[t.shape.columns + row] & owners) != 0; };
   const auto masks_of = [&](int column) {
-    return pun<word_masks>(t.at_byte<bytes<sizeof(word_masks)>>(t.shape.masks)[column]);
+    return pun<word_masks>(t.at_byte<bytes<sizeof(word_masks)>>(t.shape.shared.masks)[column]);
   };
 
   share_among_warps(t.rows, row_is_filled, [&](int row) {
@@ -67,7 +67,7 @@ __device__ __forceinline__ void paint_fills(const Task& task, const tile& t) {
   VF_UNROLL_BY(1)
   for (fill_mask left = fills.all; left != 0;) {
     const int outermost = 31 - __clz(static_cast<int>(left & fills.changes));
-    paint<facts_of<Task>.word>(t, fills.at_bit(outermost), left >> outermost << outermost);
+    paint<facts_of<Task>.word>(t, fills.values[outermost], left >> outermost << outermost);
     left &= (fill_mask{1} << outermost) - 1;
     __syncthreads();
   }

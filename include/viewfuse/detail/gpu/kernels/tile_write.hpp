@@ -19,7 +19,7 @@ __device__ __forceinline__ auto read_words(const tile& t, int offset) {
 }
 
 /// Writes rows that are ranges of bytes in aligned chunks. A sector that two rows or two tiles share would cost a read
-/// of memory if each wrote its part, so the first writes all of it, from a halo, and the second skips it.
+/// of memory if each wrote its part, so the first writes all of it, from a margin, and the second skips it.
 template <class Element, int Word>
 class dense_writer {
   static constexpr int alignment = alignof(Element);
@@ -39,7 +39,7 @@ class dense_writer {
     if (tile_.shape.rows_on_sectors) {
       write_aligned_chunks();
     } else if (tile_.shape.joins_rows) {
-      copy_halos_from_next_rows();
+      copy_margins_from_next_rows();
       __syncthreads();
       write_chunks([&](int row) { return noted_sharing(row); });
     } else {
@@ -62,8 +62,8 @@ class dense_writer {
   }
 
   /// Where short rows follow one another in memory, forwards or backwards, each takes the start of the next as its
-  /// halo.
-  __device__ __forceinline__ void copy_halos_from_next_rows() const {
+  /// margin.
+  __device__ __forceinline__ void copy_margins_from_next_rows() const {
     VF_UNROLL_BY(1)
     for (int row = thread_number(); row < tile_.rows; row += block_threads) {
       const index_t up = row > 0 ? start_of(row - 1) - start_of(row) : 0;
@@ -79,10 +79,10 @@ class dense_writer {
       VF_UNROLL_BY(1)
       for (int k = 0; k < odd; ++k) *tile_.at_byte<std::byte>(to + k) = *tile_.at_byte<std::byte>(from + k);
       constexpr int words = sector_bytes / 4;
-      const auto halo = *tile_.at_byte<index<words, std::uint32_t>>(from);
+      const auto margin = *tile_.at_byte<index<words, std::uint32_t>>(from);
       VF_UNROLL
       for (int k = 0; k < words; ++k)
-        tile_.at_byte<std::uint32_t>(to + odd)[k] = __funnelshift_r(halo[k], halo[lesser(k + 1, words - 1)], 8 * odd);
+        tile_.at_byte<std::uint32_t>(to + odd)[k] = __funnelshift_r(margin[k], margin[lesser(k + 1, words - 1)], 8 * odd);
     }
   }
 
@@ -149,22 +149,18 @@ class dense_writer {
   fill_mask sharing_ = 0;
 };
 
-/// Any other destination, or several, an element at a time.
+/// Any other destination, an element at a time.
 template <class Task>
 __device__ __forceinline__ void write_elements(const Task& task, const tile& t) {
-  using result = typename Task::result;
+  using result = bytes_of<typename Task::result>;
   const int column = thread_number() & (t.shape.columns - 1);
   const int log_columns = log2_of(t.shape.columns);
   if (column >= t.columns) return;
   VF_UNROLL_BY(1)
   for (int row = thread_number() >> log_columns; row < t.rows; row += block_threads >> log_columns) {
     const int entry = t.shape.columns + row;
-    const auto value = pun<result>(t.at_byte<bytes_of<result>>(t.result_row(row))[column]);
-    for_numbers<Task::outputs>([&](auto k) {
-      if (task.hidden(k, t.masks()[column] | t.masks()[entry])) return;
-      const auto part = Task::template part<k>(value);
-      memory_at<std::remove_const_t<decltype(part)>>(t.addresses(k)[column] + t.addresses(k)[entry]) = part;
-    });
+    if (task.hidden(0, t.masks()[column] | t.masks()[entry])) continue;
+    memory_at<result>(t.addresses(0)[column] + t.addresses(0)[entry]) = t.at_byte<result>(t.result_row(row))[column];
   }
 }
 

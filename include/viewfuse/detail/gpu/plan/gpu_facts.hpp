@@ -10,9 +10,14 @@ namespace viewfuse::detail {
 inline constexpr int block_threads = 256;
 inline constexpr int warp_threads = 32;
 inline constexpr int sector_bytes = 32;  ///< the unit of GPU memory traffic
+inline constexpr int line_bytes = 128;  ///< of its caches
 inline constexpr int chunk_bytes = 16;   ///< the widest load or store
 
 inline constexpr int max_shared_bytes = 48 << 10;  ///< that a block gets on any GPU
+inline constexpr std::size_t max_parameter_bytes = 32'764;
+
+/// With more, the walk kernel would run out of registers for packets, and for loads that a fill then hides.
+inline constexpr std::size_t few_walked_inputs = 8;
 
 /// What plans depend on in a GPU. Where there is none to ask, `explain` shows the plan for these values, an H100's.
 struct gpu_traits {
@@ -30,6 +35,12 @@ struct task_facts {
   int packet = 1;             ///< elements that a thread of the runs kernel moves together
   int word = 1;   ///< elements that a thread of the tile kernel evaluates together; at least whole 4-byte words
   int batch = 1;  ///< words whose loads it issues before using any, to cover the latency of memory
+
+  // The same for the walk kernel.
+  int walk_packet = 0;  ///< 0 if it takes none
+  int walk_batch = 1;
+  int walk_packet_batch = 1;
+  bool walk_prefetches = false;
 };
 
 template <class Task>
@@ -37,13 +48,25 @@ inline constexpr task_facts facts_of = [] {
   constexpr auto power_of_two_below = [](std::size_t n) {
     return static_cast<int>(std::bit_floor(greater<std::size_t>(n, 1)));
   };
+  constexpr std::size_t bytes_in_flight = 64;  // for each thread
+  constexpr std::size_t values_in_flight = bytes_in_flight / sizeof(typename Task::values);
   task_facts facts{sizeof(typename Task::result), Task::widest};
   facts.moves_narrow = Task::only_moves && facts.result_bytes < 4;
   facts.packet = power_of_two_below((2 * chunk_bytes - 1) / Task::widest);
-  facts.word = greater(4 / std::gcd(4, facts.result_bytes), Task::inputs > 1 ? facts.packet : 1);
-  const std::size_t loads =
-      lesser<std::size_t>(Task::only_moves && Task::widest <= 2 ? 16 : 8, 64 / sizeof(typename Task::values));
+  facts.word = 4 / std::gcd(4, facts.result_bytes);
+  const std::size_t loads = lesser<std::size_t>(Task::only_moves && Task::widest <= 2 ? 16 : 8, values_in_flight);
   facts.batch = power_of_two_below(loads / facts.word);
+
+  constexpr std::size_t walk_loads = 24;
+  constexpr int most_copies = 8;  // of a program in a loop, each of which must be compiled
+  constexpr std::size_t inputs = greater<std::size_t>(Task::inputs, 1);
+  facts.walk_batch = lesser(power_of_two_below(lesser(walk_loads / inputs, 2 * values_in_flight)), most_copies);
+  facts.walk_prefetches = facts.walk_batch < most_copies && Task::inputs > 3;
+  if (Task::inputs <= few_walked_inputs) {
+    facts.walk_packet = Task::only_moves ? facts.packet : lesser(facts.packet, most_copies);
+    const int packets = power_of_two_below(values_in_flight / facts.walk_packet);
+    facts.walk_packet_batch = lesser(packets, Task::only_moves ? 4 : most_copies / facts.walk_packet);
+  }
   return facts;
 }();
 

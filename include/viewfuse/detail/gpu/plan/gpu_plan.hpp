@@ -3,78 +3,141 @@
 
 #include <viewfuse/detail/gpu/plan/runs_plan.hpp>
 #include <viewfuse/detail/gpu/plan/tiling.hpp>
+#include <viewfuse/detail/gpu/plan/walking.hpp>
+#include <viewfuse/detail/lower/lookups.hpp>
 
 namespace viewfuse::detail {
 
-/// Below this a job ends within the time of a launch however it is done, so planning would only delay it.
-inline constexpr index_t min_gpu_planned_elements = 3 << 17;
-
-template <std::size_t C, std::size_t Inputs>
 struct gpu_plan {
-  std::optional<tile_plan<Inputs>> tiles;  ///< if there are none, `runs` is the plan
-  runs_plan runs;
+  enum kind : std::uint8_t {
+    nothing,   ///< the destination's fills hide every element
+    elements,  ///< the whole tree, once an element
+    runs,
+    tiles,
+    walks,
+  };
+
+  kind method = elements;
   const char* reason = "";
+  mark_meanings marks{};
+  stored_locator locator{};
+  // The one that `method` names.
+  runs_plan run{};
+  tile_plan tile{};
+  walk_plan walk{};
+};
 
-  gpu_plan(layout<C>& l, const task_facts& facts, bool in_place, const gpu_traits& gpu) {
-    layout<C> joined = l;
-    runs.axes = joined.join_axes();
-    reason = obstacle_to_runs(joined, runs.axes, facts);
-    if (reason != nullptr) {
-      if (!in_place) l.unflatten_lone_axis();
-      tiles = tiler<C, Inputs>(l, facts, in_place, gpu).choose();
-      if (tiles) return;
-    }
-    reason = reason == nullptr ? "every operand is contiguous in long runs"
-                               : "the axes cannot be split into columns and rows";
-    l = joined;
-    plan_runs(l, facts, gpu);
-  }
+/// All that a GPU's plan depends on beside the job.
+struct gpu_request {
+  task_facts facts;
+  bool in_place;
+  gpu_traits gpu;
+};
 
- private:
-  void plan_runs(const layout<C>& l, const task_facts& facts, const gpu_traits& gpu) {
-    const axis& inner = runs.axes.axes[0];
-    const index_t start = l.destination_start(runs.axes);
-    const int size = l.operands[0].size;
-    constexpr int line_bytes = 4 * sector_bytes;
-    for (int k = line_bytes - 1; k >= 0 && start % line_bytes != 0 && l.slope(inner, 0) == size; --k) {
-      if ((start - index_t{k} * size) % line_bytes == 0) runs.lead_in = k;
-    }
+template <std::size_t C>
+VF_PLANNER gpu_plan plan_walks(const layout& l, const gpu_request& request, const char* reason) {
+  if (!l.folded.exact && !packed_formula<C>::fits(l.addresses)) return {gpu_plan::elements, "its rules are very long"};
+  const folded_axes axes = l.merged_axes();
+  gpu_plan plan{gpu_plan::walks, reason, mark_meanings(l)};
+  plan.walk = walker::choose(l, axes, request.facts, request.gpu).walk;
+  if (plan.walk.threads == 0) return {gpu_plan::elements, "it would take too many threads"};
+  plan.locator = l.folded.exact ? stored_locator(walk_table(short_fold<C>::of(l.folded, axes)), true)
+                                : stored_locator(walk_table(packed_formula<C>(l.addresses)), false);
+  return plan;
+}
 
-    // Stretches are as long as leaves blocks enough to fill a GPU, and keep in step with short rows.
-    const index_t packets = ceil_div(runs.axes.size + runs.lead_in, facts.packet);
-    index_t stretch = block_threads / stretches_a_block<C>;
+inline gpu_plan plan_without_layout(const layout& l) {
+  if (l.obstacle != nullptr) return {gpu_plan::elements, l.obstacle};
+  return {gpu_plan::nothing, "the destination's fills hide every element"};
+}
+
+/// For any job of C channels.
+template <std::size_t C>
+VF_PLANNER gpu_plan plan_program(const outline& o, const gpu_request& request) {
+  const char* const reason = "it has several operands, or reads no array";
+  const layout l = layout_maker::of(o, short_fold<C>::capacity);
+  if (l.obstacle != nullptr || l.writes_nothing) return plan_without_layout(l);
+  if (!l.folded.exact || short_fold<C>::fits(l.folded, l.merged_axes())) return plan_walks<C>(l, request, reason);
+  return plan_walks<C>(layout_maker::of(o, 0), request, reason);  // the formula has 64 bits
+}
+
+/// For a job that turns one array into one other.
+template <bool MayNotFold>
+VF_PLANNER gpu_plan plan_unary(const outline& o, const gpu_request& request) {
+  constexpr std::size_t channel_count = 2;
+  using folded = unary_locator;
+  const layout l = layout_maker::of(o, folded::capacity);
+  if (l.obstacle != nullptr || l.writes_nothing) return plan_without_layout(l);
+  const folded_axes axes = l.merged_axes();
+  const char* const obstacle = obstacle_to_runs(l, axes, request.facts);
+  const char* const reason = obstacle == nullptr ? "every operand is contiguous in long runs"
+                                                 : "the axes cannot be split into columns and rows";
+
+  bool prefers_tiles = obstacle != nullptr;
+  if constexpr (MayNotFold) {
     if (!l.folded.exact) {
-      const index_t row =
-          inner.extent.divisor() % facts.packet == 0 ? inner.extent.divisor() / facts.packet : unbounded;
-      const index_t longest =
-          clamped(packets / (stretches_a_block<C> * index_t{16} * gpu.multiprocessors), stretch, 24);
-      stretch = row <= longest ? row * lesser<index_t>(longest / row, 2) : longest / stretch * stretch;
+      // Walks evaluate the formula once for each thread, and tiles once for each column and each row.
+      const walk_choice walks = walker::choose(l, axes, request.facts, request.gpu);
+      const bool walks_well = walks.walk.in_packets && walks.moves_a_run >= walk_tuning{}.packet_moves;
+      prefers_tiles = !walks_well && packed_formula<channel_count>::fits(l.addresses);
     }
-    runs.stretch = divider(stretch);
-    runs.blocks = ceil_div(packets, stretch * stretches_a_block<C>);
   }
+  if (prefers_tiles) {
+    const tile_choice chosen = tiler::choose(l, request.facts, request.in_place, request.gpu);
+    if (!chosen.axes.columns.empty()) {
+      const auto locator = stored_locator::of<channel_count, folded, MayNotFold>(l, chosen.axes.columns, chosen.axes.rows);
+      return {gpu_plan::tiles, obstacle != nullptr ? obstacle : "tiles evaluate the rules least often", mark_meanings(l),
+              locator, {}, chosen.tiles};
+    }
+  }
+  if constexpr (MayNotFold) {
+    if (!l.folded.exact) return plan_walks<channel_count>(l, request, "it has no fold, and tiles would gain nothing");
+  }
+  return {gpu_plan::runs, reason, mark_meanings(l), stored_locator(folded(l.folded, axes, {}), true),
+          plan_runs(l, axes, request.facts)};
+}
 
-  static const char* obstacle_to_runs(const layout<C>& l, const axis_group& axes, const task_facts& facts) {
-    const axis& inner = axes.axes[0];
-    for (std::size_t c = 0; c < C; ++c) {
-      if (!l.is_contiguous(inner, c)) return "an operand is not contiguous along the destination's fastest axis";
+/// Which kernels are compiled for a type of job.
+template <class Job>
+struct gpu_kernels_for {
+  static constexpr bool any = false;
+};
+template <class Job>
+  requires(Job::plannable)
+struct gpu_kernels_for<Job> {
+  using task = task_for<Job>;
+  static constexpr std::size_t table_bytes = greater(sizeof(walk_table<Job::channel_count>), sizeof(unary_locator));
+  static constexpr std::size_t plan_bytes = greater(sizeof(walk_plan), sizeof(tile_plan));
+
+  static constexpr bool any = sizeof(task) + sizeof(data_for<Job>) + table_bytes + plan_bytes < max_parameter_bytes;
+  static constexpr bool may_not_fold = Job::may_not_fold(unary_locator::capacity);
+  static constexpr bool tiles_and_runs = task::is_unary;
+  static constexpr bool walks = !task::is_unary || may_not_fold;
+
+  static constexpr auto planner() {
+    if constexpr (tiles_and_runs) {
+      return plan_unary<may_not_fold>;
+    } else {
+      return plan_program<Job::channel_count>;
     }
-    if (axes.count > 1 && l.folded.exact && l.is_stencil()) return "tiles locate a stencil's inputs once for many rows";
-    const index_t run = l.folded.mean_run(inner);
-    // Short rows are read better in tiles, whose rows follow the source. Traced tiles cost more, and seldom pay.
-    const bool whole_packets =
-        inner.pieces == 1 && run % facts.packet == 0 && run * facts.widest % (2 * sector_bytes) == 0;
-    const bool long_runs = run >= index_t{facts.packet} * (l.folded.exact ? 4 : 1) * warp_threads;
-    if (!long_runs && !(whole_packets && !l.folded.exact)) return "its contiguous runs are short";
-    axis_group rows;
-    for (const axis& a : span_of(axes.begin() + 1, axes.end())) rows.add(a);
-    const bool gaps = l.outputs == 1 && l.dense_axes < l.axes.count;
-    if (gaps &&
-        std::gcd(l.folded.granularity(rows, 0), inner.extent.divisor() * l.operands[0].size) % chunk_bytes != 0) {
-      return "the destination's rows are not aligned alike";
-    }
-    return nullptr;
   }
 };
+
+template <class Job>
+bool repays_gpu_planning(const outline& o) {
+  return o.size() >= min_gpu_planned_reads / index_t{greater<std::size_t>(Job::inputs::size, 1)};
+}
+
+/// The plan for a job that is not empty, however small it is.
+template <class Job>
+gpu_plan plan_on_gpu(const Job& /*job*/, [[maybe_unused]] const outline& o, [[maybe_unused]] bool in_place,
+                     [[maybe_unused]] const gpu_traits& gpu) {
+  using kernels = gpu_kernels_for<Job>;
+  if constexpr (kernels::any) {
+    return kernels::planner()(o, {facts_of<typename kernels::task>, in_place, gpu});
+  } else {
+    return {gpu_plan::elements, Job::plannable ? "its functors leave no room for a plan" : Job::obstacle};
+  }
+}
 
 }  // namespace viewfuse::detail

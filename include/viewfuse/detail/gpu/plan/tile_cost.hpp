@@ -2,6 +2,7 @@
 #pragma once
 
 #include <viewfuse/detail/gpu/plan/tile_plan.hpp>
+#include <viewfuse/detail/gpu/tuning.hpp>
 
 namespace viewfuse::detail {
 
@@ -15,19 +16,18 @@ class side_walk {
     bool falls;
   };
 
-  template <std::size_t C>
-  side_walk(const layout<C>& l, const axis_group& side, std::size_t channel, bool straightened)
+  VF_PLANNER side_walk(const layout& l, axis_list side, index_t channel, bool straightened)
       : element_bytes_(l.operands[channel].size) {
-    for (const axis& a : side) {
-      const index_t slope = l.slope(a, channel);
-      int bends = a.pieces - 1;
+    for (const folded_axis& a : side) {
+      const index_t slope = usual_slope(a, channel);
+      int bends = static_cast<int>(a.pieces.size()) - 1;
       if (straightened && bends > 0) {  // only a gap or a fill is left of them
-        const byte_range reach = l.folded.reach(a, channel);
-        bends = reach.end - reach.begin == magnitude(slope) * (a.extent.divisor() - 1) ? 0 : 1;
+        const interval offsets = reach({&a, 1}, channel);
+        bends = offsets.high - offsets.low == magnitude(slope) * (a.extent - 1) ? 0 : 1;
       }
-      strides_[count_++] = {magnitude(slope), a.extent.divisor(), bends, slope < 0 && !straightened};
+      strides_[count_++] = {magnitude(slope), a.extent, bends, slope < 0 && !straightened};
     }
-    count_sectors(lesser<index_t>(side.size, warp_threads));
+    count_sectors(lesser<index_t>(size_of(side), warp_threads));
   }
 
   [[nodiscard]] span_of<const stride> strides() const { return {strides_.data(), count_}; }
@@ -71,15 +71,14 @@ class side_walk {
 /// One input, seen from both sides of a split.
 class input_walk {
  public:
-  template <std::size_t C>
-  input_walk(const layout<C>& l, const split& axes, std::size_t channel)
-      : columns_(l, axes.a, channel, false),
-        rows_(l, axes.b, channel, l.folded.exact),
+  input_walk(const layout& l, const split& axes, index_t channel)
+      : columns_(l, axes.columns, channel, false),
+        rows_(l, axes.rows, channel, l.folded.exact),
         element_bytes_(greater(l.operands[channel].size, 1)) {}
 
-  /// Whether a warp reads it `margin` times better from consecutive rows than from consecutive columns.
-  [[nodiscard]] bool prefers_rows(double margin = 1.25) const {
-    return rows_.moves() && margin * rows_.warp_sectors() < columns_.warp_sectors();
+  /// Whether a warp reads it clearly better from consecutive rows than from consecutive columns.
+  [[nodiscard]] bool prefers_rows() const {
+    return rows_.moves() && tile_tuning{}.rows_margin * rows_.warp_sectors() < columns_.warp_sectors();
   }
   [[nodiscard]] const side_walk& best_side() const { return prefers_rows() ? rows_ : columns_; }
 
@@ -88,7 +87,7 @@ class input_walk {
     double bytes;
     double used_bytes;
   };
-  [[nodiscard]] ranges ranges_of(int columns, int rows) const {
+  [[nodiscard]] VF_PLANNER ranges ranges_of(int columns, int rows) const {
     struct covered_axis {
       double step;
       double taken;
@@ -122,29 +121,33 @@ class input_walk {
   double element_bytes_;
 };
 
-/// Time beyond that of a copy, as a share of it. The weights are fitted to timings of random chains on an H100.
-/// `rows_follow` says that whole rows follow one another in the destination.
-inline double estimate_cost(const tile_shape& t, const task_facts& facts, int inputs, const input_walk& lead,
-                            bool rows_follow) {
-  const double row_bytes = static_cast<double>(t.axes.a.size) * facts.result_bytes;
-  const double written_run = lesser<double>(row_bytes, t.owned * facts.result_bytes);
-  const auto read = lead.ranges_of(t.owned, t.rows);
-  const double reading = 23 / read.bytes + 0.2 * lesser<double>(read.bytes / read.used_bytes, sector_bytes);
-  const double seams = t.joins_rows ? 8 / row_bytes : t.rows_on_sectors ? 0 : 44 / row_bytes;
-  // Without transposing, tiles can sweep memory in one stream, which it serves faster than a stream a row.
-  const double streams = t.lanes_on_rows || (rows_follow && t.column_tiles <= 256) ? 0 : 0.1;
-  const double writing = (rows_follow && t.column_tiles == 1 ? 0 : 5 / written_run) + seams + streams;
+/// Time beyond that of a copy, as a share of it. `rows_follow` says that whole rows follow one another in the
+/// destination, and `scatters` that they are not the unbroken ranges that it has.
+VF_PLANNER inline double estimate_cost(const tile_plan& t, const task_facts& facts, const input_walk& input,
+                                       bool rows_follow, bool scatters) {
+  constexpr tile_cost_weights weight;
+  const auto read = input.ranges_of(t.owned, t.rows);
+  const double waste = lesser<double>(read.bytes / read.used_bytes, sector_bytes);
+  const double reading = weight.read_range / read.bytes + weight.unused_reads * waste;
 
-  const side_walk& lanes = lead.best_side();
-  const int loads = facts.widest == 3 ? 3 : inputs;  // for one element
-  const double each_cell =
-      t.by_octets ? 0.11 + 2.2 * loads * lanes.broken_octets() : 0.6 * loads + 0.04 * lanes.warp_sectors();
-  const double each_tile =
-      each_cell * t.columns * t.rows + 22.0 * (inputs + 1) * t.entries() + (t.by_octets ? 16'400 : 12'000);
-  const double tile_bytes = row_bytes / facts.result_bytes * facts.widest * static_cast<double>(t.axes.b.size) /
-                            static_cast<double>(t.tiles());
-  // Smaller tiles keep the addresses in flight closer together, which memory serves faster.
-  return reading + writing + each_tile / tile_bytes + tile_bytes / 220'000;
+  const auto row_length = static_cast<double>(t.column_axes.size);
+  const double row_bytes = row_length * facts.result_bytes;
+  double writing = scatters ? weight.scattered_writes : 0;
+  if (!rows_follow || t.column_tiles > 1)
+    writing += weight.written_range / lesser<double>(row_bytes, t.owned * facts.result_bytes);
+  if (!t.rows_on_sectors) writing += (t.joins_rows ? weight.joined_seam : weight.split_seam) / row_bytes;
+  const bool sweeps_in_one_stream = rows_follow && t.column_tiles <= weight.most_sweeping_tiles;
+  if (!t.lanes_on_rows && !sweeps_in_one_stream) writing += weight.row_streams;
+
+  const side_walk& lanes = input.best_side();
+  const int loads = facts.widest == 3 ? 3 : 1;  // for one element
+  const double cell_work = t.by_octets ? weight.octet_cell + weight.broken_octet_load * loads * lanes.broken_octets()
+                                       : weight.cell_load * loads + weight.warp_sector * lanes.warp_sectors();
+  const double tile_work = cell_work * t.columns * t.rows + weight.table_entry * t.entries() +
+                           (t.by_octets ? weight.octet_tile : weight.plain_tile);
+  const double tile_bytes =
+      row_length * facts.widest * static_cast<double>(t.row_axes.size) / static_cast<double>(t.tiles());
+  return reading + writing + tile_work / tile_bytes + weight.tile_byte * tile_bytes;
 }
 
 }  // namespace viewfuse::detail

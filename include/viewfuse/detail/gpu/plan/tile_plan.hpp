@@ -2,15 +2,9 @@
 #pragma once
 
 #include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
-#include <viewfuse/detail/lower/layout.hpp>
+#include <viewfuse/detail/lower/locator.hpp>
 
 namespace viewfuse::detail {
-
-/// Where an input is staged in shared memory.
-struct staging {
-  int buffer = 0;
-  int pitch = 0;  ///< 0 to load it straight from global memory
-};
 
 /// Narrow elements are loaded so many at a time, where they are neighbours.
 inline constexpr int octet = 8;
@@ -22,17 +16,28 @@ struct alignas(16) entry_kinds {
   std::uint32_t wanted;  ///< neither filled nor past the array
 };
 
-struct tile_shape {
-  split axes;
+/// Offsets in shared memory, which starts with the tables of addresses.
+struct tile_memory {
+  int table_pitch = 0;
+  int masks = 0;
+  int kinds = 0;
+  int results = 0;
+  int result_pitch = 0;
+  int octet_skew = 0;  ///< a gap after each octet of result rows
+  int bytes = 0;
+};
+
+struct tile_plan {
+  axis_group column_axes;
+  axis_group row_axes;
   int columns = 0;  ///< a power of two, as `rows` is
-  int owned = 0;    ///< the columns between the starts of two tiles; the rest are a halo
+  int owned = 0;    ///< the columns between the starts of two tiles; the rest are a margin, which the next tile owns
   int rows = 0;
   bool lanes_on_rows = false;    ///< a warp's lanes load from consecutive rows rather than columns
   bool by_octets = false;        ///< each lane loads an octet
   bool dense_rows = false;       ///< each row of the destination is one range of bytes
   bool rows_on_sectors = false;  ///< and each starts on a sector
   bool joins_rows = false;       ///< or they are whole rows of the array, and mostly follow one another in memory
-  bool stores_directly = false;  ///< words go from registers to the destination
   divider row_chunks;            ///< threads that write a dense row
   int rows_at_once = 0;          ///< that a block writes
 
@@ -43,22 +48,10 @@ struct tile_shape {
   divider last_band;
   divider band_tiles;
 
-  // Offsets in shared memory, which starts with the tables of addresses.
-  int table_pitch = 0;
-  int masks = 0;
-  int kinds = 0;
-  int results = 0;
-  int result_pitch = 0;
-  int octet_skew = 0;  ///< a gap after each octet of result rows
-  int shared_bytes = 0;
+  tile_memory shared;
 
   [[nodiscard]] VF_INLINE int entries() const { return columns + rows; }
   [[nodiscard]] index_t tiles() const { return index_t{column_tiles} * row_tiles; }
-};
-
-template <std::size_t Inputs>
-struct tile_plan : tile_shape {
-  index<Inputs, staging> stages{};
 };
 
 }  // namespace viewfuse::detail

@@ -1,149 +1,178 @@
 // Chooses the GPU's tiles by estimating the cost of a few candidates. Nothing is timed.
 #pragma once
 
-#include <optional>
 #include <viewfuse/detail/gpu/plan/tile_cost.hpp>
 
 namespace viewfuse::detail {
 
-template <std::size_t C, std::size_t Inputs>
+struct tile_choice {
+  split axes;  ///< no columns if the job cannot be tiled
+  tile_plan tiles;
+  double cost = 0;
+};
+
 class tiler {
  public:
-  tiler(layout<C>& l, const task_facts& facts, bool in_place, const gpu_traits& gpu)
-      : layout_(l),
-        facts_(facts),
-        lead_(l.lead()),
-        halo_(in_place ? 0 : static_cast<int>(ceil_div(sector_bytes, facts.result_bytes))),
-        max_tile_bytes_(l.is_stencil() ? 32 << 10 : 24 << 10),
-        max_shared_bytes_(lesser(max_shared_bytes, gpu.shared_bytes / 4)),
-        l2_band_(greater(gpu.l2_bytes / l2_bytes_a_tile, 1)) {}
-
-  /// Nothing if the axes cannot be split.
-  std::optional<tile_plan<Inputs>> choose() {
-    for (int count = 1; count < layout_.axes.count; ++count) {
-      if (layout_.can_split(count)) try_split(layout_.split_after(count, lead_));
+  /// The layout must have one output and one input, and room for two more pieces.
+  VF_PLANNER static tile_choice choose(const layout& l, const task_facts& facts, bool in_place, const gpu_traits& gpu) {
+    assert(l.outputs == 1 && l.channels() == 2);
+    tiler search(l, facts, in_place, gpu);
+    for (index_t count = 1; count < std::ssize(search.axes_); ++count) {
+      if (can_split(search.axes_, count, l.folded.exact)) search.try_split(split_after(search.axes_, count, input));
     }
-    if (!best_) return {};
-    tile_plan<Inputs>& t = *best_;
-    layout_.straighten_rows(t.axes, lead_);
-    // Without a halo, a row that starts off a sector reaches into one more.
-    const index_t sectors = ceil_div(lesser<index_t>(t.columns, t.axes.a.size) * facts_.result_bytes, sector_bytes);
-    t.row_chunks = divider((sectors + (t.owned == t.columns && !t.rows_on_sectors)) * (sector_bytes / chunk_bytes));
-    t.rows_at_once = static_cast<int>(block_threads / t.row_chunks.divisor());
-    t.band = divider(ceil_div(t.column_tiles, ceil_div(t.column_tiles, widest_band(t))));
-    t.last_band = divider(greater<index_t>(t.column_tiles % t.band.divisor(), 1));
-    t.band_tiles = divider(t.band.divisor() * t.row_tiles);
-    return best_;
+    if (!search.best_.axes.columns.empty()) search.complete(search.best_);
+    return std::move(search.best_);
   }
 
  private:
-  static constexpr int l2_bytes_a_tile = 200 << 10;  ///< of a band; several bands are under way at once
+  static constexpr index_t input = 1;
+  static constexpr tile_tuning tuned_{};
 
-  /// Tiles that read short ranges should soon be followed by those that read on from there, while the page is open.
-  [[nodiscard]] index_t widest_band(const tile_shape& t) const {
-    if (Inputs > 1) return l2_band_;
-    if (!t.lanes_on_rows) return 8 * index_t{l2_band_};
-    const auto range =
-        static_cast<index_t>(lesser(input_walk(layout_, t.axes, lead_).ranges_of(t.owned, t.rows).bytes, 1024.0));
-    return lesser<index_t>(greater<index_t>(range * range / 128, 16), l2_band_);
-  }
-
-  void try_split(const split& axes) {
-    if (greater(axes.a.size, axes.b.size) > INT32_MAX - block_threads) return;
-    const input_walk lead(layout_, axes, lead_);
-    tile_plan<Inputs> t;
-    t.axes = axes;
-    t.lanes_on_rows = Inputs == 1 && lead.prefers_rows();
-    t.dense_rows = axes.a.count <= layout_.dense_axes;
-    t.rows_on_sectors =
-        t.dense_rows && (layout_.destination_start(axes.a) | layout_.folded.granularity(axes.b, 0)) % sector_bytes == 0;
-    // Several inputs have their lanes on the columns, so whole aligned words need no rearranging.
-    const int word_bytes = facts_.word * facts_.result_bytes;
-    t.stores_directly =
-        Inputs > 1 && t.rows_on_sectors && chunk_bytes % word_bytes == 0 && axes.a.size % facts_.word == 0;
-    index<Inputs, bool> staged{};
-    for (std::size_t k = 0; Inputs > 1 && k != Inputs; ++k) {
-      const std::size_t channel = C - Inputs + k;
-      staged[k] = layout_.operands[channel].size > 0 && input_walk(layout_, axes, channel).prefers_rows(2);
-    }
-
-    const index_t row_bytes = axes.a.size * facts_.result_bytes;
-    const bool rows_follow = t.dense_rows && magnitude(layout_.slope(axes.b.axes[0], 0)) == row_bytes;
-    for (t.columns = warp_threads; t.columns <= block_threads; t.columns *= 2) {
-      if (t.columns > warp_threads && t.columns / 2 >= axes.a.size) break;
-      if (t.columns * facts_.result_bytes > (block_threads - 4) * chunk_bytes)
-        break;  // a thread for each chunk of a row
-      // A sector that two tiles write in part costs a read of memory, so tiles own whole sectors, and need a halo.
-      const bool ragged = t.dense_rows && !t.rows_on_sectors;
-      const bool whole_rows = axes.a.size <= t.columns;
-      const int halo = ragged && !whole_rows ? halo_ : 0;
-      if (2 * halo > t.columns) continue;
-      t.owned = t.columns - halo;
-      t.column_tiles = static_cast<int>(ceil_div(axes.a.size - halo, t.owned));
-      t.joins_rows = ragged && whole_rows && rows_follow && row_bytes >= sector_bytes;
-      try_heights(t, lead, staged, rows_follow);
-    }
-  }
-
-  /// The two tallest tiles that fit, with and without octets.
-  void try_heights(tile_plan<Inputs>& t, const input_walk& lead, const index<Inputs, bool>& staged, bool rows_follow) {
-    const index_t tallest = lesser<index_t>(lesser<index_t>(block_threads, 2 * t.axes.b.size - 1),
-                                            max_tile_bytes_ / (t.columns * facts_.widest));
-    const double scattered_writes = t.dense_rows || layout_.dense_axes == 0 ? 0 : 0.8;
-    for (const bool by_octets : {false, true}) {
-      if (by_octets && (!facts_.moves_narrow || lead.best_side().broken_octets() >= 0.75)) break;
-      t.by_octets = by_octets;
-      const int fewest = greater(facts_.batch, by_octets ? octet : 1);
-      t.rows = greater(static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(tallest))), fewest);
-      for (int tried = 0; tried < 2 && t.rows >= fewest; t.rows /= 2) {
-        t.row_tiles = static_cast<int>(ceil_div(t.axes.b.size, t.rows));
-        lay_out_shared_memory(t, staged);
-        if (t.shared_bytes > max_shared_bytes_ || t.tiles() > INT32_MAX) continue;
-        ++tried;
-        const double cost = estimate_cost(t, facts_, Inputs, lead, rows_follow) + scattered_writes;
-        if (best_ && cost >= least_cost_) continue;
-        best_ = t;
-        least_cost_ = cost;
+  tiler(const layout& l, const task_facts& facts, bool in_place, const gpu_traits& gpu)
+      : layout_(l),
+        facts_(facts),
+        gpu_(gpu),
+        dense_axes_(l.dense_axes),
+        margin_(in_place ? 0 : static_cast<int>(ceil_div(sector_bytes, facts.result_bytes))) {
+    for (const folded_axis& a : l.folded.axes) {
+      if (!in_place && is_lone(a)) {  // the last two rows overlap, which a job in place must not allow
+        cut_axis parts = cut(a, tuned_.cut_row);
+        axes_.push_back(std::move(parts.within_row));
+        dense_axes_ = lesser(dense_axes_, std::ssize(axes_));
+        axes_.push_back(std::move(parts.rows));
+      } else {
+        axes_.push_back(a);
       }
     }
   }
 
-  void lay_out_shared_memory(tile_plan<Inputs>& t, const index<Inputs, bool>& staged) const {
-    int used = 0;
-    const auto reserve = [&](int bytes) {
-      return std::exchange(used, used + static_cast<int>(round_up(bytes, chunk_bytes)));
-    };
-    // An odd pitch keeps lanes on different rows in different banks.
-    const auto odd_pitch = [](index_t bytes, int unit) { return static_cast<int>(ceil_div(bytes, unit) | 1) * unit; };
-    const auto entries = static_cast<int>(round_up(t.entries(), 4));
-    t.table_pitch = entries * int{sizeof(index_t)};
-    reserve(t.table_pitch * int{C});
-    t.masks = reserve(entries * int{sizeof(fill_mask)});
-    t.kinds = reserve(t.by_octets ? block_threads / warp_threads * int{sizeof(entry_kinds)} : 0);
-    for (std::size_t k = 0; k != Inputs; ++k) {
-      const int pitch =
-          staged[k] ? odd_pitch(index_t{t.columns} * layout_.operands[C - Inputs + k].size, chunk_bytes) : 0;
-      t.stages[k] = {reserve(t.rows * pitch), pitch};
-    }
-    const index_t halo_end = t.joins_rows ? t.axes.a.size * facts_.result_bytes + sector_bytes + 3 : 0;
-    t.result_pitch = odd_pitch(greater(index_t{t.columns} * facts_.result_bytes, halo_end),
-                               static_cast<int>(natural_alignment(std::size_t{1} * facts_.word * facts_.result_bytes)));
-    // Lanes that are an octet of rows apart would share four banks.
-    t.octet_skew = t.by_octets && t.lanes_on_rows ? warp_threads / (t.rows / octet) % octet * 4 : 0;
-    // Unaligned reads overshoot by a word.
-    t.results = reserve(t.stores_directly ? 0 : t.rows * t.result_pitch + t.rows / octet * t.octet_skew + chunk_bytes);
-    t.shared_bytes = used;
+  /// Whether an axis holds nearly all the elements, as in a list of points, and can be cut to give tiles two sides.
+  [[nodiscard]] bool is_lone(const folded_axis& a) const {
+    const bool can_cut = layout_.folded.exact && a.pieces.size() == 1 &&
+                         layout_.folded.axes.size() < max_planned_rank &&
+                         count_pieces(layout_.folded.axes) + 2 <= folder::max_pieces;
+    const bool is_long = a.extent >= tuned_.lone_axis_ratio * tuned_.cut_row;
+    return can_cut && is_long && layout_.size() / a.extent < tuned_.lone_axis_ratio;
   }
 
-  layout<C>& layout_;
+  VF_PLANNER void try_split(const split& axes) {
+    tile_plan t;
+    t.column_axes.size = size_of(axis_list(axes.columns));
+    t.row_axes.size = size_of(axis_list(axes.rows));
+    const index_t row_length = t.column_axes.size;
+    if (greater(row_length, t.row_axes.size) > INT32_MAX - block_threads) return;
+    const input_walk walk(layout_, axes, input);
+    t.lanes_on_rows = walk.prefers_rows();
+    t.dense_rows = std::ssize(axes.columns) <= dense_axes_;
+    const index_t row_starts = layout_.destination_start(axes.columns) | granularity(axes.rows, 0);
+    t.rows_on_sectors = t.dense_rows && row_starts % sector_bytes == 0;
+
+    const index_t row_bytes = row_length * facts_.result_bytes;
+    const bool rows_follow = t.dense_rows && magnitude(usual_slope(axes.rows[0], 0)) == row_bytes;
+    const bool is_ragged = t.dense_rows && !t.rows_on_sectors;
+    constexpr int widest_row_bytes = (block_threads - 4) * chunk_bytes;  // a thread for each chunk, and for its ends
+    for (t.columns = warp_threads; t.columns <= block_threads; t.columns *= 2) {
+      if (t.columns > warp_threads && t.columns / 2 >= row_length) break;
+      if (t.columns * facts_.result_bytes > widest_row_bytes) break;
+      // A sector that two tiles write in part costs a read of memory, so tiles own whole sectors, and need a margin.
+      const bool has_whole_rows = row_length <= t.columns;
+      const int margin = is_ragged && !has_whole_rows ? margin_ : 0;
+      if (2 * margin > t.columns) continue;
+      t.owned = t.columns - margin;
+      t.column_tiles = static_cast<int>(ceil_div(row_length - margin, t.owned));
+      t.joins_rows = is_ragged && has_whole_rows && rows_follow && row_bytes >= sector_bytes;
+      try_heights(axes, t, walk, rows_follow);
+    }
+  }
+
+  /// The two tallest tiles that fit, with and without octets.
+  VF_PLANNER void try_heights(const split& axes, tile_plan t, const input_walk& walk, bool rows_follow) {
+    const index_t tallest = lesser<index_t>(lesser<index_t>(block_threads, 2 * t.row_axes.size - 1),
+                                            tuned_.max_bytes / (t.columns * facts_.widest));
+    const int room = lesser(max_shared_bytes, gpu_.shared_bytes / 4);  // a multiprocessor should hold four blocks
+    const bool scatters = !t.dense_rows && dense_axes_ > 0;
+    for (const bool by_octets : {false, true}) {
+      if (by_octets && (!facts_.moves_narrow || walk.best_side().broken_octets() >= tuned_.most_broken_octets)) break;
+      t.by_octets = by_octets;
+      const int fewest = greater(facts_.batch, by_octets ? octet : 1);
+      t.rows = greater(static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(tallest))), fewest);
+      for (int tried = 0; tried < 2 && t.rows >= fewest; t.rows /= 2) {
+        t.row_tiles = static_cast<int>(ceil_div(t.row_axes.size, t.rows));
+        t.shared = shared_memory_for(t);
+        if (t.shared.bytes > room || t.tiles() > INT32_MAX) continue;
+        ++tried;
+        const double cost = estimate_cost(t, facts_, walk, rows_follow, scatters);
+        if (best_.axes.columns.empty() || cost < best_.cost) keep(axes, t, cost);
+      }
+    }
+  }
+
+  VF_PLANNER void keep(const split& axes, const tile_plan& t, double cost) {
+    if (best_.axes.columns.size() != axes.columns.size()) best_.axes = axes;
+    best_.tiles = t;
+    best_.cost = cost;
+  }
+
+  [[nodiscard]] tile_memory shared_memory_for(const tile_plan& t) const {
+    tile_memory m;
+    const auto reserve = [&](int bytes) {
+      return std::exchange(m.bytes, m.bytes + static_cast<int>(round_up(bytes, chunk_bytes)));
+    };
+    const auto entries = static_cast<int>(round_up(t.entries(), 4));
+    m.table_pitch = entries * int{sizeof(index_t)};
+    reserve(2 * m.table_pitch);
+    m.masks = reserve(entries * int{sizeof(fill_mask)});
+    m.kinds = reserve(t.by_octets ? block_threads / warp_threads * int{sizeof(entry_kinds)} : 0);
+
+    const index_t joined_row = t.joins_rows ? t.column_axes.size * facts_.result_bytes + sector_bytes + 3 : 0;
+    const index_t row_bytes = greater(index_t{t.columns} * facts_.result_bytes, joined_row);
+    const auto unit = static_cast<int>(natural_alignment(std::size_t{1} * facts_.word * facts_.result_bytes));
+    m.result_pitch = static_cast<int>(ceil_div(row_bytes, unit) | 1) * unit;  // odd, so that rows differ in their banks
+    // Lanes that are an octet of rows apart would share four banks.
+    m.octet_skew = t.by_octets && t.lanes_on_rows ? warp_threads / (t.rows / octet) % octet * 4 : 0;
+    // Unaligned reads overshoot by a word.
+    m.results = reserve(t.rows * m.result_pitch + t.rows / octet * m.octet_skew + chunk_bytes);
+    return m;
+  }
+
+  /// Works out what the choice among candidates did not need.
+  VF_PLANNER void complete(tile_choice& chosen) const {
+    tile_plan& t = chosen.tiles;
+    if (layout_.folded.exact) {
+      for (folded_axis& a : chosen.axes.rows) a = straightened(std::move(a), input);
+    }
+    t.column_axes = axis_group(chosen.axes.columns);
+    t.row_axes = axis_group(chosen.axes.rows, count_pieces(chosen.axes.columns));
+
+    const index_t row_bytes = lesser<index_t>(t.columns, t.column_axes.size) * facts_.result_bytes;
+    const bool reaches_into_next_sector = t.owned == t.columns && !t.rows_on_sectors;
+    const index_t sectors = ceil_div(row_bytes, sector_bytes) + (reaches_into_next_sector ? 1 : 0);
+    t.row_chunks = divider(sectors * (sector_bytes / chunk_bytes));
+    t.rows_at_once = static_cast<int>(block_threads / t.row_chunks.divisor());
+
+    const index_t bands = ceil_div(t.column_tiles, widest_band(chosen));
+    t.band = divider(ceil_div(t.column_tiles, bands));
+    t.last_band = divider(greater<index_t>(t.column_tiles % t.band.divisor(), 1));
+    t.band_tiles = divider(t.band.divisor() * t.row_tiles);
+  }
+
+  /// Tiles that read short ranges should soon be followed by those that read on from there, while the page is open.
+  [[nodiscard]] index_t widest_band(const tile_choice& chosen) const {
+    const tile_plan& t = chosen.tiles;
+    const index_t tiles_in_l2 = greater(gpu_.l2_bytes / tuned_.l2_bytes_a_tile, 1);
+    if (!t.lanes_on_rows) return tuned_.streaming_bands * tiles_in_l2;
+    const double read_bytes = input_walk(layout_, chosen.axes, input).ranges_of(t.owned, t.rows).bytes;
+    const auto range = static_cast<index_t>(lesser(read_bytes, tuned_.open_range_bytes));
+    return lesser(greater(range * range / tuned_.range_squared_a_tile, tuned_.narrowest_band), tiles_in_l2);
+  }
+
+  const layout& layout_;
   task_facts facts_;
-  std::size_t lead_;
-  int halo_;  ///< none in place, where another tile may already have overwritten it
-  int max_tile_bytes_;
-  int max_shared_bytes_;  ///< a block gets 48 KB unasked, and a multiprocessor should hold four
-  int l2_band_;
-  std::optional<tile_plan<Inputs>> best_;
-  double least_cost_ = 0;
+  gpu_traits gpu_;
+  folded_axes axes_;  ///< the layout's, with a lone one cut in two
+  index_t dense_axes_;
+  int margin_;  ///< none in place, where another tile may already have overwritten it
+  tile_choice best_;
 };
 
 }  // namespace viewfuse::detail

@@ -5,44 +5,10 @@
 #include <bit>
 #include <viewfuse/detail/cpu/kernels/accumulate.hpp>
 #include <viewfuse/detail/cpu/parallel.hpp>
-#include <viewfuse/detail/cpu/settings.hpp>
+#include <viewfuse/detail/cpu/plan/reduction_pass.hpp>
+#include <viewfuse/detail/cpu/tuning.hpp>
 
 namespace viewfuse::detail {
-
-struct cpu_reduction_pass {
-  /// An accumulator takes so many elements before it joins a total, which keeps floating-point sums accurate.
-  static constexpr index_t depth = 256;
-  static constexpr index_t most_lanes = 64;  ///< for one output
-
-  bool across_outputs;
-  axis_group axes;  ///< the side that the row lies along comes first
-  index_t outputs;
-  index_t reduced_size;
-  index_t segment_length;
-  index_t segments;
-
-  explicit cpu_reduction_pass(reduction_plan& plan)
-      : across_outputs(lies_across(plan)),
-        axes(across_outputs ? reduction_plan::join(plan.kept, plan.reduced)
-                            : reduction_plan::join(plan.reduced, plan.kept)),
-        outputs(plan.kept.size),
-        reduced_size(plan.reduced.size) {
-    const index_t most_segments = greater<index_t>((1 << 16) / outputs, 1);  // the partial results stay in cache
-    plan.cut_segments(across_outputs ? round_up(ceil_div(reduced_size, most_segments), depth) : depth * most_lanes);
-    segment_length = plan.segment_length;
-    segments = plan.segments;
-  }
-
- private:
-  /// Long runs with a stride cost less than short ones without.
-  static bool lies_across(const reduction_plan& plan) {
-    const index_t kept = plan.kept.axes[0].extent.divisor();
-    const index_t reduced = plan.reduced.axes[0].extent.divisor();
-    if (plan.reduced.count == 0 || plan.kept.count == 0) return plan.reduced.count == 0;
-    if (plan.reduces_fastest_axis) return reduced < 48 && kept > reduced;
-    return kept >= 16 || reduced < 64;
-  }
-};
 
 template <class Task, class Locator, class Target>
 class cpu_reducer {
@@ -54,13 +20,13 @@ class cpu_reducer {
  public:
   cpu_reducer(const Task& task, const Locator& locator, const cpu_reduction_pass& pass, const Target& target)
       : kernel_{task, target.op, cpu::best_instruction_set()}, locator_(locator), pass_(pass), target_(target) {
-    if (pass.axes.size * index_t{Task::widest} >= cpu::settings{}.min_prefetched_bytes) look_ahead();
+    if (pass.axes.size * index_t{Task::widest} >= cpu::tuning{}.min_prefetched_bytes) look_ahead();
   }
 
   void run() const {
     const index_t rows = pass_.across_outputs ? ceil_div(pass_.outputs, row) : pass_.outputs;
     const index_t outputs_a_row = ceil_div(pass_.outputs, rows);
-    parallel_for(rows * pass_.segments, pass_.axes.size >= cpu::settings{}.min_threaded_elements, [&](index_t share) {
+    parallel_for(rows * pass_.segments, pass_.axes.size >= cpu::tuning{}.min_threaded_elements, [&](index_t share) {
       alignas(cpu::cache_line) alignas(accumulator) index<2 * row, bytes_of<accumulator>> room;
       auto* const totals = reinterpret_cast<accumulator*>(room.data());
       const index_t first = share % rows * outputs_a_row;
@@ -95,7 +61,7 @@ class cpu_reducer {
   }
 
   [[nodiscard]] place<Task::channel_count> locate(index_t flat) const {
-    return locate_run<true>(locator_, pass_.axes, flat);
+    return locate_run(locator_, pass_.axes, flat);
   }
 
   template <bool Fresh>

@@ -1,0 +1,169 @@
+// The walk kernel, which runs any program.
+#pragma once
+
+#include <viewfuse/detail/gpu/kernels/walk_locate.hpp>
+
+namespace viewfuse::detail {
+
+/// A thread's work on one leg of its walk, `Width` elements at a time.
+template <class Task, int Width, bool InPackets>
+class leg_walker {
+  using leg = walk_leg<Task::channel_count>;
+  using result = typename Task::result;
+  static constexpr int batch = InPackets ? facts_of<Task>.walk_packet_batch : facts_of<Task>.walk_batch;
+
+  template <class T>
+  using packet_of = std::conditional_t<InPackets, bytes<Width * sizeof(T)>, bytes_of<T>>;
+  template <std::size_t K>
+  using loaded_input = std::conditional_t<std::same_as<typename Task::template input<K>, position>, index_t,
+                                          packet_of<typename Task::template input<K>>>;
+
+ public:
+  __device__ __forceinline__ leg_walker(const Task& task, const walk_plan& plan, const leg& own)
+      : task_(task), plan_(plan), leg_(own) {}
+
+  /// Issues the loads of a batch before it uses any. `filled` is the leg's marks, which may be a constant.
+  __device__ __forceinline__ void run(fill_mask filled) const { run(filled, std::make_index_sequence<Task::inputs>{}); }
+
+  /// Loads an input only where the program reaches it, and so spends nothing on parts that fills hide.
+  __device__ __forceinline__ void run_lazily() const {
+    prefetcher ahead;
+    VF_UNROLL_BY(1)
+    for (int moves = 0; moves < leg_.moves; ++moves) {
+      ahead.fetch(leg_, plan_, moves + 1);
+      store({pun<bytes_of<result>>(task_.evaluate(lazy_inputs{*this, moves}, leg_.filled))}, moves, leg_.filled);
+    }
+  }
+
+  template <std::size_t K>
+  [[nodiscard]] __device__ __forceinline__ loaded_input<K> load(int moves) const {
+    using element = bytes_of<typename Task::template input<K>>;
+    const index_t address = leg_.address_after(Task::outputs + K, moves);
+    if constexpr (std::same_as<typename Task::template input<K>, position>) {
+      return address;
+    } else {
+      if constexpr (InPackets) {
+        if (is_still(K)) {
+          index<Width, element> elements{};
+          elements[0] = global_memory_at<const element>(address);
+          return pun<loaded_input<K>>(elements);
+        }
+      }
+      return global_memory_at<const loaded_input<K>>(address);
+    }
+  }
+
+ private:
+  struct lazy_inputs {
+    const leg_walker& walker;
+    int moves;
+
+    template <std::size_t K>
+    [[nodiscard]] __device__ __forceinline__ auto get() const {
+      return walker.template load<K>(moves);
+    }
+  };
+
+  [[nodiscard]] __device__ __forceinline__ bool is_still(std::size_t input) const {
+    return (plan_.still_inputs >> input & 1) != 0;
+  }
+
+  template <std::size_t... Ks>
+  __device__ __forceinline__ void run(fill_mask filled, std::index_sequence<Ks...> /*inputs*/) const {
+    [[maybe_unused]] prefetcher ahead;
+    VF_UNROLL_BY(1)
+    for (int first = 0; first < leg_.moves; first += batch) {
+      if constexpr (!InPackets && facts_of<Task>.walk_prefetches) ahead.fetch(leg_, plan_, first + batch);
+      [[maybe_unused]] index<batch, pack<loaded_input<Ks>...>> loaded;
+      VF_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        [[maybe_unused]] const int moves = lesser(first + k, leg_.moves - 1);  // loading one again costs less than a test
+        loaded[k] = {{task_.hidden(Task::outputs + Ks, filled) ? loaded_input<Ks>{} : load<Ks>(moves)}...};
+      }
+      VF_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        if (k > 0 && first + k >= leg_.moves) break;
+        index<Width, bytes_of<result>> results;
+        VF_UNROLL
+        for (int v = 0; v < Width; ++v)
+          results[v] = pun<bytes_of<result>>(task_.evaluate({{element<Ks>(at<Ks>(loaded[k]), v)}...}, filled));
+        store(results, first + k, filled);
+      }
+    }
+  }
+
+  /// Element v of what was loaded.
+  template <std::size_t K>
+  [[nodiscard]] __device__ __forceinline__ auto element(const loaded_input<K>& loaded, [[maybe_unused]] int v) const {
+    using type = bytes_of<typename Task::template input<K>>;
+    if constexpr (std::same_as<typename Task::template input<K>, position>) {
+      return pun<type>(InPackets && !is_still(K) ? loaded + v : loaded);
+    } else if constexpr (Width == 1) {
+      return pun<type>(loaded);
+    } else {
+      const auto elements = pun<index<Width, type>>(loaded);
+      return is_still(K) ? elements[0] : elements[v];
+    }
+  }
+
+  __device__ __forceinline__ void store(const index<Width, bytes_of<result>>& results, int moves,
+                                        fill_mask filled) const {
+    for_numbers<Task::outputs>([&](auto k) {
+      if (task_.hidden(k, filled)) return;
+      using output = typename Task::template output<k>;
+      index<Width, bytes_of<output>> parts;
+      VF_UNROLL
+      for (int v = 0; v < Width; ++v) parts[v] = Task::template part<k>(pun<result>(results[v]));
+      global_memory_at<packet_of<output>>(leg_.address_after(k, moves)) = pun<packet_of<output>>(parts);
+    });
+  }
+
+  const Task& task_;
+  const walk_plan& plan_;
+  const leg& leg_;
+};
+
+/// `MayFill` is false if nothing in the job has a fill.
+template <class Task, class Data, bool MayFill>
+struct walk_kernel {
+  static constexpr int min_blocks = Task::channel_count <= 9 ? 4 : Task::channel_count <= 14 ? 3 : Task::channel_count <= 42 ? 2 : 1;
+
+  __device__ __forceinline__ static void run(const Task& task, const walk_locator<Task::channel_count, Data>& locator,
+ const walk_plan& plan, std::byte* /*shared*/) {
+    const auto& table = locator.table;
+    wait_for_previous_kernel();
+    const int thread = static_cast<int>(blockIdx.x) * block_threads + thread_number();
+    if (thread >= plan.threads) return;
+    VF_UNROLL_BY(1)
+    for (int done = 0; done < plan.moves;) {
+      const auto leg = table.is_folded ? locate_leg(task, table.folded, plan, thread, done)
+                                       : locate_leg(task, table.formula, locator.data, plan, thread, done);
+      if (leg.moves == 0) return;
+      walk(task, plan, leg);
+      done = leg.is_last ? plan.moves : done + leg.moves;
+    }
+  }
+
+ private:
+  __device__ __forceinline__ static void walk(const Task& task, const walk_plan& plan,
+                                              const walk_leg<Task::channel_count>& leg) {
+    constexpr int packet = facts_of<Task>.walk_packet;
+    if constexpr (packet > 0) {
+      if (plan.in_packets) return leg_walker<Task, packet, true>(task, plan, leg).run(MayFill ? leg.filled : 0);
+    }
+    const leg_walker<Task, 1, false> walker(task, plan, leg);
+    if constexpr (!MayFill) {
+      walker.run(0);
+    } else if constexpr (Task::inputs <= few_walked_inputs / 2) {
+      walker.run(leg.filled);
+    } else if (all_lanes_agree(leg.filled == 0)) {  // a warp that took both ways would take the time of both
+      walker.run(0);
+    } else if constexpr (Task::inputs <= few_walked_inputs) {
+      walker.run(leg.filled);
+    } else {
+      walker.run_lazily();
+    }
+  }
+};
+
+}  // namespace viewfuse::detail

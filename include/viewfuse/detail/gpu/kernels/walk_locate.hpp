@@ -1,0 +1,151 @@
+// Finds the next leg of a thread's walk: the moves for which every channel stays straight.
+#pragma once
+
+#include <viewfuse/detail/gpu/kernels/thread.hpp>
+#include <viewfuse/detail/gpu/plan/walk_plan.hpp>
+
+namespace viewfuse::detail {
+
+template <std::size_t C>
+struct walk_leg {
+  index<C> address;
+  index<C, int> step;  ///< for each move
+  fill_mask filled = 0;
+  int moves = 0;  ///< 0 if the thread is outside the job
+  bool is_last = false;
+  // The same for the inputs that are prefetched.
+  index<max_prefetched> ahead_address{};
+  index<max_prefetched, int> ahead_step{};
+  int prefetched = 0;
+
+  [[nodiscard]] __device__ __forceinline__ index_t address_after(std::size_t channel, int done) const {
+    return address[channel] + index_t{step[channel]} * done;
+  }
+};
+
+/// Takes a thread's number apart, an axis at a time.
+template <class Position>
+class walk_digits {
+ public:
+  __device__ __forceinline__ walk_digits(const walk_plan& plan, int thread, int done)
+      : plan_(plan), far_(thread), near_(plan.near_threads.take_remainder(far_)), done_(done) {}
+
+  /// Needs k to count up from 0.
+  __device__ __forceinline__ Position position_on(int k) {
+    const walk_axis& a = plan_.axes[k];
+    const Position near = a.near.take_remainder(near_);
+    const Position far = a.far.take_remainder(far_);
+    const Position walked = k == plan_.walked ? done_ * plan_.move : 0;
+    return near * static_cast<Position>(a.near_step) + far * static_cast<Position>(a.far_step) + walked;
+  }
+
+  /// Of those that are left, the moves that stay within `room` positions.
+  [[nodiscard]] __device__ __forceinline__ int moves_within(Position room) const {
+    const int left = plan_.moves - done_;
+    return room > (left - 1) * plan_.move ? left : (static_cast<int>(room) - 1) / plan_.move + 1;
+  }
+
+ private:
+  const walk_plan& plan_;
+  int far_;
+  int near_;
+  int done_;
+};
+
+template <class Task, std::size_t C>
+__device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const short_fold<C>& table, const walk_plan& plan,
+                                                  int thread, int done) {
+  constexpr std::size_t prefetched = facts_of<Task>.walk_prefetches ? max_prefetched : 0;
+  walk_leg<C> leg;
+  walk_digits<int> digits(plan, thread, done);
+  index<C, std::uint32_t> offset{};
+  index<max_prefetched, std::uint32_t> ahead_offset{};
+  int walked_piece = 0;
+  VF_UNROLL_BY(1)
+  for (int k = 0; k < plan.count; ++k) {
+    const int i = digits.position_on(k);
+    const auto extent = static_cast<int>(plan.axes[k].extent);
+    if (i >= extent) {
+      leg.moves = 0;
+      return leg;
+    }
+    int p = plan.axes[k].first_piece;
+    while (i >= table.pieces[p].end) ++p;
+    const auto& own = table.pieces[p];
+    VF_UNROLL
+    for (std::size_t c = 0; c < C; ++c) offset[c] += own.lines[c].offset + own.lines[c].slope * i;
+    VF_UNROLL
+    for (std::size_t j = 0; j != prefetched; ++j)
+      ahead_offset[j] += own.lines[plan.prefetched[j]].offset + own.lines[plan.prefetched[j]].slope * i;
+    leg.filled |= own.filled;
+    if (k != plan.walked) continue;
+    walked_piece = p;
+    leg.moves = digits.moves_within(own.end - i);
+    leg.is_last = own.end == extent;
+  }
+
+  const auto& lines = table.pieces[walked_piece].lines;
+  VF_UNROLL
+  for (std::size_t c = 0; c < C; ++c) {
+    leg.address[c] = task.addresses[c] + static_cast<int>(offset[c]);
+    leg.step[c] = static_cast<int>(lines[c].slope * plan.move);
+  }
+  VF_UNROLL
+  for (std::size_t j = 0; j != prefetched; ++j) {
+    leg.ahead_address[j] = task.addresses[plan.prefetched[j]] + static_cast<int>(ahead_offset[j]);
+    leg.ahead_step[j] = static_cast<int>(lines[plan.prefetched[j]].slope * plan.move);
+  }
+  leg.prefetched = plan.prefetched_count;
+  return leg;
+}
+
+template <class Task, std::size_t C, class Data>
+__device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const packed_formula<C>& formula, const Data& data,
+                                                  const walk_plan& plan, int thread, int done) {
+  walk_leg<C> leg;
+  walk_digits<index_t> digits(plan, thread, done);
+  typename packed_formula<C>::variables at;
+  VF_UNROLL_BY(1)
+  for (int k = 0; k < plan.count; ++k) {
+    const index_t i = digits.position_on(k);
+    if (i >= plan.axes[k].extent) return leg;
+    at[plan.axes[k].id] = {i, k == plan.walked ? plan.move : 0};
+  }
+  const walk_axis& walked = plan.axes[plan.walked];
+  const int moves_left = digits.moves_within(walked.extent - at[walked.id].value);
+
+  const place<C> found = formula.evaluate(at, all_axes, data);
+  leg.filled = found.filled;
+  leg.moves = static_cast<int>(lesser<index_t>(found.run, moves_left));
+  VF_UNROLL
+  for (std::size_t c = 0; c < C; ++c) {
+    leg.address[c] = task.addresses[c] + found.offset[c];
+    leg.step[c] = static_cast<int>(found.slope[c]);
+    if (leg.step[c] != found.slope[c]) leg.moves = 1;
+  }
+  leg.is_last = leg.moves == moves_left;
+  return leg;
+}
+
+/// With many inputs a thread has few moves in flight, too few to cover the latency of memory. So it asks L2 for the
+/// moves to come.
+class prefetcher {
+ public:
+  /// The moves before `end` are about to be loaded.
+  template <std::size_t C>
+  __device__ __forceinline__ void fetch(const walk_leg<C>& leg, const walk_plan& plan, int end) {
+    const int last = lesser(end + plan.prefetch_moves, leg.moves);
+    VF_UNROLL_BY(1)
+    for (next_ = greater(next_, end); next_ < last; ++next_) {
+      VF_UNROLL
+      for (int j = 0; j < int{max_prefetched}; ++j) {
+        if (j < leg.prefetched) prefetch_to_l2(leg.ahead_address[j] + index_t{leg.ahead_step[j]} * next_);
+      }
+    }
+  }
+
+ private:
+  int next_ = 0;
+};
+
+}  // namespace viewfuse::detail

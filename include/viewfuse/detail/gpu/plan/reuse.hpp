@@ -1,0 +1,77 @@
+// Along which axes a job reads the same memory again.
+#pragma once
+
+#include <viewfuse/detail/lower/layout.hpp>
+
+namespace viewfuse::detail {
+
+/// Reads of one source with the same slopes differ by a constant, which is so many positions along each axis. Together
+/// they form a stencil.
+class stencil_finder {
+ public:
+  /// `axes` are the layout's, which may have been merged.
+  VF_PLANNER stencil_finder(const layout& l, axis_list axes) : layout_(l), axes_(axes) {
+    // Away from borders, and from the seam that an fftshift has in the middle.
+    index_t sample = 0;
+    for (const index_t extent : l.addresses.steps.shape) sample = sample * extent + extent * 2 / 5;
+    inside_ = trace(l.addresses, all_axes, sample).lines;
+    for (index_t c = 0; c < l.channels(); ++c) {
+      index_t first = lesser(c, l.outputs);
+      while (first < c && !move_alike(first, c)) ++first;
+      first_alike_.push_back(first);
+    }
+  }
+
+  /// Whether an input reads memory, and no earlier one is in its stencil.
+  [[nodiscard]] bool starts_stencil(index_t c) const {
+    return c >= layout_.outputs && layout_.operands[c].size > 0 && first_alike_[c] == c;
+  }
+
+  /// How many positions along an axis the reads of a stencil span, less one.
+  [[nodiscard]] VF_PLANNER index_t depth(index_t first, index_t axis) const {
+    interval distances;
+    for (index_t c = first; c < layout_.channels(); ++c) {
+      const index_t ahead = first_alike_[c] == first ? distance(first, c, axis) : 0;
+      distances = hull(distances, {ahead, ahead});
+    }
+    return distances.high - distances.low;
+  }
+
+  /// The read of a stencil that is furthest ahead along an axis.
+  [[nodiscard]] VF_PLANNER index_t foremost(index_t first, index_t axis) const {
+    index_t found = first;
+    for (index_t c = first; c < layout_.channels(); ++c) {
+      if (first_alike_[c] == first && distance(first, c, axis) > distance(first, found, axis)) found = c;
+    }
+    return found;
+  }
+
+ private:
+  [[nodiscard]] bool move_alike(index_t first, index_t second) const {
+    bool alike = layout_.operands[first].source == layout_.operands[second].source;
+    for (const folded_axis& a : axes_) alike = alike && usual_slope(a, first) == usual_slope(a, second);
+    return alike;
+  }
+
+  /// Takes the nearest number of steps along each axis out of the bytes between two reads, the longest steps first.
+  [[nodiscard]] VF_PLANNER index_t distance(index_t from, index_t to, index_t axis) const {
+    index<max_planned_rank> order = axes<max_planned_rank>();
+    sort_few(order.data(), axes_.size(), [&](index_t k) { return -magnitude(usual_slope(axes_[k], from)); });
+    index_t bytes = inside_[to].value - inside_[from].value;
+    for (const index_t k : span_of(order.data(), axes_.size())) {
+      const index_t slope = usual_slope(axes_[k], from);
+      if (slope == 0) break;
+      const index_t steps = floor_div(bytes + magnitude(slope) / 2, magnitude(slope));
+      if (k == axis) return slope < 0 ? -steps : steps;
+      bytes -= steps * magnitude(slope);
+    }
+    return 0;
+  }
+
+  const layout& layout_;
+  axis_list axes_;
+  std::vector<line> inside_;           ///< each channel's offset at one index
+  std::vector<index_t> first_alike_;  ///< for each channel, the first of its stencil
+};
+
+}  // namespace viewfuse::detail

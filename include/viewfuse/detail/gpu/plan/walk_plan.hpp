@@ -1,0 +1,113 @@
+// What the GPU's walk kernel is told. Threads cover every axis but one, along which each then walks. A thread locates
+// its channels once, after which an element of one costs a load, and the cache serves what neighbours share.
+#pragma once
+
+#include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
+#include <viewfuse/detail/lower/locator.hpp>
+
+namespace viewfuse::detail {
+
+/// A thread's number has two digits for each axis. The near digits of all axes count fastest, so that they decide the
+/// shape of a warp and a block. A thread starts at `near * near_step + far * far_step`.
+struct walk_axis {
+  divider near;
+  divider far;
+  index_t near_step = 1;
+  index_t far_step = 1;
+  index_t extent = 0;
+  std::uint8_t id = 0;           ///< in the formula
+  std::uint8_t first_piece = 0;  ///< in the table of pieces
+};
+
+inline constexpr std::size_t max_prefetched = 3;
+
+struct walk_plan {
+  index<max_planned_rank, walk_axis> axes{};  ///< the destination's fastest first
+  int count = 0;
+  divider near_threads;  ///< the product of the near digits' ranges
+  int threads = 0;
+
+  int walked = 0;  ///< among `axes`
+  int move = 1;    ///< positions from one element of a thread to its next
+  int moves = 1;   ///< that a thread makes at most
+
+  bool in_packets = false;         ///< a thread takes a packet of the first axis at a time
+  std::uint32_t still_inputs = 0;  ///< bit k: input k is the same all through a packet
+
+  /// The inputs that are first to reach new memory.
+  index<max_prefetched, std::uint8_t> prefetched{};
+  int prefetched_count = 0;
+  int prefetch_moves = 0;
+
+  [[nodiscard]] index_t blocks() const { return ceil_div(threads, block_threads); }
+};
+
+/// A fold in 32 bits, which halves both its size and the work of locating.
+template <std::size_t C>
+struct short_fold {
+  struct alignas(8) short_line {
+    std::uint32_t offset;  ///< at position 0; sums wrap round, and only a whole one is in range
+    std::uint32_t slope;
+  };
+  struct entry {
+    int end;
+    fill_mask filled;
+    index<C, short_line> lines;
+  };
+
+  static constexpr int capacity = lesser<int>(C <= 16 ? 22 : 30, 20'000 / sizeof(entry));
+  index<capacity, entry> pieces;
+
+  VF_PLANNER static bool fits(const fold& f, axis_list axes) {
+    constexpr index_t longest_axis = INT32_MAX / 2;  // a thread may move past the end
+    bool all_fit = f.exact && count_pieces(axes) <= capacity;
+    for (const folded_axis& a : axes) all_fit &= a.extent <= longest_axis;
+    for (std::size_t c = 0; all_fit && c < C; ++c) {
+      const interval offsets = reach(axes, c) + interval{f.start[c], f.start[c]};
+      all_fit = offsets.high - offsets.low <= INT32_MAX && interval{INT32_MIN, INT32_MAX}.holds(offsets);
+    }
+    return all_fit;
+  }
+
+  /// The first axis takes on the fold's start.
+  VF_PLANNER static short_fold of(const fold& f, axis_list axes) {
+    assert(fits(f, axes));
+    short_fold made{};
+    entry* next = made.pieces.data();
+    for (const folded_axis& a : axes) {
+      const bool is_first = &a == axes.begin();
+      index_t begin = 0;
+      for (const piece& p : a.pieces) {
+        next->end = static_cast<int>(begin + p.length);
+        next->filled = p.filled | (is_first ? f.always_filled : 0);
+        for (std::size_t c = 0; c < C; ++c) {
+          const index_t offset = p.lines[c].after(-begin) + (is_first ? f.start[c] : 0);
+          next->lines[c] = {static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(p.lines[c].slope)};
+        }
+        begin = next++->end;
+      }
+    }
+    return made;
+  }
+};
+
+/// One kernel takes either, as the choice costs a thread little, and each kernel costs the compiler much.
+template <std::size_t C>
+struct walk_table {
+  bool is_folded;
+  union {
+    short_fold<C> folded;
+    packed_formula<C> formula;
+  };
+
+  explicit walk_table(const short_fold<C>& given) : is_folded(true), folded(given) {}
+  explicit walk_table(const packed_formula<C>& given) : is_folded(false), formula(given) {}
+};
+
+template <std::size_t C, class Data>
+struct walk_locator {
+  walk_table<C> table;
+  Data data;
+};
+
+}  // namespace viewfuse::detail

@@ -1,0 +1,261 @@
+// Chooses the axis that the GPU's threads walk along, and how they cover the others.
+#pragma once
+
+#include <viewfuse/detail/gpu/plan/reuse.hpp>
+#include <viewfuse/detail/gpu/plan/walk_plan.hpp>
+#include <viewfuse/detail/gpu/tuning.hpp>
+
+namespace viewfuse::detail {
+
+struct walk_choice {
+  walk_plan walk;  ///< no threads if there would be too many
+  index_t moves_a_run;
+};
+
+class walker {
+ public:
+  /// `axes` are the layout's, merged if it is exact.
+  VF_PLANNER static walk_choice choose(const layout& l, axis_list axes, const task_facts& facts, const gpu_traits& gpu) {
+    const walker search(l, axes, facts, gpu);
+    candidate best = search.along(0);
+    for (index_t k = 1; k < axes.size(); ++k) {
+      if (const candidate next = search.along(k); next.cost < best.cost) best = next;
+    }
+    return {search.complete(best), best.moves_a_run};
+  }
+
+ private:
+  static constexpr walk_tuning tuned_{};
+  static constexpr index_t no_axis = -1;
+  using per_axis = index<max_planned_rank>;
+
+  struct candidate {
+    index_t walked;
+    per_axis near;  ///< neighbouring threads along each axis
+    index_t moves = 1;
+    index_t moves_a_run = 1;
+    double cost = 0;
+  };
+
+  walker(const layout& l, axis_list axes, const task_facts& facts, const gpu_traits& gpu)
+      : layout_(l), axes_(axes), facts_(facts), gpu_(gpu), stencils_(l, axes), in_packets_(can_take_packets()) {
+    for (index_t k = 0; k < axes.size(); ++k) extents_[k] = axes[k].extent;
+    extents_[0] /= width();
+  }
+
+  [[nodiscard]] index_t width() const { return in_packets_ ? facts_.walk_packet : 1; }
+
+  /// Whether along the first axis every channel is contiguous or still, in whole and aligned packets.
+  [[nodiscard]] VF_PLANNER bool can_take_packets() const {
+    const index_t packet = facts_.walk_packet;
+    if (packet == 0 || axes_[0].extent % packet != 0) return false;
+    for (index_t c = 0; c < layout_.channels(); ++c) {
+      const index_t size = layout_.operands[c].size;
+      const index_t slope = usual_slope(axes_[0], c);
+      const bool is_still = slope == 0 && c >= layout_.outputs;
+      if (!is_still && slope != greater<index_t>(size, 1)) return false;
+      const auto alignment = static_cast<index_t>(is_still || size == 0 ? 1 : natural_alignment(packet * size));
+      if (!(layout_.folded.exact ? pieces_keep_packets(c, alignment) : formula_keeps_packets(c, alignment)))
+        return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool pieces_keep_packets(index_t c, index_t alignment) const {
+    const auto is_seen = [&](const piece& p) { return (p.filled & layout_.guards[c]) == 0; };
+    index_t address = layout_.operands[c].address + layout_.folded.start[c];
+    for (const folded_axis& a : axes_) {
+      const bool is_first = &a == axes_.begin();
+      const piece* first_seen = nullptr;
+      for (const piece& p : a.pieces) {
+        if (is_first && p.length % facts_.walk_packet != 0) return false;
+        if (!is_seen(p)) continue;
+        if (first_seen == nullptr) first_seen = &p;
+        const line& own = p.lines[c];
+        if ((own.value - first_seen->lines[c].value) % alignment != 0) return false;
+        if (p.length > 1 && (is_first ? own.slope != usual_slope(a, c) : own.slope % alignment != 0)) return false;
+      }
+      if (first_seen == nullptr) return true;
+      address += first_seen->lines[c].value;
+    }
+    return address % alignment == 0;
+  }
+
+  [[nodiscard]] bool formula_keeps_packets(index_t c, index_t alignment) const {
+    const formula& f = layout_.addresses.steps;
+    const linear_sum& offset = layout_.addresses.offsets[c];
+    for (const step& s : f.steps) {
+      if ((s.depends & only_axis(axes_[0].id)) != 0) return false;
+    }
+    for (const summand& part : f.parts_of(offset)) {
+      if (part.variable != axes_[0].id && part.factor % alignment != 0) return false;
+    }
+    return (layout_.operands[c].address + offset.constant) % alignment == 0;
+  }
+
+  [[nodiscard]] VF_PLANNER candidate along(index_t walked) const {
+    const bool in_stencil = stencil_depth(walked) > 0;
+    const index_t usual = in_packets_ ? tuned_.packet_moves : tuned_.moves;
+    const index_t enough_threads = tuned_.threads_a_multiprocessor * gpu_.multiprocessors;
+    const index_t affordable = round_up(ceil_div(layout_.size() / width(), enough_threads), batch());
+    const index_t wanted = lesser(in_stencil ? tuned_.stencil_moves : usual, affordable);
+
+    const index_t run = greater<index_t>(typical_run(walked) / (walked == 0 ? width() : 1), 1);
+    candidate made{walked, block_shape(walked, run / wanted)};
+    const index_t all_moves = ceil_div(extents_[walked], made.near[walked]);
+    made.moves = round_up(ceil_div(all_moves, ceil_div(all_moves, wanted)), batch());
+    made.moves_a_run = lesser(lesser(made.moves, all_moves), ceil_div(run, made.near[walked]));
+
+    const auto moves = static_cast<double>(made.moves_a_run);
+    const double locating = layout_.folded.exact ? tuned_.folded_locating : tuned_.formula_locating;
+    const double idle_loads = static_cast<double>(round_up(made.moves_a_run, batch())) / moves;
+    made.cost = locating / static_cast<double>(lesser(made.moves_a_run, wanted)) + idle_loads -
+                tuned_.reread_byte * spared_traffic(walked, moves);
+    return made;
+  }
+
+  [[nodiscard]] index_t batch() const { return in_packets_ ? facts_.walk_packet_batch : facts_.walk_batch; }
+
+  [[nodiscard]] index_t typical_run(index_t k) const {
+    if (layout_.folded.exact) return mean_run(axes_[k]);
+    const auto run_from = [&](index_t position) {
+      return position < axes_[k].extent ? trace(layout_.addresses, only_axis(axes_[k].id), position).length : 0;
+    };
+    const index_t start = axes_[k].extent / 3;
+    const index_t first = run_from(start);
+    return greater(greater(first, run_from(start + first)), run_from(0));
+  }
+
+  [[nodiscard]] index_t stencil_depth(index_t k) const {
+    index_t deepest = 0;
+    for (index_t c = 0; c < layout_.channels(); ++c)
+      deepest = greater(deepest, stencils_.starts_stencil(c) ? stencils_.depth(c, k) : 0);
+    return deepest;
+  }
+
+  /// The loads that a walk along an axis finds in the first-level cache, as a share of the bytes of all stencils.
+  [[nodiscard]] double spared_traffic(index_t walked, double moves) const {
+    double spared = 0;
+    double all = layout_.operands[0].size;
+    for (index_t c = 0; c < layout_.channels(); ++c) {
+      if (!stencils_.starts_stencil(c)) continue;
+      const int size = layout_.operands[c].size;
+      const bool is_still = usual_slope(axes_[walked], c) == 0;
+      // Neighbouring lanes already share what lies along the first axis.
+      const index_t depth = walked == 0 ? 0 : lesser(stencils_.depth(c, walked), tuned_.stencil_moves / 2);
+      spared += size * (1 - 1 / moves) * static_cast<double>(is_still ? 1 : depth);
+      all += size;
+    }
+    // Of two axes that spare as much, the slower is the one that a block's threads cannot cover.
+    return spared / all * (1 + static_cast<double>(walked) / 64);
+  }
+
+  /// A slower axis, along which the threads of a block should be neighbours too, and how many along each side.
+  struct second_side {
+    index_t axis = no_axis;
+    index_t leading_threads = block_threads;
+    index_t threads = 1;
+  };
+
+  [[nodiscard]] second_side second_side_for(index_t walked) const {
+    // A channel that strides along the first axis has the rest of its sectors along another.
+    for (index_t c = layout_.channels() - 1; c >= 0; --c) {
+      const index_t stride = magnitude(usual_slope(axes_[0], c));
+      if (layout_.operands[c].size == 0 || stride <= layout_.operands[c].size) continue;
+      index_t finest = 0;
+      for (index_t k = 1; k < axes_.size(); ++k) {
+        const index_t slope = magnitude(usual_slope(axes_[k], c));
+        if (slope != 0 && slope < magnitude(usual_slope(axes_[finest], c))) finest = k;
+      }
+      if (finest == 0) continue;
+      const index_t sector_of_results = clamped(sector_bytes / layout_.operands[0].size, 4, warp_threads / 2);
+      const index_t leading = stride < sector_bytes ? 2 * warp_threads : sector_of_results;
+      return {finest, leading, block_threads / sector_of_results};
+    }
+    // A stencil's rows are shared only within a block.
+    index_t before = extents_[0];
+    for (index_t k = 1; k < walked; before *= extents_[k++]) {
+      const bool is_past_a_warp = before >= warp_threads;
+      if (is_past_a_warp && stencil_depth(k) > 0) return {k, block_threads / tuned_.stencil_rows, tuned_.stencil_rows};
+    }
+    return {};
+  }
+
+  /// Threads follow the destination's order, up to a second side or the walked axis. Along that at most `few_lanes`
+  /// are neighbours, unless a warp needs more to fill its lines.
+  [[nodiscard]] per_axis block_shape(index_t walked, index_t few_lanes) const {
+    const second_side second = second_side_for(walked);
+    per_axis near = repeat<max_planned_rank>(1);
+    index_t leading = 1;
+    for (index_t k = 0; k < axes_.size() && k != second.axis; leading *= near[k++]) {
+      const index_t missing = ceil_div(second.leading_threads, leading);
+      if (k == walked) {
+        const index_t least = ceil_div(lesser<index_t>(fewest_lanes(), second.leading_threads), leading);
+        near[k] = lesser(extents_[k], power_of_two_from(clamped(power_of_two_from(few_lanes + 1) / 2, least, missing)));
+        break;
+      }
+      near[k] = second.axis == no_axis ? extents_[k] : evenly(extents_[k], missing);
+      if (near[k] < extents_[k]) break;
+    }
+    if (second.axis != no_axis) near[second.axis] = evenly(extents_[second.axis], second.threads);
+    return near;
+  }
+
+  /// That together write a line.
+  [[nodiscard]] index_t fewest_lanes() const {
+    return clamped(line_bytes / (width() * layout_.operands[0].size), 1, warp_threads);
+  }
+
+  static index_t power_of_two_from(index_t n) { return static_cast<index_t>(std::bit_ceil(static_cast<std::uint64_t>(n))); }
+
+  /// `wanted`, unless the last group of so many along an axis would leave many threads idle.
+  static index_t evenly(index_t extent, index_t wanted) {
+    constexpr index_t most_idle_share = 8;
+    const index_t idle = round_up(extent, wanted) - extent;
+    return idle * most_idle_share <= extent ? wanted : ceil_div(extent, ceil_div(extent, wanted));
+  }
+
+  [[nodiscard]] VF_PLANNER walk_plan complete(const candidate& chosen) const {
+    walk_plan plan;
+    const axis_group numbered(axes_);
+    plan.count = numbered.count;
+    plan.walked = static_cast<int>(chosen.walked);
+    plan.moves = static_cast<int>(chosen.moves);
+    plan.in_packets = in_packets_;
+    index_t near_threads = 1;
+    index_t threads = 1;
+    for (index_t k = 0; k < axes_.size(); ++k) {
+      const index_t near_step = k == 0 ? width() : 1;
+      const index_t move = near_step * chosen.near[k];
+      const index_t far_step = k == chosen.walked ? move * chosen.moves : move;
+      const index_t far = ceil_div(axes_[k].extent, far_step);
+      const axis& a = numbered.axes[k];
+      plan.axes[k] = {divider(chosen.near[k]), divider(far), near_step, far_step, axes_[k].extent, a.id, a.first_piece};
+      if (k == chosen.walked) plan.move = static_cast<int>(move);
+      near_threads *= chosen.near[k];
+      threads = saturating_mul(threads, chosen.near[k] * far);
+    }
+    if (threads > INT32_MAX - block_threads) return {};
+    plan.near_threads = divider(near_threads);
+    plan.threads = static_cast<int>(threads);
+
+    for (index_t c = layout_.outputs; in_packets_ && c < layout_.channels(); ++c)
+      plan.still_inputs |= std::uint32_t{usual_slope(axes_[0], c) == 0} << (c - layout_.outputs);
+    plan.prefetch_moves = static_cast<int>(tuned_.prefetch_moves);
+    for (index_t c = 0; c < layout_.channels() && plan.prefetched_count < int{max_prefetched}; ++c) {
+      if (stencils_.starts_stencil(c) && usual_slope(axes_[chosen.walked], c) != 0)
+        plan.prefetched[plan.prefetched_count++] = static_cast<std::uint8_t>(stencils_.foremost(c, chosen.walked));
+    }
+    return plan;
+  }
+
+  const layout& layout_;
+  axis_list axes_;
+  task_facts facts_;
+  gpu_traits gpu_;
+  stencil_finder stencils_;
+  bool in_packets_;
+  per_axis extents_{};  ///< the first in packets
+};
+
+}  // namespace viewfuse::detail

@@ -1,0 +1,72 @@
+// The numbers that GPU plans are chosen by, found on an H100. No result depends on them.
+#pragma once
+
+#include <viewfuse/detail/core/index.hpp>
+
+namespace viewfuse::detail {
+
+/// Counting each input's. With fewer, a job ends within the time of a launch however it is done.
+inline constexpr index_t min_gpu_planned_reads = 3 << 17;
+
+struct runs_tuning {
+  index_t long_run_warps = 4;  ///< a run is long if it fills so many warps with packets
+};
+
+struct tile_tuning {
+  int max_bytes = 24 << 10;
+  int l2_bytes_a_tile = 200 << 10;  ///< of a band; several bands are under way at once
+  int streaming_bands = 8;          ///< a band is so many times wider if nothing is transposed
+  index_t narrowest_band = 16;
+  double open_range_bytes = 1024;  ///< longer reads gain nothing more from a page that is still open
+  index_t range_squared_a_tile = 128;
+  double most_broken_octets = 0.75;
+  double rows_margin = 1.25;  ///< lanes lie along the rows if that reads so many times better
+  index_t cut_row = 4096;     ///< the rows that an axis is cut into, if it holds nearly all elements
+  index_t lone_axis_ratio = 16;
+};
+
+/// A tile's time beyond that of a copy, as a share of it, is a sum of these weights, each times one feature of the
+/// tile. They are fitted to timings of random chains.
+struct tile_cost_weights {
+  double read_range = 23;        ///< over the bytes of each range that is read
+  double unused_reads = 0.2;     ///< times the bytes read for each one used
+  double joined_seam = 8;        ///< over the bytes of a row, if rows share sectors and write them whole
+  double split_seam = 44;        ///< the same, if they write them in part
+  double row_streams = 0.1;      ///< memory serves a stream a row more slowly than one stream
+  double written_range = 5;      ///< over the bytes of each range that is written
+  double scattered_writes = 0.8;  ///< if a tile's rows are not the destination's unbroken ranges
+  // These count work, and are over the bytes of a tile.
+  double octet_cell = 0.11;
+  double broken_octet_load = 2.2;
+  double cell_load = 0.6;
+  double warp_sector = 0.04;
+  double table_entry = 44;
+  double octet_tile = 16'400;
+  double plain_tile = 12'000;
+  /// Smaller tiles keep the addresses in flight closer together, which memory serves faster.
+  double tile_byte = 1 / 220'000.0;
+  int most_sweeping_tiles = 256;  ///< across a row, for the sweep to be one stream
+};
+
+struct walk_tuning {
+  index_t threads_a_multiprocessor = 1024;  ///< walks are shortened until there are so many
+  index_t moves = 16;                       ///< of a thread that takes one element at a time
+  index_t packet_moves = 4;
+  index_t stencil_moves = 32;  ///< each walk starts by reading its stencil's whole depth
+  double folded_locating = 3;  ///< costs as much as so many moves
+  double formula_locating = 12;
+  double reread_byte = 0.3;   ///< a byte from L2 costs this share of one from memory
+  index_t stencil_rows = 8;   ///< of a block, along a third axis that a stencil reaches along
+  index_t prefetch_moves = 6;  ///< ahead of a thread
+};
+
+/// None is read from the GPU, so that a sum is rounded alike on all of them.
+struct reduction_tuning {
+  index_t enough_threads = 1 << 19;
+  index_t few_outputs = 4;  ///< side by side they are too few for a warp, and share their lines through the cache
+  index_t least_lane_share = 8;
+  index_t short_share = 32;  ///< elements for each lane
+  index_t long_share = 512;
+};
+
+}  // namespace viewfuse::detail

@@ -1,0 +1,117 @@
+// Which boxes of each source does a box of the output read?
+#pragma once
+
+#include <viewfuse/detail/lower/fold.hpp>
+#include <viewfuse/detail/lower/lowering.hpp>
+
+namespace viewfuse::detail {
+
+/// An interval along each axis.
+using index_box = std::vector<interval>;
+
+struct source_box {
+  int source;
+  index_box box;  ///< in the source's own axes
+};
+
+class footprint_finder {
+ public:
+  /// The boxes that the inputs read for a box of the job's indices, which must lie in its shape. Arrays of indices and
+  /// tables are left out: any part of those may be read.
+  /// @post every element that is read, and that no fill hides, lies in a box
+  /// @post where a read is affine, its box is the least that holds them
+  VF_PLANNER static std::vector<source_box> of(const lowered_job& job, const index_box& output) {
+    assert(job.obstacle == nullptr && std::ssize(output) == job.steps.rank());
+    footprint_finder finder;
+    for (index_t c = job.outputs; c < std::ssize(job.channels); ++c) {
+      const read& r = job.read_of(c);
+      finder.cuts_left_ = most_cuts;
+      addressing whole{job.steps, {}};
+      for (const bounded_sum& coordinate : r.coordinates) whole.offsets.push_back(coordinate.value);
+      finder.add(r, whole, output);
+    }
+    return std::move(finder.found_);
+  }
+
+ private:
+  /// Boxes are cut where a read bends, so that a wrap gives two small boxes, but only so often for each read.
+  static constexpr int most_cuts = 64;
+
+  VF_PLANNER void add(const read& r, const addressing& whole, const index_box& output) {
+    const addressing own = restricted(whole, output, r.guards);
+    if (is_hidden(own.steps)) return;
+    for (index_t axis = 0; cuts_left_ > 0 && axis < own.steps.rank(); ++axis) {
+      const index_t straight = first_run(own, axis);
+      if (straight >= own.steps.shape[axis]) continue;
+      --cuts_left_;
+      index_box before = output;
+      index_box after = output;
+      after[axis].low += straight;
+      before[axis].high = after[axis].low - 1;
+      add(r, whole, before);
+      return add(r, whole, after);
+    }
+
+    // Restricting loses what the rules knew of their ranges.
+    index_box box;
+    for (index_t k = 0; k < std::ssize(own.offsets); ++k)
+      box.push_back(held_within(range_of(own.steps, own.offsets[k]), r.coordinates[k].range));
+    keep({r.source, std::move(box)});
+  }
+
+  static addressing restricted(const addressing& whole, const index_box& box, fill_mask guards) {
+    std::vector<index_t> shape;
+    for (const interval& side : box) shape.push_back(side.high - side.low + 1);
+    substitution next(whole, shape);
+    for (index_t axis = 0; axis < std::ssize(box); ++axis) {
+      next.set(axis, box[axis].low);
+      next.add(axis, axis);
+    }
+    return std::move(next).finish(guards);
+  }
+
+  static bool is_hidden(const formula& f) {
+    for (const step& s : f.steps) {
+      const interval operand = range_of(f, s.a);
+      if (s.marks != 0 && (operand.high < s.range.low || operand.low > s.range.high)) return true;
+    }
+    return false;
+  }
+
+  /// From index 0 along an axis, where that can be known.
+  static index_t first_run(const addressing& a, index_t axis) {
+    if (a.steps.count_of(step::lookup) + a.steps.count_of(step::opaque) > 0) return unbounded;
+    return trace(a, only_axis(axis), 0).length;
+  }
+
+  /// Joins boxes wherever their union is a box.
+  VF_PLANNER void keep(source_box next) {
+    for (source_box& known : found_) {
+      if (known.source != next.source || !union_is_box(known.box, next.box)) continue;
+      for (std::size_t k = 0; k < next.box.size(); ++k) next.box[k] = hull(next.box[k], known.box[k]);
+      std::swap(known, found_.back());
+      found_.pop_back();
+      return keep(std::move(next));
+    }
+    found_.push_back(std::move(next));
+  }
+
+  static bool union_is_box(const index_box& a, const index_box& b) {
+    bool a_holds_b = true;
+    bool b_holds_a = true;
+    bool touch = true;
+    int unequal_sides = 0;
+    for (std::size_t k = 0; k < a.size(); ++k) {
+      a_holds_b &= a[k].holds(b[k]);
+      b_holds_a &= b[k].holds(a[k]);
+      touch &= a[k].low <= b[k].high + 1 && b[k].low <= a[k].high + 1;
+      unequal_sides += a[k] == b[k] ? 0 : 1;
+    }
+    return a_holds_b || b_holds_a || (touch && unequal_sides == 1);
+  }
+
+  std::vector<source_box> found_;
+  int cuts_left_ = 0;
+};
+
+}  // namespace viewfuse::detail

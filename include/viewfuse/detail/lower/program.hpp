@@ -1,0 +1,180 @@
+// A source without its rules: the program that turns one loaded value of each input into a result. It is the only code
+// that is compiled for each expression, and trees that differ only in their rules share it.
+//
+// Each part has `evaluate<Where, Input, Fill>(values, filled)`, where `Input` and `Fill` number its first input and its
+// first fill in the whole program.
+#pragma once
+
+#include <cstring>
+#include <viewfuse/detail/lower/job.hpp>
+
+namespace viewfuse::detail {
+
+/// Which fills an index falls into.
+struct fill_state {
+  fill_mask marks;                 ///< of the index
+  const fill_mask* marks_of_fill;  ///< for each fill, those that mean it
+
+  [[nodiscard]] VF_INLINE bool falls_into(std::size_t fill) const { return (marks & marks_of_fill[fill]) != 0; }
+};
+
+/// Input K of a pack of loaded values, or of an object whose `get<K>()` loads it.
+template <std::size_t K, class Values>
+VF_INLINE auto input_of(const Values& values) {
+  if constexpr (requires { at<K>(values); }) {
+    return at<K>(values);
+  } else {
+    return values.template get<K>();
+  }
+}
+
+template <class T>
+struct input {
+  using result = T;
+  static constexpr std::size_t inputs = 1;
+  static constexpr std::size_t fills = 0;
+
+  template <class Where, std::size_t Input, std::size_t Fill, class Values>
+  [[nodiscard]] VF_INLINE T evaluate(const Values& values, const fill_state& /*filled*/) const {
+    return pun<T>(input_of<Input>(values));
+  }
+};
+
+template <std::size_t... Counts>
+VF_INLINE constexpr std::size_t sum_of_first(std::size_t count) {
+  [[maybe_unused]] std::size_t position = 0;
+  std::size_t sum = 0;
+  ((sum += position++ < count ? Counts : 0), ...);
+  return sum;
+}
+
+template <class Result, class F, class... Arguments>
+struct applied {
+  using result = Result;
+  static constexpr std::size_t inputs = (0 + ... + Arguments::inputs);
+  static constexpr std::size_t fills = (0 + ... + Arguments::fills);
+
+  F f;
+  pack<Arguments...> arguments;
+
+  template <class Where, std::size_t Input, std::size_t Fill, class Values>
+  [[nodiscard]] VF_INLINE Result evaluate(const Values& values, const fill_state& filled) const {
+    return apply<Where, Input, Fill>(values, filled, std::index_sequence_for<Arguments...>{});
+  }
+
+  template <class Where, std::size_t Input, std::size_t Fill, class Values, std::size_t... Ks>
+  [[nodiscard]] VF_INLINE Result apply([[maybe_unused]] const Values& values, [[maybe_unused]] const fill_state& filled,
+                                       std::index_sequence<Ks...> /*arguments*/) const {
+    return call<Where>(f, as_constant(at<Ks>(arguments)
+                                          .template evaluate<Where, Input + sum_of_first<Arguments::inputs...>(Ks),
+                                                             Fill + sum_of_first<Arguments::fills...>(Ks)>(values,
+                                                                                                           filled))...);
+  }
+};
+
+template <class T, class Inner>
+struct filled_with {
+  using result = T;
+  static constexpr std::size_t inputs = Inner::inputs;
+  static constexpr std::size_t fills = 1 + Inner::fills;
+
+  bytes_of<T> fill;
+  Inner inner;
+
+  template <class Where, std::size_t Input, std::size_t Fill, class Values>
+  [[nodiscard]] VF_INLINE T evaluate(const Values& values, const fill_state& filled) const {
+    if (filled.falls_into(Fill)) return pun<T>(fill);
+    return T(inner.template evaluate<Where, Input, Fill + 1>(values, filled));
+  }
+};
+
+/// The program of a chain, which passes on its one input or a fill. It knows only the size and the alignment of an
+/// element, so most chains share it. Fill k, from the outside in, has mark k to itself.
+template <class Element, std::size_t Room>
+struct move_program {
+  using result = Element;
+  static constexpr std::size_t inputs = 1;
+  static constexpr std::size_t fills = 0;  // it needs no table of marks
+
+  index<Room, Element> values{};
+  fill_mask all = 0;      ///< the marks of its fills
+  fill_mask changes = 0;  ///< of those that differ from the next one out
+
+  template <class T>
+  void add_fills(const input<T>& /*leaf*/, std::size_t /*depth*/) {}
+
+  template <class T, class Inner>
+  void add_fills(const filled_with<T, Inner>& outermost, std::size_t depth) {
+    values[depth] = outermost.fill;
+    all |= fill_mask{1} << depth;
+    const bool repeats = depth > 0 && std::memcmp(&values[depth - 1], &values[depth], sizeof(Element)) == 0;
+    if (!repeats) changes |= fill_mask{1} << depth;
+    add_fills(outermost.inner, depth + 1);
+  }
+
+  template <class Where, std::size_t Input, std::size_t Fill, class Values>
+  [[nodiscard]] VF_INLINE Element evaluate(const Values& loaded, const fill_state& filled) const {
+    const fill_mask own = filled.marks & all;
+    if (own == 0) return pun<Element>(at<Input>(loaded));
+#ifdef __CUDA_ARCH__
+    return values[__ffs(static_cast<int>(own)) - 1];
+#else
+    return values[__builtin_ctz(own)];
+#endif
+  }
+};
+
+template <class Program>
+inline constexpr bool is_move = false;
+template <class Element, std::size_t Room>
+inline constexpr bool is_move<move_program<Element, Room>> = true;
+
+/// Whether a program applies no function, and changes no type.
+template <class Program>
+inline constexpr bool only_passes_on = false;
+template <class T>
+inline constexpr bool only_passes_on<input<T>> = true;
+template <class T, class Inner>
+inline constexpr bool only_passes_on<filled_with<T, Inner>> =
+    only_passes_on<Inner> && std::same_as<T, typename Inner::result>;
+
+/// Makes a node's program from those of its parents.
+struct program_maker {
+  template <class Leaf>
+  input<element_t<Leaf>> operator()(const Leaf& /*leaf*/) const {
+    return {};
+  }
+
+  template <std::size_t R, class Rule, class... Parents, class Inner, class... Unused>
+  auto operator()(const remap<R, Rule, Parents...>& node, const Inner& inner, const Unused&... /*indices*/) const {
+    if constexpr (has_fill<Rule>) {
+      using element = element_t<decltype(node)>;
+      return filled_with<element, Inner>{pun<bytes_of<element>>(node.rule().fill), inner};
+    } else {
+      return inner;
+    }
+  }
+
+  template <class F, class... Parents, class... Arguments>
+  auto operator()(const zip<F, Parents...>& node, const Arguments&... arguments) const {
+    return applied<element_t<decltype(node)>, F, Arguments...>{node.functor(), {{arguments}...}};
+  }
+};
+
+/// `MayMove` allows a `move_program`, which forgets the type of its result.
+template <bool MayMove, class Job>
+auto program_of(const Job& j) {
+  const auto program = walk(j.source, program_maker{});
+  using whole = std::remove_const_t<decltype(program)>;
+  constexpr bool reads_memory = std::same_as<typename Job::inputs, typename Job::outputs>;
+  if constexpr (only_passes_on<whole> && reads_memory && Job::fills <= fill_mask_bits && MayMove) {
+    constexpr std::size_t usual_fills = 8;
+    move_program<bytes_of<typename Job::result>, whole::fills <= usual_fills ? usual_fills : fill_mask_bits> chain;
+    chain.add_fills(program, 0);
+    return chain;
+  } else {
+    return program;
+  }
+}
+
+}  // namespace viewfuse::detail
