@@ -117,7 +117,7 @@ template <class Space>
 struct permutation {
   static constexpr bool one_to_one = true;
   vf::array<int, 1, Space> order;
-  VF_HOST_DEVICE vf::index<1> operator()(vf::index<1> i) const { return {order(i[0])}; }
+  VF_HOST_DEVICE vf::index<1> operator()(vf::index<1> i) const { return vf::coordinates(order(i[0])); }
 };
 
 TYPED_TEST(rules, a_destination_may_read_itself_in_its_rule) {
