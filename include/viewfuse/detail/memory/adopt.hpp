@@ -60,6 +60,7 @@ storage adopt_allocation(std::size_t bytes, const Allocate& allocate, cudaError_
 
 /// Waits until no queued work can touch a dropped block, and returns whether CUDA let this thread do so.
 inline bool await_idle(const block& b, const context& home) noexcept try {
+  if (context::is_in_callback()) return false;
   if (!home.is_alive()) return true;
   const context::entered inside(home);
   if (b.handed_out) check(cudaDeviceSynchronize(), "waiting for the GPU");

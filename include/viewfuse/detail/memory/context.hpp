@@ -63,6 +63,13 @@ class context {
     return *known;
   }
 
+  /// Whether this thread is running a host callback, where the driver refuses even questions.
+  static bool is_in_callback() {
+    unsigned long long id = 0;
+    return driver_calls::get().identify(nullptr, &id) == cudaErrorNotPermitted;  // the driver's code is the same
+  }
+
+  /// Not to be asked in a callback, where every context looks dead.
   [[nodiscard]] bool is_alive() const { return has_id_of(handle_); }
 
   /// Makes a live context current for a while. Unlike `cudaSetDevice`, it leaves a thread without one as it was.
