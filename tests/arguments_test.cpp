@@ -113,7 +113,7 @@ TEST_F(arguments, zipped_destinations_must_not_overlap_each_other) {
                      vf::zipped(vf::full({1}, -1), vf::full({1}, -2)));
     return contents(a);
   };
-  EXPECT_ERROR(write(vf::all, {vf::end, vf::end, -1}), "collect_into", "0 and 1", "overlap");
+  EXPECT_ERROR(write(vf::all, {vf::end, vf::end, -1}), "collect_into", "zipped", "overlap");
   EXPECT_ERROR(write({0, 2}, {1, 3}), "collect_into", "overlap");
   EXPECT_ELEMENTS(write({0, 2}, {2, 4}), -1, -1, -2, -2, 4, -1, -1, -2, -2, 9);
   EXPECT_ELEMENTS(write({0, 4, 2}, {1, 4, 2}), -1, -2, -1, -2, 4, -1, -2, -1, -2, 9);
