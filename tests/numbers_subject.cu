@@ -43,7 +43,7 @@ constexpr char not_compiled = 'N';
 struct cell {
   char kind = not_compiled;
   char size = 0;
-  char bytes[32] = {};  // NOLINT(modernize-avoid-c-arrays)
+  std::uint16_t words[16] = {};  // NOLINT(modernize-avoid-c-arrays)
 
   template <class T>
   [[nodiscard]] bool is() const {
@@ -52,14 +52,21 @@ struct cell {
   template <class T>
   [[nodiscard]] VF_HOST_DEVICE T get() const {
     T value;
-    std::memcpy(static_cast<void*>(&value), bytes, sizeof(T));
+    std::memcpy(static_cast<void*>(&value), words, sizeof(T));
     return value;
   }
   template <class T>
   VF_HOST_DEVICE void set(const T& value) {
     kind = kind_of<T>;
     size = sizeof(T);
-    std::memcpy(bytes, &value, sizeof(T));
+    if constexpr (sizeof(T) == 2) {
+      std::uint16_t word = 0;
+      std::memcpy(&word, &value, sizeof word);
+      // CUDA 13.0's ptxas compiles a store of a half's low byte as a conversion of its value. This one stays whole.
+      static_cast<volatile std::uint16_t&>(words[0]) = word;
+    } else {
+      std::memcpy(words, &value, sizeof(T));
+    }
   }
 };
 using cells = std::vector<cell>;
