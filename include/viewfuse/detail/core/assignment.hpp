@@ -16,7 +16,7 @@ void refuse_assignment() {
 /// A base that supplies the refusals. `View` names them in a using-declaration, and gives its own assignments the
 /// qualifier `&`, as VF_COPYABLE_VIEW does.
 template <class View>
-struct assigned_only_as_handle {
+struct assigned_only_as_handle {  // NOLINT(bugprone-crtp-constructor-accessibility): it never casts itself to `View`
   // NOLINTBEGIN(misc-unconventional-assign-operator)
   /// A temporary, as in `sliced(u, 0) = sliced(u, 2)`.
   template <class Source>

@@ -75,24 +75,27 @@ class context {
   /// Makes a live context current for a while. Unlike `cudaSetDevice`, it leaves a thread without one as it was.
   class entered {
    public:
-    explicit entered(const context& c) { driver_calls::get().push(c.handle_); }
+    explicit entered(const context& c) : driver_(c.driver_) { driver_.push(c.handle_); }
     entered(const entered&) = delete;
     entered& operator=(const entered&) = delete;
     ~entered() {
       CUctx_st* left = nullptr;
-      driver_calls::get().pop(&left);
+      driver_.pop(&left);
     }
+
+   private:
+    const driver_calls& driver_;
   };
 
  private:
   explicit context(context* older) : gpu(current_gpu()), older_(older) {
-    driver_calls::get().current(&handle_);
-    driver_calls::get().identify(handle_, &id_);
+    driver_.current(&handle_);
+    driver_.identify(handle_, &id_);
   }
 
   [[nodiscard]] bool has_id_of(CUctx_st* handle) const {
     unsigned long long id = 0;
-    return driver_calls::get().identify(handle, &id) == 0 && id == id_;
+    return driver_.identify(handle, &id) == 0 && id == id_;
   }
 
   [[gnu::cold, gnu::noinline]] VF_ONE_A_PROCESS static context& find_current() {
@@ -108,6 +111,7 @@ class context {
     return *(newest = new context(newest));
   }
 
+  const driver_calls& driver_ = driver_calls::get();  ///< kept, as `get` may throw and destructors need it
   context* older_;
   CUctx_st* handle_ = nullptr;
   unsigned long long id_ = 0;
