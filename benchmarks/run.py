@@ -27,6 +27,7 @@ def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lists", nargs="*", type=Path, help="workload lists, or programs in benchmarks/features")
     parser.add_argument("--draw", nargs=2, type=int, metavar=("SEED", "COUNT"), help="add a list of random chains")
+    parser.add_argument("--bytes", type=float, default=360e6, help="of each drawn source")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda" if shutil.which("nvidia-smi") else "cpu")
     parser.add_argument(
         "--peers", nargs="*", choices=[*peers.MODULES, "eigen"], help="by default all that are installed"
@@ -98,7 +99,7 @@ def main() -> None:
     paths: list[Path] = options.lists or ([] if options.draw else sorted((HERE / "lists").glob("*.txt")))
     lists = {path.stem: workloads.read(path) for path in paths if path.suffix != ".cu"}
     if options.draw:
-        lists["drawn"] = workloads.draw(*options.draw)
+        lists["drawn"] = workloads.draw(options.draw[0], options.draw[1], options.bytes)
     chosen = installed_peers(options.device) if options.peers is None else options.peers
     compiled = ["viewfuse", *(peer for peer in chosen if peer == "eigen")]
     code = {title: [text for name in compiled for text in sources(cases, name)] for title, cases in lists.items()}

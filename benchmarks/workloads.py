@@ -59,7 +59,7 @@ def draw_chain(rng: random.Random, name: str, element: str, source_bytes: float)
     return Workload(name, element, source, expression)
 
 
-def draw(seed: int, count: int, source_bytes: float = 360e6) -> list[Workload]:
+def draw(seed: int, count: int, source_bytes: float) -> list[Workload]:
     rng = random.Random(seed)
     elements = ["u8", "f16", "f32", "f64"] * count
     return [draw_chain(rng, f"drawn{k:02}_{elements[k]}", elements[k], source_bytes) for k in range(count)]

@@ -151,4 +151,21 @@ TYPED_TEST(arithmetic, complex_functions) {
   EXPECT_THAT(elements(vf::real(vf::exp(z))), near({-13.128783F, -0.416147F}));
 }
 
+template <int... Ks>
+auto sum_of_shifts(const vf::view auto& x, std::integer_sequence<int, Ks...> /*terms*/) {
+  return (... + vf::shifted(x, {Ks / 7 - 3, Ks % 7 - 3}));
+}
+
+// Its tree is 49 levels deep, which a compiler that is slow by the level does not finish.
+TYPED_TEST(arithmetic, a_filter_of_49_terms_stays_planned) {
+  const auto filter = sum_of_shifts(vf::to<TypeParam>(vf::full({100, 200}, 1)), std::make_integer_sequence<int, 49>{});
+  EXPECT_THAT(vf::explain(filter), testing::HasSubstr("49 distinct, of 1 source"));
+  const auto neighbours = [](index_t i, index_t n) {
+    return std::min(i, index_t{3}) + std::min(n - 1 - i, index_t{3}) + 1;
+  };
+  const auto sums = contents(vf::collect(filter));
+  for (index_t k = 0; k < std::ssize(sums); ++k)
+    ASSERT_EQ(sums[k], neighbours(k / 200, 100) * neighbours(k % 200, 200));
+}
+
 }  // namespace

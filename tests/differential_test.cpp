@@ -19,8 +19,8 @@ struct host_machine {
   void execute(const Job& job, const vf::detail::outline& outline, bool in_place, tally& paths) const {
     if (emulates_gpu) {
       constexpr vf::detail::gpu_traits small_gpu{1, 64 << 10, 1 << 19};  // which makes short bands and long walks
-      const auto plan =
-          vf::detail::plan_on_gpu(job, outline, in_place, outline.size() % 2 == 0 ? small_gpu : vf::detail::gpu_traits{});
+      const auto plan = vf::detail::plan_on_gpu(job, outline, in_place,
+                                                outline.size() % 2 == 0 ? small_gpu : vf::detail::gpu_traits{});
       note(paths, plan, in_place);
       emulator::execute(job, outline, plan);
     } else {

@@ -107,7 +107,8 @@ TEST_F(footprint, is_exact_for_rolls_flips_transposes_and_fills) {
 TEST_F(footprint, is_exact_for_stencils) {
   for_many([&](trial& t) {
     const auto x = leaf<element, 2, vf::host>(t);
-    expect(promise::exact, x | tap<border::wrap>, x | tap<border::reflect>, x | tap<border::edge>, x | tap<border::fill>);
+    expect(promise::exact, x | tap<border::wrap>, x | tap<border::reflect>, x | tap<border::edge>,
+           x | tap<border::fill>);
   });
 }
 

@@ -108,7 +108,8 @@ TEST(formula, an_exact_fold_adds_up_to_every_value) {
     index_t total = f.start[0];
     for (const folded_axis& a : f.axes) {
       index_t position = 0;
-      for (index_t k = 0; k < index_t{rank}; ++k) position = (a.tied >> k & 1) != 0 ? position * s.shape[k] + i[k] : position;
+      for (index_t k = 0; k < index_t{rank}; ++k)
+        position = (a.tied >> k & 1) != 0 ? position * s.shape[k] + i[k] : position;
       auto p = a.pieces.begin();
       while (position >= p->length) position -= p++->length;
       total += p->lines[0].after(position);
@@ -127,7 +128,8 @@ TEST(formula, regrouped_axes_give_the_same_values) {
     if (other.steps.shape == tidy.steps.shape) continue;
     ++regrouped;
     std::vector<index_t> values(size_of(s.shape));
-    for (index_t flat = 0; flat < std::ssize(values); ++flat) values[flat] = trace(other, all_axes, flat).lines[0].value;
+    for (index_t flat = 0; flat < std::ssize(values); ++flat)
+      values[flat] = trace(other, all_axes, flat).lines[0].value;
     std::ranges::sort(values);
     ASSERT_EQ(values, s.sorted_values()) << "seed " << seed;
   }

@@ -86,7 +86,8 @@ TEST(explain, folds_short_tied_axes_as_one) {
 TEST(explain, regroups_axes_so_that_nothing_divides) {
   const vf::host_array<float, 2> x({4099, 8191});
   const auto reshuffled = x | vf::permuted | vf::reshaped({4099, 8191}) | vf::reversed;
-  EXPECT_THAT(vf::explain(reshuffled), testing::HasSubstr("1 piece over 4099 positions, with source steps of (-32764)"));
+  EXPECT_THAT(vf::explain(reshuffled),
+              testing::HasSubstr("1 piece over 4099 positions, with source steps of (-32764)"));
   EXPECT_THAT(vf::explain(x | vf::repeated({1, 2})), testing::HasSubstr("over 2 positions, with source steps of (0)"));
   EXPECT_THAT(vf::explain(x | vf::tiled({500, 1})), testing::HasSubstr("over 500 positions, with source steps of (0)"));
   const vf::host_array<float, 10> deep({1, 9, 9, 1, 9, 9, 9, 9, 9, 1});

@@ -66,7 +66,8 @@ class trial : public dice {
       span *= std::max<int64_t>(shape[k], 1);
     }
     const int64_t fresh = (std::ssize(before_) + guard_bytes) / guard_bytes * guard_bytes + guard_bytes;
-    const int64_t start = (over != nullptr ? over->origin : fresh) + ((favours_plain_buffers ? !one_in(8) : one_in(2)) ? 0 : alignment * below(9));
+    const int64_t start = (over != nullptr ? over->origin : fresh) +
+                          ((favours_plain_buffers ? !one_in(8) : one_in(2)) ? 0 : alignment * below(9));
     p.origin += start;
     grow_to(start + span + guard_bytes);
     buffers_.emplace_back(start, span);

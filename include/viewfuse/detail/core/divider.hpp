@@ -12,8 +12,8 @@ class divider {
   divider() = default;
   explicit divider(index_t divisor) : divisor_(divisor) {
     if (divisor <= 1) return;
-    shift_ = 63 - __builtin_clzll(divisor - 1);
-    const auto rounded_down = static_cast<std::uint64_t>((__uint128_t{1} << (64 + shift_)) / divisor);
+    bits_ = 64 - __builtin_clzll(divisor - 1);
+    const auto rounded_down = static_cast<std::uint64_t>((__uint128_t{1} << (63 + bits_)) / divisor);
     multiplier_ = rounded_down + 1;
     short_multiplier_ = static_cast<std::uint32_t>(rounded_down >> 32) + 1;
   }
@@ -23,25 +23,27 @@ class divider {
   /// Divides `n`, and returns the remainder. An `int` takes a fifth of the instructions, and needs an `int` divisor.
   template <std::signed_integral I>
   VF_INLINE I take_remainder(I& n) const {
-    const auto divisor = static_cast<I>(divisor_);
-    const I quotient = divisor == 1 ? n : high_product(n) >> shift_;
-    const I remainder = n - quotient * divisor;
+    const I quotient = quotient_of(n);
+    const I remainder = n - quotient * static_cast<I>(divisor_);
     n = quotient;
     return remainder;
   }
 
  private:
-  [[nodiscard]] VF_INLINE int high_product(int n) const {
-    return static_cast<int>(std::uint64_t{static_cast<std::uint32_t>(n)} * short_multiplier_ >> 32);
+  // Doubling the numerator lets a divisor of 1 go the same way as any other.
+  [[nodiscard]] VF_INLINE int quotient_of(int n) const {
+    const std::uint64_t product = std::uint64_t{2 * static_cast<std::uint32_t>(n)} * short_multiplier_;
+    return static_cast<int>(static_cast<std::uint32_t>(product >> 32) >> bits_);
   }
-  [[nodiscard]] VF_INLINE index_t high_product(index_t n) const {
-    return static_cast<index_t>(__uint128_t{static_cast<std::uint64_t>(n)} * multiplier_ >> 64);
+  [[nodiscard]] VF_INLINE index_t quotient_of(index_t n) const {
+    const __uint128_t product = __uint128_t{2 * static_cast<std::uint64_t>(n)} * multiplier_;
+    return static_cast<index_t>(static_cast<std::uint64_t>(product >> 64) >> bits_);
   }
 
   index_t divisor_ = 1;
-  std::uint64_t multiplier_ = 0;
-  std::uint32_t short_multiplier_ = 0;
-  int shift_ = 0;
+  std::uint64_t multiplier_ = std::uint64_t{1} << 63;
+  std::uint32_t short_multiplier_ = std::uint32_t{1} << 31;
+  int bits_ = 0;  ///< the divisor is at most 2 to this power
 };
 
 }  // namespace viewfuse::detail

@@ -27,8 +27,8 @@ struct unread_data {
 };
 
 /// The piece that starts at row-major position `flat` of some axes, with all others at 0, and runs along the last of
-/// them. Its lines are whole offsets, and its marks those that these axes alone decide.
-VF_PLANNER inline piece trace(const addressing& a, axis_set axes, index_t flat) {
+/// them by `move` positions at a time. Its lines are whole offsets, and its marks those that these axes alone decide.
+VF_PLANNER inline piece trace(const addressing& a, axis_set axes, index_t flat, index_t move = 1) {
   const formula& f = a.steps;
   std::vector<line> variables(f.variables());
   index_t room = unbounded;
@@ -37,8 +37,8 @@ VF_PLANNER inline piece trace(const addressing& a, axis_set axes, index_t flat) 
     variables[k].value = flat % f.shape[k];
     flat /= f.shape[k];
     if (room != unbounded) continue;
-    variables[k].slope = 1;
-    room = f.shape[k] - variables[k].value;
+    variables[k].slope = move;
+    room = ceil_div(f.shape[k] - variables[k].value, move);
   }
   const unread_data data{{f.checker}, f.count_of(step::lookup) > 0};
   const line_evaluator evaluate(ref_to(f), variables.data(), axes, data);

@@ -122,21 +122,6 @@ struct folded_locator {
   }
 };
 
-struct line_extent {
-  index_t run;
-  fill_mask filled;
-};
-
-/// Evaluates some sums. This takes much code, which all kernels and all callers share.
-template <class Data>
-VF_OUTLINED line_extent evaluate_sums(const formula_ref& f, line* variables, axis_set watched, const Data& data,
-                                      const linear_sum* sums, int count, line* results) {
-  const line_evaluator evaluate(f, variables, watched, data);
-  VF_UNROLL_BY(1)
-  for (int c = 0; c < count; ++c) results[c] = evaluate(sums[c]);
-  return {evaluate.run, evaluate.filled};
-}
-
 /// A formula with C offsets. Steps and summands share its room, which is small, as a launch costs more for each byte.
 template <std::size_t C>
 class packed_formula {
@@ -144,6 +129,8 @@ class packed_formula {
   static constexpr std::size_t max_steps = greater<std::size_t>(32, C + 8);
   /// A line for each axis, followed by room for the steps.
   using variables = index<max_planned_rank + max_steps, line>;
+
+  index<C> start{};  ///< the offsets at index 0, unless indices are looked up
 
   VF_PLANNER static bool fits(const addressing& a) {
     std::size_t summands = 0;
@@ -161,7 +148,11 @@ class packed_formula {
       for (const summand& part : a.steps.parts_of(s)) summands.push_back(part);
       return moved;
     };
-    for (std::size_t c = 0; c < C; ++c) offsets_[c] = packed(a.offsets[c]);
+    const piece origin = trace(a, 0, 0);
+    for (std::size_t c = 0; c < C; ++c) {
+      offsets_[c] = packed(a.offsets[c]);
+      start[c] = origin.lines[c].value;
+    }
     std::byte* next = room_.data();
     for (step s : a.steps.steps) {
       s.a = packed(s.a);
@@ -176,9 +167,11 @@ class packed_formula {
   VF_INLINE place<C> evaluate(variables& at, axis_set watched, const Data& data) const {
     const formula_ref f{rank_, step_count_, reinterpret_cast<const step*>(room_.data()),
                         reinterpret_cast<const summand*>(room_.data() + step_count_ * sizeof(step))};
+    const line_evaluator evaluated(f, at.data(), watched, data);
     index<C, line> results;
-    const line_extent extent = evaluate_sums(f, at.data(), watched, data, offsets_.data(), C, results.data());
-    place<C> found{{}, {}, extent.filled, extent.run};
+    VF_UNROLL_BY(1)  // one copy of this code costs a kernel less than its registers gain
+    for (std::size_t c = 0; c < C; ++c) results[c] = evaluated(offsets_[c]);
+    place<C> found{{}, {}, evaluated.filled, evaluated.run};
     VF_UNROLL
     for (std::size_t c = 0; c < C; ++c) {
       found.offset[c] = results[c].value;
@@ -208,6 +201,7 @@ struct formula_locator {
   Data data;
 
   [[nodiscard]] VF_INLINE index<C> origin() const {
+    if constexpr (!Data::looks_up) return packed.start;
     auto at = origin_lines();
     return packed.evaluate(at, 0, data).offset;
   }

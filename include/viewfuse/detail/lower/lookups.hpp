@@ -20,6 +20,7 @@ struct looked_up {
 /// The `Data` of a `line_evaluator`.
 template <class... Lookups>
 struct formula_data {
+  static constexpr bool looks_up = sizeof...(Lookups) > 0;
   pack<Lookups...> lookups;
   range_guard guard;
 

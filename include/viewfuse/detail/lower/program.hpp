@@ -2,7 +2,7 @@
 // that is compiled for each expression, and trees that differ only in their rules share it.
 //
 // Each part has `evaluate<Where, Input, Fill>(values, filled)`, where `Input` and `Fill` number its first input and its
-// first fill in the whole program.
+// first fill in the whole program. Parts have constructors, as nvcc's time doubles with each level of aggregates.
 #pragma once
 
 #include <cstring>
@@ -57,6 +57,8 @@ struct applied {
   F f;
   pack<Arguments...> arguments;
 
+  applied(const F& functor, const Arguments&... parts) : f(functor), arguments{{parts}...} {}
+
   template <class Where, std::size_t Input, std::size_t Fill, class Values>
   [[nodiscard]] VF_INLINE Result evaluate(const Values& values, const fill_state& filled) const {
     return apply<Where, Input, Fill>(values, filled, std::index_sequence_for<Arguments...>{});
@@ -65,10 +67,10 @@ struct applied {
   template <class Where, std::size_t Input, std::size_t Fill, class Values, std::size_t... Ks>
   [[nodiscard]] VF_INLINE Result apply([[maybe_unused]] const Values& values, [[maybe_unused]] const fill_state& filled,
                                        std::index_sequence<Ks...> /*arguments*/) const {
-    return call<Where>(f, as_constant(at<Ks>(arguments)
-                                          .template evaluate<Where, Input + sum_of_first<Arguments::inputs...>(Ks),
-                                                             Fill + sum_of_first<Arguments::fills...>(Ks)>(values,
-                                                                                                           filled))...);
+    return call<Where>(
+        f, as_constant(at<Ks>(arguments)
+                           .template evaluate<Where, Input + sum_of_first<Arguments::inputs...>(Ks),
+                                              Fill + sum_of_first<Arguments::fills...>(Ks)>(values, filled))...);
   }
 };
 
@@ -80,6 +82,8 @@ struct filled_with {
 
   bytes_of<T> fill;
   Inner inner;
+
+  filled_with(const bytes_of<T>& outside, const Inner& part) : fill(outside), inner(part) {}
 
   template <class Where, std::size_t Input, std::size_t Fill, class Values>
   [[nodiscard]] VF_INLINE T evaluate(const Values& values, const fill_state& filled) const {
@@ -157,7 +161,7 @@ struct program_maker {
 
   template <class F, class... Parents, class... Arguments>
   auto operator()(const zip<F, Parents...>& node, const Arguments&... arguments) const {
-    return applied<element_t<decltype(node)>, F, Arguments...>{node.functor(), {{arguments}...}};
+    return applied<element_t<decltype(node)>, F, Arguments...>(node.functor(), arguments...);
   }
 };
 

@@ -39,7 +39,8 @@ template <class Where, class Rule, class Table, class Element>
 inline constexpr bool is_table_read<table_read<Where, Rule, Table, Element>> = true;
 
 template <class V>
-concept reads_table = requires(const V& v) { requires std::remove_cvref_t<decltype(index_rule(v.rule()))>::reads_table; };
+concept reads_table =
+    requires(const V& v) { requires std::remove_cvref_t<decltype(index_rule(v.rule()))>::reads_table; };
 
 /// `borrow_node`, with a `table_read` in place of each remap that is one.
 template <class Where>

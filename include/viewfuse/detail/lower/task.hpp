@@ -95,11 +95,10 @@ struct task<Where, type_list<Outputs...>, type_list<Inputs...>, Program> {
 };
 
 template <class Job, bool MayMove = true, class Program = decltype(program_of<MayMove>(std::declval<const Job&>()))>
-using task_for =
-    std::conditional_t<is_move<Program>,
-                       task<typename Job::where, type_list<typename Program::result>,
-                            type_list<typename Program::result>, Program>,
-                       task<typename Job::where, typename Job::outputs, typename Job::inputs, Program>>;
+using task_for = std::conditional_t<
+    is_move<Program>,
+    task<typename Job::where, type_list<typename Program::result>, type_list<typename Program::result>, Program>,
+    task<typename Job::where, typename Job::outputs, typename Job::inputs, Program>>;
 
 /// Fills in a task's arrays, and returns the span of its last channel.
 [[gnu::noinline]] inline byte_range bind_channels(const outline& o, const mark_meanings& marks, index_t* addresses,

@@ -56,7 +56,7 @@ auto vectorisable(const applied<Result, F, Arguments...>& node) {
   const auto& f = vectorisable_functor<Result, program_result<Arguments>...>(node.f);
   using type = applied<Result, std::remove_cvref_t<decltype(f)>, decltype(vectorisable(std::declval<Arguments>()))...>;
   return [&]<std::size_t... Ks>(std::index_sequence<Ks...>) {
-    return type{f, {{vectorisable(at<Ks>(node.arguments))}...}};
+    return type(f, vectorisable(at<Ks>(node.arguments))...);
   }(std::index_sequence_for<Arguments...>{});
 }
 

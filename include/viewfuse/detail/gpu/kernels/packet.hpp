@@ -6,8 +6,8 @@
 
 namespace viewfuse::detail {
 
-/// `Width` elements of a task's one input on their way from memory. Nothing waits for them before `get`, so that the loads of
-/// several packets overlap.
+/// `Width` elements of a task's one input on their way from memory. Nothing waits for them before `get`, so that the
+/// loads of several packets overlap.
 template <class Task, int Width, int WidestLoad = chunk_bytes>
 class incoming_packet {
   using element = bytes_of<typename Task::template input<0>>;

@@ -33,13 +33,15 @@ __device__ __forceinline__ bool all_lanes_agree(bool condition) {
 #endif
 }
 
-/// `memory_at`, for an address that is known not to be of shared or local memory, which spares a test in each access.
-template <class Bytes>
-__device__ __forceinline__ Bytes& global_memory_at(index_t address) {
+/// `address + step * count`. Only this spelling always becomes one instruction: `mad.wide` and plain C++ give three.
+__device__ __forceinline__ index_t stepped(index_t address, int step, int count) {
 #ifdef __CUDA_ARCH__
-  return *static_cast<Bytes*>(__cvta_global_to_generic(address));
+  auto low = static_cast<std::uint32_t>(address);
+  auto high = static_cast<std::uint32_t>(address >> 32);
+  asm("mad.lo.cc.s32 %0, %2, %3, %0; madc.hi.s32 %1, %2, %3, %1;" : "+r"(low), "+r"(high) : "r"(step), "r"(count));
+  return static_cast<index_t>(std::uint64_t{high} << 32 | low);
 #else
-  return memory_at<Bytes>(address);
+  return address + index_t{step} * count;
 #endif
 }
 

@@ -83,7 +83,8 @@ class tile_evaluator {
   }
 
   /// A hidden element has an address too, and loading it costs less than a test.
-  [[nodiscard]] __device__ __forceinline__ static loaded_word load(const entries<width>& columns, const entries<1>& row) {
+  [[nodiscard]] __device__ __forceinline__ static loaded_word load(const entries<width>& columns,
+                                                                   const entries<1>& row) {
     loaded_word word;
     VF_UNROLL
     for (int v = 0; v < width; ++v) {

@@ -82,7 +82,8 @@ class dense_writer {
       const auto margin = *tile_.at_byte<index<words, std::uint32_t>>(from);
       VF_UNROLL
       for (int k = 0; k < words; ++k)
-        tile_.at_byte<std::uint32_t>(to + odd)[k] = __funnelshift_r(margin[k], margin[lesser(k + 1, words - 1)], 8 * odd);
+        tile_.at_byte<std::uint32_t>(to + odd)[k] =
+            __funnelshift_r(margin[k], margin[lesser(k + 1, words - 1)], 8 * odd);
     }
   }
 

@@ -9,6 +9,7 @@ namespace viewfuse::detail {
 template <class Task, int Width, bool InPackets>
 class leg_walker {
   using leg = walk_leg<Task::channel_count>;
+  using steps = index<Task::channel_count, int>;
   using result = typename Task::result;
   static constexpr int batch = InPackets ? facts_of<Task>.walk_packet_batch : facts_of<Task>.walk_batch;
 
@@ -19,18 +20,18 @@ class leg_walker {
                                           packet_of<typename Task::template input<K>>>;
 
  public:
-  __device__ __forceinline__ leg_walker(const Task& task, const walk_plan& plan, const leg& own)
-      : task_(task), plan_(plan), leg_(own) {}
+  __device__ __forceinline__ leg_walker(const Task& task, const walk_plan& plan, const steps& usual, const leg& own)
+      : task_(task), plan_(plan), steps_(usual), leg_(own) {}
 
   /// Issues the loads of a batch before it uses any. `filled` is the leg's marks, which may be a constant.
   __device__ __forceinline__ void run(fill_mask filled) const { run(filled, std::make_index_sequence<Task::inputs>{}); }
 
   /// Loads an input only where the program reaches it, and so spends nothing on parts that fills hide.
   __device__ __forceinline__ void run_lazily() const {
-    prefetcher ahead;
+    prefetcher<1> ahead(leg_, plan_);
     VF_UNROLL_BY(1)
     for (int moves = 0; moves < leg_.moves; ++moves) {
-      ahead.fetch(leg_, plan_, moves + 1);
+      ahead.fetch_batch(leg_, plan_);
       store({pun<bytes_of<result>>(task_.evaluate(lazy_inputs{*this, moves}, leg_.filled))}, moves, leg_.filled);
     }
   }
@@ -38,18 +39,18 @@ class leg_walker {
   template <std::size_t K>
   [[nodiscard]] __device__ __forceinline__ loaded_input<K> load(int moves) const {
     using element = bytes_of<typename Task::template input<K>>;
-    const index_t address = leg_.address_after(Task::outputs + K, moves);
+    const index_t address = address_after(Task::outputs + K, moves);
     if constexpr (std::same_as<typename Task::template input<K>, position>) {
       return address;
     } else {
       if constexpr (InPackets) {
         if (is_still(K)) {
           index<Width, element> elements{};
-          elements[0] = global_memory_at<const element>(address);
+          elements[0] = memory_at<const element>(address);
           return pun<loaded_input<K>>(elements);
         }
       }
-      return global_memory_at<const loaded_input<K>>(address);
+      return memory_at<const loaded_input<K>>(address);
     }
   }
 
@@ -64,20 +65,26 @@ class leg_walker {
     }
   };
 
+  [[nodiscard]] __device__ __forceinline__ index_t address_after(std::size_t channel, int moves) const {
+    return stepped(leg_.address[channel], steps_[channel], moves);
+  }
+
   [[nodiscard]] __device__ __forceinline__ bool is_still(std::size_t input) const {
     return (plan_.still_inputs >> input & 1) != 0;
   }
 
   template <std::size_t... Ks>
   __device__ __forceinline__ void run(fill_mask filled, std::index_sequence<Ks...> /*inputs*/) const {
-    [[maybe_unused]] prefetcher ahead;
+    std::conditional_t<!InPackets && facts_of<Task>.walk_prefetches, prefetcher<batch>, no_prefetcher> ahead(leg_,
+                                                                                                             plan_);
     VF_UNROLL_BY(1)
     for (int first = 0; first < leg_.moves; first += batch) {
-      if constexpr (!InPackets && facts_of<Task>.walk_prefetches) ahead.fetch(leg_, plan_, first + batch);
+      ahead.fetch_batch(leg_, plan_);
       [[maybe_unused]] index<batch, pack<loaded_input<Ks>...>> loaded;
       VF_UNROLL
       for (int k = 0; k < batch; ++k) {
-        [[maybe_unused]] const int moves = lesser(first + k, leg_.moves - 1);  // loading one again costs less than a test
+        [[maybe_unused]] const int moves =
+            lesser(first + k, leg_.moves - 1);  // loading one again costs less than a test
         loaded[k] = {{task_.hidden(Task::outputs + Ks, filled) ? loaded_input<Ks>{} : load<Ks>(moves)}...};
       }
       VF_UNROLL
@@ -114,22 +121,26 @@ class leg_walker {
       index<Width, bytes_of<output>> parts;
       VF_UNROLL
       for (int v = 0; v < Width; ++v) parts[v] = Task::template part<k>(pun<result>(results[v]));
-      global_memory_at<packet_of<output>>(leg_.address_after(k, moves)) = pun<packet_of<output>>(parts);
+      memory_at<packet_of<output>>(address_after(k, moves)) = pun<packet_of<output>>(parts);
     });
   }
 
   const Task& task_;
   const walk_plan& plan_;
+  const steps& steps_;
   const leg& leg_;
 };
 
 /// `MayFill` is false if nothing in the job has a fill.
 template <class Task, class Data, bool MayFill>
 struct walk_kernel {
-  static constexpr int min_blocks = Task::channel_count <= 9 ? 4 : Task::channel_count <= 14 ? 3 : Task::channel_count <= 42 ? 2 : 1;
+  static constexpr int min_blocks = Task::channel_count <= 9    ? 4
+                                    : Task::channel_count <= 14 ? 3
+                                    : Task::channel_count <= 42 ? 2
+                                                                : 1;
 
   __device__ __forceinline__ static void run(const Task& task, const walk_locator<Task::channel_count, Data>& locator,
- const walk_plan& plan, std::byte* /*shared*/) {
+                                             const walk_plan& plan, std::byte* /*shared*/) {
     const auto& table = locator.table;
     wait_for_previous_kernel();
     const int thread = static_cast<int>(blockIdx.x) * block_threads + thread_number();
@@ -137,21 +148,22 @@ struct walk_kernel {
     VF_UNROLL_BY(1)
     for (int done = 0; done < plan.moves;) {
       const auto leg = table.is_folded ? locate_leg(task, table.folded, plan, thread, done)
-                                       : locate_leg(task, table.formula, locator.data, plan, thread, done);
+                                       : locate_leg(task, table.formula, table.steps, locator.data, plan, thread, done);
       if (leg.moves == 0) return;
-      walk(task, plan, leg);
-      done = leg.is_last ? plan.moves : done + leg.moves;
+      walk(task, plan, table.steps, leg);
+      done += leg.moves;
     }
   }
 
  private:
   __device__ __forceinline__ static void walk(const Task& task, const walk_plan& plan,
+                                              const index<Task::channel_count, int>& steps,
                                               const walk_leg<Task::channel_count>& leg) {
     constexpr int packet = facts_of<Task>.walk_packet;
     if constexpr (packet > 0) {
-      if (plan.in_packets) return leg_walker<Task, packet, true>(task, plan, leg).run(MayFill ? leg.filled : 0);
+      if (plan.in_packets) return leg_walker<Task, packet, true>(task, plan, steps, leg).run(MayFill ? leg.filled : 0);
     }
-    const leg_walker<Task, 1, false> walker(task, plan, leg);
+    const leg_walker<Task, 1, false> walker(task, plan, steps, leg);
     if constexpr (!MayFill) {
       walker.run(0);
     } else if constexpr (Task::inputs <= few_walked_inputs / 2) {

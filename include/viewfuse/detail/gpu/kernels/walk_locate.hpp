@@ -1,4 +1,4 @@
-// Finds the next leg of a thread's walk: the moves for which every channel stays straight.
+// Finds the next leg of a thread's walk: the moves for which every channel takes its usual step.
 #pragma once
 
 #include <viewfuse/detail/gpu/kernels/thread.hpp>
@@ -9,18 +9,10 @@ namespace viewfuse::detail {
 template <std::size_t C>
 struct walk_leg {
   index<C> address;
-  index<C, int> step;  ///< for each move
+  index<max_prefetched> prefetched_address{};
   fill_mask filled = 0;
   int moves = 0;  ///< 0 if the thread is outside the job
-  bool is_last = false;
-  // The same for the inputs that are prefetched.
-  index<max_prefetched> ahead_address{};
-  index<max_prefetched, int> ahead_step{};
   int prefetched = 0;
-
-  [[nodiscard]] __device__ __forceinline__ index_t address_after(std::size_t channel, int done) const {
-    return address[channel] + index_t{step[channel]} * done;
-  }
 };
 
 /// Takes a thread's number apart, an axis at a time.
@@ -61,14 +53,14 @@ __device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const short_
   index<C, std::uint32_t> offset{};
   index<max_prefetched, std::uint32_t> ahead_offset{};
   int walked_piece = 0;
+  int walked_position = 0;
+  bool is_outside = false;
   VF_UNROLL_BY(1)
   for (int k = 0; k < plan.count; ++k) {
-    const int i = digits.position_on(k);
     const auto extent = static_cast<int>(plan.axes[k].extent);
-    if (i >= extent) {
-      leg.moves = 0;
-      return leg;
-    }
+    const int wanted = digits.position_on(k);
+    const int i = lesser(wanted, extent - 1);  // leaving at once would cost the warp its shared arithmetic
+    is_outside |= wanted >= extent;
     int p = plan.axes[k].first_piece;
     while (i >= table.pieces[p].end) ++p;
     const auto& own = table.pieces[p];
@@ -80,28 +72,23 @@ __device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const short_
     leg.filled |= own.filled;
     if (k != plan.walked) continue;
     walked_piece = p;
-    leg.moves = digits.moves_within(own.end - i);
-    leg.is_last = own.end == extent;
+    walked_position = i;
   }
-
-  const auto& lines = table.pieces[walked_piece].lines;
+  const auto& walked = table.pieces[walked_piece];
+  leg.moves = is_outside ? 0 : walked.takes_usual_steps ? digits.moves_within(walked.end - walked_position) : 1;
   VF_UNROLL
-  for (std::size_t c = 0; c < C; ++c) {
-    leg.address[c] = task.addresses[c] + static_cast<int>(offset[c]);
-    leg.step[c] = static_cast<int>(lines[c].slope * plan.move);
-  }
+  for (std::size_t c = 0; c < C; ++c) leg.address[c] = task.addresses[c] + static_cast<int>(offset[c]);
   VF_UNROLL
-  for (std::size_t j = 0; j != prefetched; ++j) {
-    leg.ahead_address[j] = task.addresses[plan.prefetched[j]] + static_cast<int>(ahead_offset[j]);
-    leg.ahead_step[j] = static_cast<int>(lines[plan.prefetched[j]].slope * plan.move);
-  }
+  for (std::size_t j = 0; j != prefetched; ++j)
+    leg.prefetched_address[j] = task.addresses[plan.prefetched[j]] + static_cast<int>(ahead_offset[j]);
   leg.prefetched = plan.prefetched_count;
   return leg;
 }
 
 template <class Task, std::size_t C, class Data>
-__device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const packed_formula<C>& formula, const Data& data,
-                                                  const walk_plan& plan, int thread, int done) {
+__device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const packed_formula<C>& formula,
+                                                  const index<C, int>& steps, const Data& data, const walk_plan& plan,
+                                                  int thread, int done) {
   walk_leg<C> leg;
   walk_digits<index_t> digits(plan, thread, done);
   typename packed_formula<C>::variables at;
@@ -120,32 +107,42 @@ __device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const packed
   VF_UNROLL
   for (std::size_t c = 0; c < C; ++c) {
     leg.address[c] = task.addresses[c] + found.offset[c];
-    leg.step[c] = static_cast<int>(found.slope[c]);
-    if (leg.step[c] != found.slope[c]) leg.moves = 1;
+    if (found.slope[c] != steps[c] && !task.hidden(c, found.filled)) leg.moves = 1;
   }
-  leg.is_last = leg.moves == moves_left;
   return leg;
 }
 
 /// With many inputs a thread has few moves in flight, too few to cover the latency of memory. So it asks L2 for the
 /// moves to come.
+template <int Batch>
 class prefetcher {
  public:
-  /// The moves before `end` are about to be loaded.
+  /// Asks for the moves that follow the first batch.
   template <std::size_t C>
-  __device__ __forceinline__ void fetch(const walk_leg<C>& leg, const walk_plan& plan, int end) {
-    const int last = lesser(end + plan.prefetch_moves, leg.moves);
+  __device__ __forceinline__ prefetcher(const walk_leg<C>& leg, const walk_plan& plan)
+      : next_(Batch + thread_number() % Batch) {
     VF_UNROLL_BY(1)
-    for (next_ = greater(next_, end); next_ < last; ++next_) {
+    for (int ahead = 0; ahead < plan.prefetch_moves; ahead += Batch) fetch_batch(leg, plan);
+  }
+
+  /// Neighbouring lanes share a sector, so each asks for another move of the batch.
+  template <std::size_t C>
+  __device__ __forceinline__ void fetch_batch(const walk_leg<C>& leg, const walk_plan& plan) {
+    if (next_ < leg.moves) {
       VF_UNROLL
-      for (int j = 0; j < int{max_prefetched}; ++j) {
-        if (j < leg.prefetched) prefetch_to_l2(leg.ahead_address[j] + index_t{leg.ahead_step[j]} * next_);
-      }
+      for (int j = 0; j < int{max_prefetched} && j < leg.prefetched; ++j)
+        prefetch_to_l2(stepped(leg.prefetched_address[j], plan.prefetched_steps[j], next_));
     }
+    next_ += Batch;
   }
 
  private:
-  int next_ = 0;
+  int next_;
+};
+
+struct no_prefetcher {
+  __device__ __forceinline__ no_prefetcher(const auto& /*leg*/, const walk_plan& /*plan*/) {}
+  __device__ __forceinline__ void fetch_batch(const auto& /*leg*/, const walk_plan& /*plan*/) {}
 };
 
 }  // namespace viewfuse::detail

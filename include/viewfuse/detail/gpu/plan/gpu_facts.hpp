@@ -10,7 +10,7 @@ namespace viewfuse::detail {
 inline constexpr int block_threads = 256;
 inline constexpr int warp_threads = 32;
 inline constexpr int sector_bytes = 32;  ///< the unit of GPU memory traffic
-inline constexpr int line_bytes = 128;  ///< of its caches
+inline constexpr int line_bytes = 128;   ///< of its caches
 inline constexpr int chunk_bytes = 16;   ///< the widest load or store
 
 inline constexpr int max_shared_bytes = 48 << 10;  ///< that a block gets on any GPU

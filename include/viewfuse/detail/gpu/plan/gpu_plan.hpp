@@ -39,10 +39,12 @@ VF_PLANNER gpu_plan plan_walks(const layout& l, const gpu_request& request, cons
   if (!l.folded.exact && !packed_formula<C>::fits(l.addresses)) return {gpu_plan::elements, "its rules are very long"};
   const folded_axes axes = l.merged_axes();
   gpu_plan plan{gpu_plan::walks, reason, mark_meanings(l)};
-  plan.walk = walker::choose(l, axes, request.facts, request.gpu).walk;
-  if (plan.walk.threads == 0) return {gpu_plan::elements, "it would take too many threads"};
-  plan.locator = l.folded.exact ? stored_locator(walk_table(short_fold<C>::of(l.folded, axes)), true)
-                                : stored_locator(walk_table(packed_formula<C>(l.addresses)), false);
+  const walk_choice chosen = walker::choose(l, axes, request.facts, request.gpu);
+  if (chosen.walk.threads == 0) return {gpu_plan::elements, "it would take too many threads"};
+  plan.walk = chosen.walk;
+  auto table = l.folded.exact ? walk_table(short_fold<C>::of(l, axes)) : walk_table(packed_formula<C>(l.addresses));
+  for (std::size_t c = 0; c < C; ++c) table.steps[c] = static_cast<int>(chosen.steps[c]);
+  plan.locator = stored_locator(table, l.folded.exact);
   return plan;
 }
 
@@ -85,9 +87,14 @@ VF_PLANNER gpu_plan plan_unary(const outline& o, const gpu_request& request) {
   if (prefers_tiles) {
     const tile_choice chosen = tiler::choose(l, request.facts, request.in_place, request.gpu);
     if (!chosen.axes.columns.empty()) {
-      const auto locator = stored_locator::of<channel_count, folded, MayNotFold>(l, chosen.axes.columns, chosen.axes.rows);
-      return {gpu_plan::tiles, obstacle != nullptr ? obstacle : "tiles evaluate the rules least often", mark_meanings(l),
-              locator, {}, chosen.tiles};
+      const auto locator =
+          stored_locator::of<channel_count, folded, MayNotFold>(l, chosen.axes.columns, chosen.axes.rows);
+      return {gpu_plan::tiles,
+              obstacle != nullptr ? obstacle : "tiles evaluate the rules least often",
+              mark_meanings(l),
+              locator,
+              {},
+              chosen.tiles};
     }
   }
   if constexpr (MayNotFold) {

@@ -36,11 +36,19 @@ struct walk_plan {
 
   /// The inputs that are first to reach new memory.
   index<max_prefetched, std::uint8_t> prefetched{};
+  index<max_prefetched, int> prefetched_steps{};
   int prefetched_count = 0;
   int prefetch_moves = 0;
 
   [[nodiscard]] index_t blocks() const { return ceil_div(threads, block_threads); }
 };
+
+inline bool takes_usual_steps(const layout& l, const folded_axis& a, const piece& p) {
+  for (index_t c = 0; c < l.channels(); ++c) {
+    if ((p.filled & l.guards[c]) == 0 && p.lines[c].slope != usual_slope(a, c)) return false;
+  }
+  return true;
+}
 
 /// A fold in 32 bits, which halves both its size and the work of locating.
 template <std::size_t C>
@@ -50,7 +58,8 @@ struct short_fold {
     std::uint32_t slope;
   };
   struct entry {
-    int end;
+    int end : 31;
+    bool takes_usual_steps : 1;  ///< in every channel that it does not hide
     fill_mask filled;
     index<C, short_line> lines;
   };
@@ -59,7 +68,7 @@ struct short_fold {
   index<capacity, entry> pieces;
 
   VF_PLANNER static bool fits(const fold& f, axis_list axes) {
-    constexpr index_t longest_axis = INT32_MAX / 2;  // a thread may move past the end
+    constexpr index_t longest_axis = INT32_MAX / 4;  // a thread may move past the end
     bool all_fit = f.exact && count_pieces(axes) <= capacity;
     for (const folded_axis& a : axes) all_fit &= a.extent <= longest_axis;
     for (std::size_t c = 0; all_fit && c < C; ++c) {
@@ -70,7 +79,8 @@ struct short_fold {
   }
 
   /// The first axis takes on the fold's start.
-  VF_PLANNER static short_fold of(const fold& f, axis_list axes) {
+  VF_PLANNER static short_fold of(const layout& l, axis_list axes) {
+    const fold& f = l.folded;
     assert(fits(f, axes));
     short_fold made{};
     entry* next = made.pieces.data();
@@ -79,12 +89,14 @@ struct short_fold {
       index_t begin = 0;
       for (const piece& p : a.pieces) {
         next->end = static_cast<int>(begin + p.length);
+        next->takes_usual_steps = takes_usual_steps(l, a, p);
         next->filled = p.filled | (is_first ? f.always_filled : 0);
         for (std::size_t c = 0; c < C; ++c) {
           const index_t offset = p.lines[c].after(-begin) + (is_first ? f.start[c] : 0);
           next->lines[c] = {static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(p.lines[c].slope)};
         }
-        begin = next++->end;
+        begin += p.length;
+        ++next;
       }
     }
     return made;
@@ -94,6 +106,9 @@ struct short_fold {
 /// One kernel takes either, as the choice costs a thread little, and each kernel costs the compiler much.
 template <std::size_t C>
 struct walk_table {
+  /// The bytes of a move in each channel. All threads share them, which spares registers and instructions; where a
+  /// channel steps otherwise, as in a mirrored border, a leg is one move.
+  index<C, int> steps{};
   bool is_folded;
   union {
     short_fold<C> folded;

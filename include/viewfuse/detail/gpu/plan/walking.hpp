@@ -10,18 +10,20 @@ namespace viewfuse::detail {
 struct walk_choice {
   walk_plan walk;  ///< no threads if there would be too many
   index_t moves_a_run;
+  std::vector<index_t> steps;  ///< of each channel, for a move
 };
 
 class walker {
  public:
   /// `axes` are the layout's, merged if it is exact.
-  VF_PLANNER static walk_choice choose(const layout& l, axis_list axes, const task_facts& facts, const gpu_traits& gpu) {
+  VF_PLANNER static walk_choice choose(const layout& l, axis_list axes, const task_facts& facts,
+                                       const gpu_traits& gpu) {
     const walker search(l, axes, facts, gpu);
     candidate best = search.along(0);
     for (index_t k = 1; k < axes.size(); ++k) {
       if (const candidate next = search.along(k); next.cost < best.cost) best = next;
     }
-    return {search.complete(best), best.moves_a_run};
+    return search.complete(best);
   }
 
  private:
@@ -117,7 +119,11 @@ class walker {
   [[nodiscard]] index_t batch() const { return in_packets_ ? facts_.walk_packet_batch : facts_.walk_batch; }
 
   [[nodiscard]] index_t typical_run(index_t k) const {
-    if (layout_.folded.exact) return mean_run(axes_[k]);
+    if (layout_.folded.exact) {
+      index_t legs = 0;
+      for (const piece& p : axes_[k].pieces) legs += takes_usual_steps(layout_, axes_[k], p) ? 1 : p.length;
+      return axes_[k].extent / legs;
+    }
     const auto run_from = [&](index_t position) {
       return position < axes_[k].extent ? trace(layout_.addresses, only_axis(axes_[k].id), position).length : 0;
     };
@@ -188,6 +194,7 @@ class walker {
     per_axis near = repeat<max_planned_rank>(1);
     index_t leading = 1;
     for (index_t k = 0; k < axes_.size() && k != second.axis; leading *= near[k++]) {
+      if (k != walked && would_split_warps(k, leading)) continue;
       const index_t missing = ceil_div(second.leading_threads, leading);
       if (k == walked) {
         const index_t least = ceil_div(lesser<index_t>(fewest_lanes(), second.leading_threads), leading);
@@ -201,12 +208,22 @@ class walker {
     return near;
   }
 
+  /// Whether lanes along an axis would take different branches of a long program, and so each wait for all of them.
+  [[nodiscard]] bool would_split_warps(index_t k, index_t leading) const {
+    const folded_axis& a = axes_[k];
+    const bool is_long_program = layout_.channels() - layout_.outputs > index_t{few_walked_inputs};
+    return is_long_program && leading * a.extent < warp_threads / 2 &&
+           a.pieces.front().filled != a.pieces.back().filled;
+  }
+
   /// That together write a line.
   [[nodiscard]] index_t fewest_lanes() const {
     return clamped(line_bytes / (width() * layout_.operands[0].size), 1, warp_threads);
   }
 
-  static index_t power_of_two_from(index_t n) { return static_cast<index_t>(std::bit_ceil(static_cast<std::uint64_t>(n))); }
+  static index_t power_of_two_from(index_t n) {
+    return static_cast<index_t>(std::bit_ceil(static_cast<std::uint64_t>(n)));
+  }
 
   /// `wanted`, unless the last group of so many along an axis would leave many threads idle.
   static index_t evenly(index_t extent, index_t wanted) {
@@ -215,7 +232,7 @@ class walker {
     return idle * most_idle_share <= extent ? wanted : ceil_div(extent, ceil_div(extent, wanted));
   }
 
-  [[nodiscard]] VF_PLANNER walk_plan complete(const candidate& chosen) const {
+  [[nodiscard]] VF_PLANNER walk_choice complete(const candidate& chosen) const {
     walk_plan plan;
     const axis_group numbered(axes_);
     plan.count = numbered.count;
@@ -241,12 +258,28 @@ class walker {
 
     for (index_t c = layout_.outputs; in_packets_ && c < layout_.channels(); ++c)
       plan.still_inputs |= std::uint32_t{usual_slope(axes_[0], c) == 0} << (c - layout_.outputs);
+    std::vector<index_t> steps = usual_steps(axes_[chosen.walked], plan.move);
     plan.prefetch_moves = static_cast<int>(tuned_.prefetch_moves);
     for (index_t c = 0; c < layout_.channels() && plan.prefetched_count < int{max_prefetched}; ++c) {
-      if (stencils_.starts_stencil(c) && usual_slope(axes_[chosen.walked], c) != 0)
-        plan.prefetched[plan.prefetched_count++] = static_cast<std::uint8_t>(stencils_.foremost(c, chosen.walked));
+      if (!stencils_.starts_stencil(c) || steps[c] == 0) continue;
+      plan.prefetched[plan.prefetched_count] = static_cast<std::uint8_t>(stencils_.foremost(c, chosen.walked));
+      plan.prefetched_steps[plan.prefetched_count++] = static_cast<int>(steps[c]);
     }
-    return plan;
+    return {plan, chosen.moves_a_run, std::move(steps)};
+  }
+
+  /// Without a fold they are those of a sample, as a move may pass over whole periods of a quotient.
+  [[nodiscard]] std::vector<index_t> usual_steps(const folded_axis& walked, index_t move) const {
+    std::vector<index_t> steps;
+    for (index_t c = 0; c < layout_.channels(); ++c) steps.push_back(usual_slope(walked, c) * move);
+    if (layout_.folded.exact) return steps;
+    for (const index_t fifths : {0, 4, 1, 3, 2}) {
+      const piece sample = trace(layout_.addresses, only_axis(walked.id), walked.extent * fifths / 5, move);
+      for (index_t c = 0; c < layout_.channels(); ++c) {
+        if (sample.lines[c].slope != 0) steps[c] = sample.lines[c].slope;
+      }
+    }
+    return steps;
   }
 
   const layout& layout_;
