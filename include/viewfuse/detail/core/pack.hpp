@@ -18,6 +18,18 @@ struct slots;
 template <std::size_t... Is, class... Ts>
 struct slots<std::index_sequence<Is...>, Ts...> : slot<Is, Ts>... {};
 
+// Nearly every node has one parent or two. These hold them as members, as nvcc's time on a constant doubles with each
+// level of bases within members, and a filter of 27 terms is 27 levels deep.
+template <class A>
+struct slots<std::index_sequence<0>, A> {
+  slot<0, A> first;
+};
+template <class A, class B>
+struct slots<std::index_sequence<0, 1>, A, B> {
+  slot<0, A> first;
+  slot<1, B> second;
+};
+
 template <class... Ts>
 using pack = slots<std::index_sequence_for<Ts...>, Ts...>;
 
@@ -28,6 +40,16 @@ VF_INLINE constexpr T& at(slot<I, T>& s) {
 template <std::size_t I, class T>
 VF_INLINE constexpr const T& at(const slot<I, T>& s) {
   return s.value;
+}
+
+template <std::size_t I, class Slots>
+  requires requires(Slots& s) { s.first.value; }
+VF_INLINE constexpr auto& at(Slots& s) {
+  if constexpr (I == 0) {
+    return s.first.value;
+  } else {
+    return s.second.value;
+  }
 }
 
 /// A number as a type, for use as a template argument in a lambda: `at<k>(values)`.

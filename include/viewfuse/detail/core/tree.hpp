@@ -35,7 +35,7 @@ auto walk(const V& v, const Visit& visit);
 
 template <class V, class Visit, std::size_t... Ks, class... Ps>
 auto walk_inputs(const V& v, const Visit& visit, const slots<std::index_sequence<Ks...>, Ps...>& inputs) {
-  return visit(v, walk(static_cast<const slot<Ks, Ps>&>(inputs).value, visit)...);
+  return visit(v, walk(at<Ks>(inputs), visit)...);
 }
 
 /// Folds a tree from its leaves up: `visit(v, walk(parent, visit)...)`, with the parents in no fixed order. The

@@ -2,7 +2,7 @@
 // that is compiled for each expression, and trees that differ only in their rules share it.
 //
 // Each part has `evaluate<Where, Input, Fill>(values, filled)`, where `Input` and `Fill` number its first input and its
-// first fill in the whole program. Parts have constructors, as nvcc's time doubles with each level of aggregates.
+// first fill in the whole program.
 #pragma once
 
 #include <cstring>

@@ -26,7 +26,10 @@ class incoming_packet {
     if (has_wide_loads && (Width == 1 || slope == sizeof(element) || falls(slope)))
       return load_neighbours(falls(slope) ? address + (Width - 1) * slope : address, span);
     element last;
-    gather([&](int v) { return last = v > 0 && slope == 0 ? last : Task::template load<0>(address + v * slope); });
+    gather([&](int v) {
+      if (v == 0 || slope != 0) last = Task::template load<0>(address + v * slope);
+      return last;
+    });
   }
 
   /// Neighbours in memory from `address` up.

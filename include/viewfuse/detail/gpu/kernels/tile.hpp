@@ -52,7 +52,9 @@ struct tile {
     VF_UNROLL_BY(1)
     for (int e = thread_number(); e < shape.entries(); e += block_threads) {
       const bool is_row = e >= shape.columns;
-      const int flat = is_row ? first_row + lesser(e - shape.columns, rows - 1) : first_column + lesser(e, columns - 1);
+      const int row = first_row + lesser(e - shape.columns, rows - 1);
+      const int column = first_column + lesser(e, columns - 1);
+      const int flat = is_row ? row : column;
       const auto found = locator.locate(is_row ? shape.row_axes : shape.column_axes, flat);
       const auto origin = locator.origin();
       VF_UNROLL

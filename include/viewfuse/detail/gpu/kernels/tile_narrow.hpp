@@ -16,6 +16,9 @@ class narrow_mover {
   static constexpr int word = facts_of<Task>.word;
   using square_row = bytes<word * sizeof(element)>;
   using square = index<word, square_row>;
+  // Masks over `entry_kinds`.
+  static constexpr std::uint32_t entries_of_octet = (1 << octet) - 1;
+  static constexpr std::uint32_t steps_of_octet = entries_of_octet >> 1;
 
  public:
   __device__ __forceinline__ narrow_mover(const Task& task, const tile& t)
@@ -41,9 +44,9 @@ class narrow_mover {
     const int own = thread_number() % warp_threads & (octets - 1);
     const entry_kinds kinds = tile_.at_byte<entry_kinds>(tile_.shape.shared.kinds)[own * octet / warp_threads];
     const int first_bit = own * octet % warp_threads;
-    const bool falling = (~kinds.falls >> first_bit & 0x7f) == 0;
-    const bool contiguous = falling || (~kinds.rises >> first_bit & 0x7f) == 0;
-    const bool wanted = (kinds.wanted >> first_bit & 0xff) != 0;
+    const bool falling = (~kinds.falls >> first_bit & steps_of_octet) == 0;
+    const bool contiguous = falling || (~kinds.rises >> first_bit & steps_of_octet) == 0;
+    const bool wanted = (kinds.wanted >> first_bit & entries_of_octet) != 0;
     const std::uint32_t broken = __ballot_sync(~0U, wanted && !contiguous) & ~0U >> (warp_threads - octets);
     if (wanted && contiguous) {
       on_rows_ ? move_whole_octets<true>(own, log2_of(octets), falling)
@@ -99,7 +102,10 @@ class narrow_mover {
     auto addresses = pun<index<word>>(*reinterpret_cast<const bytes<word * sizeof(index_t)>*>(walked));
     bool may_overhang = false;
     VF_UNROLL
-    for (index_t& address : addresses) may_overhang |= incoming_octet::may_overhang(address += lowest, span_);
+    for (index_t& address : addresses) {
+      address += lowest;
+      may_overhang |= incoming_octet::may_overhang(address, span_);
+    }
     index<word, incoming_octet> incoming;
     if (may_overhang) {
       VF_UNROLL

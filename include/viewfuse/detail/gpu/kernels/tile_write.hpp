@@ -92,10 +92,9 @@ class dense_writer {
   __device__ __forceinline__ void for_each_chunk(const Visit& visit) const {
     int first_row = thread_number();
     const int along = tile_.shape.row_chunks.take_remainder(first_row) * chunk_bytes;
+    if (first_row >= tile_.shape.rows_at_once) return;  // too few threads are left for a whole row
     VF_UNROLL_BY(2)
-    for (int row = first_row < tile_.shape.rows_at_once ? first_row : tile_.rows; row < tile_.rows;
-         row += tile_.shape.rows_at_once)
-      visit(row, along);
+    for (int row = first_row; row < tile_.rows; row += tile_.shape.rows_at_once) visit(row, along);
   }
 
   __device__ __forceinline__ void write_aligned_chunks() const {
@@ -110,10 +109,12 @@ class dense_writer {
   __device__ __forceinline__ void write_chunks(const Sharing& sharing) const {
     for_each_chunk([&](int row, int along) {
       const index_t start = start_of(row);
-      const int behind = static_cast<int>(start) & (sector_bytes - 1);
-      const int from = along + ((sharing(row) & skips_first_sector) != 0 ? -behind & (sector_bytes - 1) : -behind);
-      const int end =
-          length_ + ((sharing(row) & finishes_last_sector) != 0 ? -(behind + length_) & (sector_bytes - 1) : 0);
+      const int phase = static_cast<int>(start) & (sector_bytes - 1);
+      const bool skips = (sharing(row) & skips_first_sector) != 0;
+      const bool finishes = (sharing(row) & finishes_last_sector) != 0;
+      const int first_sector = skips ? bytes_to_next(sector_bytes, phase) : -phase;  // from the row's start
+      const int from = first_sector + along;
+      const int end = length_ + (finishes ? bytes_to_next(sector_bytes, phase + length_) : 0);
       if (from >= 0 && from + chunk_bytes <= end)
         memory_at<chunk>(start + from) = read_words<4, alignment>(tile_, tile_.result_row(row) + from);
     });
@@ -126,23 +127,31 @@ class dense_writer {
       const bool is_tail = end >= tile_.rows;
       const int row = is_tail ? end - tile_.rows : end;
       if ((sharing(row) & (is_tail ? finishes_last_sector : skips_first_sector)) != 0) continue;
-      const index_t start = start_of(row);
-      const int phase = static_cast<int>(start) & (sector_bytes - 1);
-      const int head =
-          lesser(-phase & ((sharing(row) & skips_first_sector) != 0 ? sector_bytes - 1 : chunk_bytes - 1), length_);
-      const int last = is_tail ? length_ : head;
-      VF_UNROLL_BY(1)
-      for (int at = is_tail ? greater(length_ - ((phase + length_) & (chunk_bytes - 1)), head) : 0; at < last;) {
-        if (alignment >= 4 || ((phase + at) % 4 == 0 && at + 4 <= last)) {
-          memory_at<bytes<4>>(start + at) = read_words<1, alignment>(tile_, tile_.result_row(row) + at);
-          at += 4;
-        } else {
-          memory_at<bytes<alignment>>(start + at) = *tile_.at_byte<bytes<alignment>>(tile_.result_row(row) + at);
-          at += alignment;
-        }
-      }
+      const int phase = static_cast<int>(start_of(row)) & (sector_bytes - 1);
+      const int first_unit = (sharing(row) & skips_first_sector) != 0 ? sector_bytes : chunk_bytes;
+      const int head_end = lesser(bytes_to_next(first_unit, phase), length_);
+      const int tail_begin = greater(length_ - ((phase + length_) & (chunk_bytes - 1)), head_end);
+      write_few_bytes(row, is_tail ? tail_begin : 0, is_tail ? length_ : head_end);
     }
   }
+
+  /// Bytes [begin, end) of a row, in words where they are aligned.
+  __device__ __forceinline__ void write_few_bytes(int row, int begin, int end) const {
+    const index_t start = start_of(row);
+    VF_UNROLL_BY(1)
+    for (int at = begin; at < end;) {
+      const bool has_word = alignment >= 4 || ((start + at) % 4 == 0 && at + 4 <= end);
+      if (has_word) {
+        memory_at<bytes<4>>(start + at) = read_words<1, alignment>(tile_, tile_.result_row(row) + at);
+      } else {
+        memory_at<bytes<alignment>>(start + at) = *tile_.at_byte<bytes<alignment>>(tile_.result_row(row) + at);
+      }
+      at += has_word ? 4 : alignment;
+    }
+  }
+
+  /// From an offset up to a multiple of `unit`, a power of two.
+  __device__ __forceinline__ static int bytes_to_next(int unit, int offset) { return -offset & (unit - 1); }
 
   const tile& tile_;
   int length_;

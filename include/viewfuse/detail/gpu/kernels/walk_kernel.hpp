@@ -134,10 +134,13 @@ class leg_walker {
 /// `MayFill` is false if nothing in the job has a fill.
 template <class Task, class Data, bool MayFill>
 struct walk_kernel {
-  static constexpr int min_blocks = Task::channel_count <= 9    ? 4
-                                    : Task::channel_count <= 14 ? 3
-                                    : Task::channel_count <= 42 ? 2
-                                                                : 1;
+  /// A thread keeps an address and a value of each channel in its registers.
+  static constexpr int min_blocks = [] {
+    constexpr index<3, std::size_t> most_channels{42, 14, 9};  // for two, three and four blocks
+    int blocks = 1;
+    for (const std::size_t most : most_channels) blocks += Task::channel_count <= most ? 1 : 0;
+    return blocks;
+  }();
 
   __device__ __forceinline__ static void run(const Task& task, const walk_locator<Task::channel_count, Data>& locator,
                                              const walk_plan& plan, std::byte* /*shared*/) {

@@ -75,7 +75,8 @@ __device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const short_
     walked_position = i;
   }
   const auto& walked = table.pieces[walked_piece];
-  leg.moves = is_outside ? 0 : walked.takes_usual_steps ? digits.moves_within(walked.end - walked_position) : 1;
+  if (is_outside) return leg;
+  leg.moves = walked.takes_usual_steps ? digits.moves_within(walked.end - walked_position) : 1;
   VF_UNROLL
   for (std::size_t c = 0; c < C; ++c) leg.address[c] = task.addresses[c] + static_cast<int>(offset[c]);
   VF_UNROLL
