@@ -103,7 +103,7 @@ def translate(node: ast.expr, source: Code) -> Code:
 
 
 def program(workloads: Iterable[Workload], contestant: str = "viewfuse") -> str:
-    """The contestant is viewfuse, which brings the copy and Thrust along, or eigen."""
+    """The contestant is viewfuse, which brings the copy and Thrust along, eigen, or tiles for fit_tiles.py."""
     lines = [f'#include "{contestant}_workload.hpp"', "int main() {"]
     for w in workloads:
         try:

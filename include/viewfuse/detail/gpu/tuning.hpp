@@ -23,10 +23,11 @@ struct tile_tuning {
   double rows_margin = 1.25;  ///< lanes lie along the rows if that reads so many times better
   index_t cut_row = 4096;     ///< the rows that an axis is cut into, if it holds nearly all elements
   index_t lone_axis_ratio = 16;
+  int most_sweeping_tiles = 256;  ///< across a row, for the sweep to be one stream
 };
 
 /// A tile's time beyond that of a copy, as a share of it, is a sum of these weights, each times one feature of the
-/// tile. They are fitted to timings of random chains.
+/// tile. They are fitted to timings of random chains; benchmarks/fit_tiles.py refits them.
 struct tile_cost_weights {
   double read_range = 23;        ///< over the bytes of each range that is read
   double unused_reads = 0.2;     ///< times the bytes read for each one used
@@ -44,8 +45,7 @@ struct tile_cost_weights {
   double octet_tile = 16'400;
   double plain_tile = 12'000;
   /// Smaller tiles keep the addresses in flight closer together, which memory serves faster.
-  double tile_byte = 1 / 220'000.0;
-  int most_sweeping_tiles = 256;  ///< across a row, for the sweep to be one stream
+  double tile_byte = 4.545e-6;
 };
 
 struct walk_tuning {

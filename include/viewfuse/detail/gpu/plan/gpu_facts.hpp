@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <numeric>
+#include <viewfuse/detail/gpu/tuning.hpp>
 #include <viewfuse/detail/lower/task.hpp>
 
 namespace viewfuse::detail {
@@ -24,6 +25,7 @@ struct gpu_traits {
   int multiprocessors = 132;
   int shared_bytes = 228 << 10;  ///< of each
   int l2_bytes = 50 << 20;
+  tile_cost_weights tile_weights{};
 };
 
 /// What planning and the kernels agree on for a task's types. A GPU keeps only so many loads in flight, which is why

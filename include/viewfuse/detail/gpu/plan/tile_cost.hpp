@@ -124,8 +124,7 @@ class input_walk {
 /// Time beyond that of a copy, as a share of it. `rows_follow` says that whole rows follow one another in the
 /// destination, and `scatters` that they are not the unbroken ranges that it has.
 VF_PLANNER inline double estimate_cost(const tile_plan& t, const task_facts& facts, const input_walk& input,
-                                       bool rows_follow, bool scatters) {
-  constexpr tile_cost_weights weight;
+                                       bool rows_follow, bool scatters, const tile_cost_weights& weight) {
   const auto read = input.ranges_of(t.owned, t.rows);
   const double waste = lesser<double>(read.bytes / read.used_bytes, sector_bytes);
   const double reading = weight.read_range / read.bytes + weight.unused_reads * waste;
@@ -136,7 +135,7 @@ VF_PLANNER inline double estimate_cost(const tile_plan& t, const task_facts& fac
   if (!rows_follow || t.column_tiles > 1)
     writing += weight.written_range / lesser<double>(row_bytes, t.owned * facts.result_bytes);
   if (!t.rows_on_sectors) writing += (t.joins_rows ? weight.joined_seam : weight.split_seam) / row_bytes;
-  const bool sweeps_in_one_stream = rows_follow && t.column_tiles <= weight.most_sweeping_tiles;
+  const bool sweeps_in_one_stream = rows_follow && t.column_tiles <= tile_tuning{}.most_sweeping_tiles;
   if (!t.lanes_on_rows && !sweeps_in_one_stream) writing += weight.row_streams;
 
   const side_walk& lanes = input.best_side();

@@ -9,6 +9,9 @@ struct tile_choice {
   split axes;  ///< no columns if the job cannot be tiled
   tile_plan tiles;
   double cost = 0;
+  // With the tile's shape, all that its cost follows from.
+  bool rows_follow = false;
+  bool scatters = false;
 };
 
 class tiler {
@@ -101,16 +104,18 @@ class tiler {
         t.shared = shared_memory_for(t);
         if (t.shared.bytes > room || t.tiles() > INT32_MAX) continue;
         ++tried;
-        const double cost = estimate_cost(t, facts_, walk, rows_follow, scatters);
-        if (best_.axes.columns.empty() || cost < best_.cost) keep(axes, t, cost);
+        const double cost = estimate_cost(t, facts_, walk, rows_follow, scatters, gpu_.tile_weights);
+        if (best_.axes.columns.empty() || cost < best_.cost) keep(axes, t, cost, rows_follow, scatters);
       }
     }
   }
 
-  VF_PLANNER void keep(const split& axes, const tile_plan& t, double cost) {
+  VF_PLANNER void keep(const split& axes, const tile_plan& t, double cost, bool rows_follow, bool scatters) {
     if (best_.axes.columns.size() != axes.columns.size()) best_.axes = axes;
     best_.tiles = t;
     best_.cost = cost;
+    best_.rows_follow = rows_follow;
+    best_.scatters = scatters;
   }
 
   [[nodiscard]] tile_memory shared_memory_for(const tile_plan& t) const {
