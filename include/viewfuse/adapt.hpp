@@ -78,7 +78,7 @@ void in_stream_order(stream on, const Launch& launch, const Objects&... objects)
   (members.search_object(objects), ...);
   detail::use_list uses;
   uses.add(detail::access::write, members);
-  const std::array<std::vector<std::shared_ptr<detail::block>>, sizeof...(Objects)> contained{
+  const std::array<detail::list_of<detail::shared<detail::block>>, sizeof...(Objects)> contained{
       detail::storage::shared_by_copies_of(objects)...};
   for (const auto& blocks : contained) {
     for (const auto& held : blocks) uses.add({held.get(), held->span(), detail::access::write});

@@ -24,14 +24,14 @@ std::string describe_tree(const V& v) {
 }
 
 inline std::string describe_axes(const axis_group& group) {
-  std::vector<int> ids;
-  for (const axis& a : group) ids.insert(ids.begin(), a.id);
+  list_of<int> ids;
+  for (int k = group.count - 1; k >= 0; --k) ids.push_back(group.axes[k].id);
   return text(ids);
 }
 
 inline std::string describe_reads(const lowered_job& job) {
-  std::vector<char> is_source(job.sources.size());
-  std::vector<char> is_read(job.reads.size());
+  list_of<char> is_source(job.sources.size());
+  list_of<char> is_read(job.reads.size());
   index_t sources = 0;
   index_t reads = 0;
   for (index_t c = job.outputs; c < std::ssize(job.channels); ++c) {
@@ -49,7 +49,7 @@ inline std::string describe_fold(const layout& l) {
   }
   std::string out;
   for (const folded_axis& a : l.folded.axes) {
-    std::vector<index_t> steps;
+    list_of<index_t> steps;
     for (index_t c = l.outputs; c < l.channels(); ++c) steps.push_back(usual_slope(a, c));
     out += text(out.empty() ? "fold:   " : "        ", "axis ", a.id,
                 a.tied != only_axis(a.id) ? ", with those tied to it," : "", " is ", a.pieces.size(),
@@ -75,7 +75,7 @@ inline std::string describe(const tile_plan& t) {
 }
 
 inline std::string describe(const walk_plan& w) {
-  std::vector<index_t> neighbours;
+  list_of<index_t> neighbours;
   for (int k = w.count - 1; k >= 0; --k) neighbours.push_back(w.axes[k].near.divisor());
   return text("walks of ", w.moves, w.in_packets ? " packets" : " elements", " along axis ", int{w.axes[w.walked].id},
               ", by threads in groups of ", neighbours);

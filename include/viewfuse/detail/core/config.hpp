@@ -72,3 +72,10 @@
 #else
 #define VF_NO_EXEC_CHECK
 #endif
+
+namespace viewfuse::detail {
+
+/// A parameter that makes a template of code with no type to vary on, so that only files which use it compile it.
+struct on_demand;
+
+}  // namespace viewfuse::detail

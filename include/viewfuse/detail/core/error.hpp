@@ -3,7 +3,9 @@
 
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <type_traits>
+#include <viewfuse/detail/core/list.hpp>
 
 namespace viewfuse {
 
@@ -15,34 +17,64 @@ class __attribute__((visibility("default"))) error : public std::runtime_error {
 
 namespace detail {
 
-// Text is cold and never inlined: optimising a copy of it for each message would take longer than compiling a kernel.
-template <class Part>
-[[gnu::cold, gnu::noinline]] void append(std::string& out, const Part& part) {
-  if constexpr (std::is_same_v<Part, char> || requires { out.append(part); }) {
-    out += part;
-  } else if constexpr (std::is_integral_v<Part>) {
-    out += std::to_string(part);
-  } else {
-    out += '(';
-    for (const auto& item : part) {
-      if (out.back() != '(') out += ", ";
-      append(out, item);
-    }
-    out += ')';
+/// Joins strings, integers and lists of them. It is cold and never inlined: optimising a copy of it for each message
+/// would take longer than compiling a kernel.
+class message {
+ public:
+  [[gnu::cold, gnu::noinline]] void add(const char* first, std::size_t count) {
+    for (std::size_t k = 0; k < count; ++k) letters_.push_back(first[k]);
   }
-}
+  [[gnu::cold, gnu::noinline]] void add(const char* words) { add(words, __builtin_strlen(words)); }
+  void add(std::string_view words) { add(words.data(), words.size()); }
+  void add(char letter) { add(&letter, 1); }
 
-/// Joins strings, integers and lists of them.
+  template <class Part>
+    requires(!std::is_convertible_v<const Part&, std::string_view>)
+  [[gnu::cold, gnu::noinline]] void add(const Part& part) {
+    if constexpr (std::is_integral_v<Part>) {
+      add_number(part);
+    } else {
+      const char* separator = "";
+      add('(');
+      for (const auto& item : part) {
+        add(separator);
+        add(item);
+        separator = ", ";
+      }
+      add(')');
+    }
+  }
+
+  [[nodiscard]] std::string text() const { return {letters_.data(), letters_.size()}; }
+
+  [[noreturn, gnu::cold, gnu::noinline]] void raise() {
+    add('\0');
+    throw error(letters_.data());
+  }
+
+ private:
+  [[gnu::cold, gnu::noinline]] void add_number(__int128_t number) {
+    if (number < 0) add('-');
+    const __int128_t size = number < 0 ? -number : number;
+    if (size >= 10) add_number(size / 10);
+    add(static_cast<char>('0' + size % 10));
+  }
+
+  list_of<char> letters_;
+};
+
 template <class... Parts>
 [[gnu::cold]] std::string text(const Parts&... parts) {
-  std::string out;
-  (append<std::decay_t<const Parts>>(out, parts), ...);
-  return out;
+  message joined;
+  (joined.add(parts), ...);
+  return joined.text();
 }
 
 template <class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
-  throw error(text(parts...));
+  message joined;
+  (joined.add(parts), ...);
+  joined.raise();
 }
 
 }  // namespace detail

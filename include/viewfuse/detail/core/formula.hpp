@@ -1,7 +1,6 @@
 // What the rules of a tree compute, as data: sums of the output's coordinates, and of the steps that are not linear.
 #pragma once
 
-#include <vector>
 #include <viewfuse/detail/core/span.hpp>
 
 namespace viewfuse::detail {
@@ -58,9 +57,9 @@ struct step {
 };
 
 struct formula {
-  std::vector<index_t> shape;
-  std::vector<step> steps;
-  std::vector<summand> summands;
+  list_of<index_t> shape;
+  list_of<step> steps;
+  list_of<summand> summands;
   const char* checker = "";  ///< the call that a failed check names
 
   [[nodiscard]] index_t rank() const { return std::ssize(shape); }

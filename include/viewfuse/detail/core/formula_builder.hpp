@@ -50,7 +50,7 @@ class formula_builder {
  public:
   /// Needs every extent to be positive.
   explicit formula_builder(span_of<const index_t> shape) {
-    made_.shape.assign(shape.begin(), shape.end());
+    made_.shape = {shape.begin(), shape.end()};
     made_.summands.reserve(usual_summands);
   }
 

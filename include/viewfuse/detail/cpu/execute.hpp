@@ -8,9 +8,9 @@
 
 namespace viewfuse::detail {
 
-template <class = cpu::on_demand>
+template <class = on_demand>
 void run_boxes(const outline& o, const cpu_plan& plan, const cpu::erased_task& task) {
-  std::vector<cpu::route> routes = plan.routes;
+  list_of<cpu::route> routes = plan.routes;
   std::size_t c = 0;
   channel_leaves::for_each(o, [&](const outline_node& leaf) { routes[plan.route_of[c++]].move_to(leaf); });
   parallel_ranges(plan.grid.count(), plan.choices.threads,
@@ -33,7 +33,7 @@ void assign_by_elements(const job<host, Destination, Source>& j, stream /*on*/) 
 
 /// Null for one element at a time.
 template <class Destination, class Source>
-std::shared_ptr<const cpu_plan> plan_for(const job<host, Destination, Source>& /*job*/, const outline& o,
+shared_plan<cpu_plan> plan_for(const job<host, Destination, Source>& /*job*/, const outline& o,
                                          bool /*in_place*/) {
   const cpu::tuning limits;
   const auto planner = cpu_planner_for<job<host, Destination, Source>>(o, limits);

@@ -7,10 +7,6 @@
 
 namespace viewfuse::detail::cpu {
 
-/// A parameter that makes a template of code with no type to vary on, so that a file which collects nothing on the host
-/// does not compile it.
-struct on_demand;
-
 inline constexpr index_t cache_line = 64;
 
 /// The unsigned integer of 1, 2, 4 or 8 bytes.

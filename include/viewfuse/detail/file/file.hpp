@@ -7,7 +7,6 @@
 #include <concepts>
 #include <cstdio>
 #include <cstring>
-#include <memory>
 #include <string>
 #include <string_view>
 
@@ -64,10 +63,14 @@ class input_file : public file {
     struct stat status{};
     check(::stat(path.string().c_str(), &status) == 0);
     check_regular(status);
-    stream_.reset(std::fopen(path.string().c_str(), "rbe"));
+    stream_ = std::fopen(path.string().c_str(), "rbe");
     check(stream_ != nullptr);
     remaining_ = static_cast<std::size_t>(status.st_size);
   }
+
+  input_file(const input_file&) = delete;
+  input_file& operator=(const input_file&) = delete;
+  ~input_file() { std::fclose(stream_); }
 
   std::size_t remaining() const { return remaining_; }
 
@@ -79,11 +82,11 @@ class input_file : public file {
 
   void read(void* destination, std::size_t bytes, const char* part) {
     require(bytes, part);
-    if (bytes == 0 || std::fread(destination, bytes, 1, stream_.get()) == 1) {
+    if (bytes == 0 || std::fread(destination, bytes, 1, stream_) == 1) {
       remaining_ -= bytes;
       return;
     }
-    check(!std::ferror(stream_.get()));
+    check(!std::ferror(stream_));
     fail(context(), ": the file shrank while it was being read");
   }
 
@@ -94,11 +97,7 @@ class input_file : public file {
   }
 
  private:
-  struct closer {
-    void operator()(std::FILE* stream) const { std::fclose(stream); }
-  };
-
-  std::unique_ptr<std::FILE, closer> stream_;
+  std::FILE* stream_ = nullptr;
   std::size_t remaining_ = 0;
 };
 

@@ -9,7 +9,7 @@
 namespace viewfuse::detail::inline VF_BUILD {
 
 template <class Destination, class Source>
-std::shared_ptr<const gpu_plan> plan_for(const job<device, Destination, Source>& j, const outline& o, bool in_place);
+shared_plan<gpu_plan> plan_for(const job<device, Destination, Source>& j, const outline& o, bool in_place);
 template <class Destination, class Source>
 void assign_by_elements(const job<device, Destination, Source>& j, stream on);
 template <class Destination, class Source>
@@ -69,7 +69,7 @@ void assign_by_elements(const job<device, Destination, Source>& j, stream on) {
 
 /// Null for one element at a time.
 template <class Destination, class Source>
-std::shared_ptr<const gpu_plan> plan_for(const job<device, Destination, Source>& /*job*/,
+shared_plan<gpu_plan> plan_for(const job<device, Destination, Source>& /*job*/,
                                          [[maybe_unused]] const outline& o, [[maybe_unused]] bool in_place) {
   using job_type = job<device, Destination, Source>;
   using kernels = gpu_kernels_for<job_type>;

@@ -7,7 +7,7 @@ namespace viewfuse::detail {
 
 struct addressing {
   formula steps;
-  std::vector<linear_sum> offsets;  ///< of each channel, in bytes from its element 0
+  list_of<linear_sum> offsets;  ///< of each channel, in bytes from its element 0
 
   /// Calls `visit` on every sum: the offsets, and the operands of the steps.
   template <class Visit>
@@ -37,7 +37,7 @@ class substitution {
   /// Keeps the marks in `noticed`.
   /// @post each offset and mark at a new index is the old one at the index that it stands for
   VF_PLANNER addressing finish(fill_mask noticed = ~fill_mask{0}) && {
-    const std::vector<index_t> uses = count_uses(old_, noticed);
+    const list_of<index_t> uses = count_uses(old_, noticed);
     for (index_t v = old_.steps.rank(); v < old_.steps.variables(); ++v) {
       if (uses[v] > 0) variables_[v] = replay(old_.steps.step_of(v), noticed);
     }
@@ -48,8 +48,8 @@ class substitution {
   }
 
   /// For each variable, 0 if it affects no offset or mark, and cannot report an error.
-  VF_PLANNER static std::vector<index_t> count_uses(const addressing& a, fill_mask noticed = ~fill_mask{0}) {
-    std::vector<index_t> uses(a.steps.variables());
+  VF_PLANNER static list_of<index_t> count_uses(const addressing& a, fill_mask noticed = ~fill_mask{0}) {
+    list_of<index_t> uses(a.steps.variables());
     const auto use = [&](const linear_sum& s) {
       for (const summand& part : a.steps.parts_of(s)) ++uses[part.variable];
     };
@@ -88,17 +88,17 @@ class substitution {
 
   const addressing& old_;
   formula_builder builder_;
-  std::vector<bounded_sum> variables_;  ///< what each old one stands for
+  list_of<bounded_sum> variables_;  ///< what each old one stands for
 };
 
 /// `a` without its axes of extent 1, unless it has no other, and without steps that affect nothing.
 VF_PLANNER inline addressing tidied(addressing a) {
-  std::vector<index_t> shape;
+  list_of<index_t> shape;
   for (const index_t extent : a.steps.shape) {
     if (extent > 1) shape.push_back(extent);
   }
-  const std::vector<index_t> uses = substitution::count_uses(a);
-  bool is_tidy = !shape.empty() && shape == a.steps.shape;
+  const list_of<index_t> uses = substitution::count_uses(a);
+  bool is_tidy = !shape.empty() && shape.size() == a.steps.shape.size();
   for (index_t v = a.steps.rank(); v < a.steps.variables(); ++v) is_tidy &= uses[v] > 0;
   if (is_tidy) return a;
 

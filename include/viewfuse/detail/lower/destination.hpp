@@ -52,6 +52,13 @@ VF_PLANNER inline bool outputs_plainly_apart(const outline& o) {
 /// One bit for each byte of some ranges. Pages of it that are never touched cost nothing.
 class byte_claims {
  public:
+  byte_claims() = default;
+  byte_claims(const byte_claims&) = delete;
+  byte_claims& operator=(const byte_claims&) = delete;
+  ~byte_claims() {
+    for (const region& r : regions_) std::free(r.bits);
+  }
+
   /// Every range must be added before the first claim.
   void add(const byte_range& span) {
     for (region& r : regions_) {
@@ -67,10 +74,10 @@ class byte_claims {
   bool claim(const byte_range& cell) {
     region* r = regions_.data();
     while (!r->span.holds(cell)) ++r;
-    if (!r->bits) r->bits.reset(static_cast<unsigned char*>(std::calloc(r->span.size() / 8 + 1, 1)));
-    if (!r->bits) fail("collect_into: out of host memory while checking zipped destinations");
+    if (r->bits == nullptr) r->bits = static_cast<unsigned char*>(std::calloc(r->span.size() / 8 + 1, 1));
+    if (r->bits == nullptr) fail("collect_into: out of host memory while checking zipped destinations");
     for (index_t byte = cell.begin - r->span.begin; byte < cell.end - r->span.begin; ++byte) {
-      unsigned char& eight = r->bits.get()[byte / 8];
+      unsigned char& eight = r->bits[byte / 8];
       if ((eight >> byte % 8 & 1) != 0) return false;
       eight |= 1 << byte % 8;
     }
@@ -78,14 +85,11 @@ class byte_claims {
   }
 
  private:
-  struct freeing {
-    void operator()(void* bits) const { std::free(bits); }
-  };
   struct region {
     byte_range span;
-    std::unique_ptr<unsigned char, freeing> bits;
+    unsigned char* bits;
   };
-  std::vector<region> regions_;
+  list_of<region> regions_;
 };
 
 /// The sure way, which visits every cell on the host.

@@ -12,7 +12,7 @@ namespace viewfuse::detail {
 struct piece {
   index_t length = 0;
   fill_mask filled = 0;
-  std::vector<line> lines;  ///< what its first position adds to each channel, and each later one more
+  list_of<line> lines;  ///< what its first position adds to each channel, and each later one more
 };
 
 /// Stands in for the data while planning. Indices that vary are taken to count up from 0.
@@ -30,7 +30,7 @@ struct unread_data {
 /// them. Its lines are whole offsets, and its marks those that these axes alone decide.
 VF_PLANNER inline piece trace(const addressing& a, axis_set axes, index_t flat) {
   const formula& f = a.steps;
-  std::vector<line> variables(f.variables());
+  list_of<line> variables(f.variables());
   index_t room = unbounded;
   for (index_t k = f.rank() - 1; k >= 0; --k) {
     if ((axes & only_axis(k)) == 0) continue;
@@ -52,7 +52,7 @@ struct folded_axis {
   int id = 0;         ///< the formula's axis; the last of them, if it is a bundle
   axis_set tied = 0;  ///< the axes whose effects do not simply add to its own, and itself
   index_t extent = 0;
-  std::vector<piece> pieces;  ///< all of them if the fold is exact, and else the first few
+  list_of<piece> pieces;  ///< all of them if the fold is exact, and else the first few
 
   /// A piece that only continues the last one lengthens it.
   VF_PLANNER void append(piece next) {
@@ -69,12 +69,12 @@ struct folded_axis {
   }
 };
 
-using folded_axes = std::vector<folded_axis>;
+using folded_axes = list_of<folded_axis>;
 
 struct fold {
   /// Of the last axis first. Short axes that are tied form a bundle, which counts as one.
   folded_axes axes;
-  std::vector<index_t> start;  ///< each channel's offset at index 0, to which the axes add
+  list_of<index_t> start;  ///< each channel's offset at index 0, to which the axes add
   fill_mask always_filled = 0;
   /// If not, the pieces are only a sample to plan by, and kernels evaluate the formula.
   bool exact = false;

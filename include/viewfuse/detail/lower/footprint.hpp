@@ -7,7 +7,7 @@
 namespace viewfuse::detail {
 
 /// An interval along each axis.
-using index_box = std::vector<interval>;
+using index_box = list_of<interval>;
 
 struct source_box {
   int source;
@@ -20,7 +20,7 @@ class footprint_finder {
   /// tables are left out: any part of those may be read.
   /// @post every element that is read, and that no fill hides, lies in a box
   /// @post where a read is affine, its box is the least that holds them
-  VF_PLANNER static std::vector<source_box> of(const lowered_job& job, const index_box& output) {
+  VF_PLANNER static list_of<source_box> of(const lowered_job& job, const index_box& output) {
     assert(job.obstacle == nullptr && std::ssize(output) == job.steps.rank());
     footprint_finder finder;
     for (index_t c = job.outputs; c < std::ssize(job.channels); ++c) {
@@ -60,7 +60,7 @@ class footprint_finder {
   }
 
   static addressing restricted(const addressing& whole, const index_box& box, fill_mask guards) {
-    std::vector<index_t> shape;
+    list_of<index_t> shape;
     for (const interval& side : box) shape.push_back(side.high - side.low + 1);
     substitution next(whole, shape);
     for (index_t axis = 0; axis < std::ssize(box); ++axis) {
@@ -110,7 +110,7 @@ class footprint_finder {
     return a_holds_b || b_holds_a || (touch && unequal_sides == 1);
   }
 
-  std::vector<source_box> found_;
+  list_of<source_box> found_;
   int cuts_left_ = 0;
 };
 

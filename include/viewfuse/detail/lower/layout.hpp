@@ -20,9 +20,9 @@ struct layout {
   addressing addresses;
   /// Its axes are the destination's fastest first. Where it is exact, the destination only rises along each.
   fold folded;
-  std::vector<operand> operands;  ///< the outputs first
-  std::vector<fill_mask> guards;  ///< for each operand, the marks that hide it
-  std::vector<fill_mask> fill_marks;
+  list_of<operand> operands;  ///< the outputs first
+  list_of<fill_mask> guards;  ///< for each operand, the marks that hide it
+  list_of<fill_mask> fill_marks;
   index_t outputs = 0;
   /// Over so many of the first axes the destination is one unbroken range of memory.
   int dense_axes = 0;

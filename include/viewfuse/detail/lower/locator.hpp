@@ -155,7 +155,7 @@ class packed_formula {
   VF_PLANNER explicit packed_formula(const addressing& a)
       : rank_(static_cast<int>(a.steps.rank())), step_count_(static_cast<int>(a.steps.steps.size())) {
     assert(fits(a) && a.offsets.size() == C);
-    std::vector<summand> summands;
+    list_of<summand> summands;
     const auto packed = [&](const linear_sum& s) {
       const linear_sum moved{s.constant, static_cast<int>(summands.size()), s.count};
       for (const summand& part : a.steps.parts_of(s)) summands.push_back(part);
@@ -264,7 +264,7 @@ class stored_locator {
 
  private:
   bool is_folded_ = true;
-  std::vector<char> bytes_;
+  list_of<char> bytes_;
 };
 
 /// `locate` for the CPU, where all callers share one copy.

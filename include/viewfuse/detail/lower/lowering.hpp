@@ -10,7 +10,7 @@ namespace viewfuse::detail {
 /// A map from the job's indices into one source. A destination's is one too.
 struct read {
   int source;                           ///< among the job's
-  std::vector<bounded_sum> coordinates;  ///< in the source's own axes, and always inside it
+  list_of<bounded_sum> coordinates;  ///< in the source's own axes, and always inside it
   bounded_sum offset;                   ///< in bytes from the source's element 0; of a counter, the value
   fill_mask guards;                     ///< where any of these is marked, a fill hides the read
 };
@@ -24,11 +24,11 @@ struct channel {
 
 struct lowered_job {
   formula steps;
-  std::vector<int> sources;  ///< for each distinct piece of memory or counter, its first node in the outline
-  std::vector<read> reads;
-  std::vector<channel> channels;  ///< the destination's first
+  list_of<int> sources;  ///< for each distinct piece of memory or counter, its first node in the outline
+  list_of<read> reads;
+  list_of<channel> channels;  ///< the destination's first
   index_t outputs = 0;
-  std::vector<fill_mask> fill_marks;  ///< for each fill, from the top of the source down, the marks that mean it
+  list_of<fill_mask> fill_marks;  ///< for each fill, from the top of the source down, the marks that mean it
   /// If not null, why the rest is incomplete.
   const char* obstacle = nullptr;
 
@@ -55,10 +55,10 @@ class lowering {
   VF_PLANNER static lowered_job of(const outline& o) {
     lowering l(o);
     if (o.shape().size() > max_lowered_rank) return {{}, {}, {}, {}, 0, {}, "it has very many axes"};
-    std::vector<term> i;
-    for (index_t k = 0; k < o.shape().size(); ++k) i.emplace_back(l.builder_, l.builder_.variable(k));
+    list_of<term> i;
+    for (index_t k = 0; k < o.shape().size(); ++k) i.push_back({l.builder_, l.builder_.variable(k)});
     l.visit_broadcast(o.source, i, 0);  // first, so that its fills are numbered from 0
-    const std::vector<channel> inputs = std::move(l.made_.channels);
+    const list_of<channel> inputs = std::move(l.made_.channels);
     l.made_.channels = {};
     l.visit(o.destination, i, 0);
     l.made_.outputs = std::ssize(l.made_.channels);
@@ -83,7 +83,7 @@ class lowering {
 
   VF_PLANNER void visit_broadcast(int number, span_of<const term> i, fill_mask guards) {
     const span_of<const index_t> shape = outline_.nodes[number].shape;
-    std::vector<term> own(shape.size());
+    list_of<term> own(shape.size());
     for (index_t k = 0; k < shape.size(); ++k) own[k] = shape[k] == 1 ? 0 : i[i.size() - shape.size() + k];
     visit(number, own, guards);
   }
@@ -95,7 +95,7 @@ class lowering {
       made_.obstacle = "a part of it is empty";  // so hidden indices cannot be held inside it
       return;
     }
-    std::vector<term> landed(parent.shape.size());
+    list_of<term> landed(parent.shape.size());
     if (node.follow == nullptr) {
       land_opaquely(number, i, landed);
     } else if (parent.next_sibling == no_node) {
@@ -178,7 +178,7 @@ class lowering {
 
   /// This comes last, as only then are all marks known.
   VF_PLANNER void merge_equal_reads() {
-    std::vector<read> distinct;
+    list_of<read> distinct;
     for (channel& c : made_.channels) {
       read& own = made_.reads[c.read];
       c.read = 0;

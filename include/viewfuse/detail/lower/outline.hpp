@@ -82,7 +82,7 @@ struct outline_node {
 /// It points into the job, which must outlive it.
 class outline {
  public:
-  std::vector<outline_node> nodes;  ///< parents come before their wrappers, and the destination before the source
+  list_of<outline_node> nodes;  ///< parents come before their wrappers, and the destination before the source
   int destination = no_node;
   int source = no_node;
   std::size_t fills;                   ///< that a program or a destination has

@@ -74,7 +74,7 @@ VF_PLANNER inline bool advances_by(const folded_axis& a, index_t channel, index_
 /// moves reversals and wraps to the side where they cost nothing.
 /// @pre the axis is exact
 VF_PLANNER inline folded_axis straightened(folded_axis a, index_t channel, fill_mask dropped = 0) {
-  std::vector<piece> pieces = std::exchange(a.pieces, {});
+  list_of<piece> pieces = std::exchange(a.pieces, {});
   for (piece& p : pieces) {
     if (p.lines[channel].slope >= 0) continue;
     for (line& l : p.lines) l = {l.after(p.length - 1), -l.slope};

@@ -1,7 +1,7 @@
 // Each thread remembers its latest plans, so that a loop which builds its views anew plans them once.
 #pragma once
 
-#include <memory>
+#include <viewfuse/detail/core/shared.hpp>
 #include <viewfuse/detail/lower/lowering.hpp>
 
 namespace viewfuse::detail {
@@ -27,7 +27,9 @@ class signature {
     }
   }
 
-  friend bool operator==(const signature& a, const signature& b) { return a.hash_ == b.hash_ && a.words_ == b.words_; }
+  friend bool operator==(const signature& a, const signature& b) {
+    return a.hash_ == b.hash_ && same_items<index_t>(a.words_, b.words_);
+  }
 
  private:
   static constexpr std::size_t words_a_node = 24;
@@ -72,7 +74,7 @@ class signature {
   [[gnu::noinline]] void add_effect(const outline_node& node, const outline_node& parent) {
     if (node.is_empty() || parent.is_empty()) return;
     formula_builder builder(node.shape);
-    std::vector<term> terms(node.shape.size() + parent.shape.size());
+    list_of<term> terms(node.shape.size() + parent.shape.size());
     for (index_t k = 0; k < node.shape.size(); ++k) terms[k] = {builder, builder.variable(k)};
     const span_of<term> results = span_of<term>(terms).after(node.shape.size());
     node.follow(node.rule.data(), terms.data(), nullptr, results.data());
@@ -97,12 +99,12 @@ class signature {
   }
 
   std::uint64_t hash_ = 0;
-  std::vector<index_t> words_;
+  list_of<index_t> words_;
 };
 
 class plan_memory {
  public:
-  using any_plan = std::shared_ptr<const void>;
+  using any_plan = shared<counted>;
 
   /// Null if there is none.
   [[gnu::noinline]] static any_plan find(const signature& wanted) {
@@ -141,22 +143,43 @@ class plan_memory {
     return ended;
   }
 
-  std::vector<entry> entries_;
+  list_of<entry> entries_;
   std::size_t oldest_ = 0;
+};
+
+/// A pointer to a plan, which stays valid when the memory forgets it.
+template <class Plan>
+class shared_plan {
+ public:
+  struct holder : counted {
+    template <class... Arguments>
+    explicit holder(Plan (*make)(const Arguments&...), const Arguments&... arguments) : plan(make(arguments...)) {}
+    const Plan plan;
+  };
+
+  shared_plan(std::nullptr_t) {}  // NOLINT(google-explicit-constructor)
+  /// `held` is a `holder`.
+  explicit shared_plan(plan_memory::any_plan held) : held_(std::move(held)) {}
+
+  [[nodiscard]] const Plan* get() const { return held_ ? &**this : nullptr; }
+  const Plan& operator*() const { return static_cast<const holder&>(*held_).plan; }
+  const Plan* operator->() const { return &**this; }
+
+ private:
+  plan_memory::any_plan held_;
 };
 
 /// `make(o, arguments...)`, which must depend on nothing but the job's signature and `context`.
 template <class Plan, class... Arguments>
-std::shared_ptr<const Plan> remembered(const outline& o, std::initializer_list<index_t> context,
-                                       Plan (*make)(const outline&, const Arguments&...),
-                                       const Arguments&... arguments) {
+shared_plan<Plan> remembered(const outline& o, std::initializer_list<index_t> context,
+                             Plan (*make)(const outline&, const Arguments&...), const Arguments&... arguments) {
   signature key(o, reinterpret_cast<index_t>(make), context);
   plan_memory::any_plan plan = plan_memory::find(key);
-  if (plan == nullptr) {
-    plan = std::make_shared<Plan>(make(o, arguments...));
+  if (!plan) {
+    plan = plan_memory::any_plan(new typename shared_plan<Plan>::holder(make, o, arguments...));
     plan_memory::keep(std::move(key), plan);
   }
-  return std::static_pointer_cast<const Plan>(std::move(plan));
+  return shared_plan<Plan>(std::move(plan));
 }
 
 }  // namespace viewfuse::detail

@@ -19,7 +19,7 @@ VF_PLANNER inline bool can_join(const addressing& a, index_t outer, index_t inne
 /// `inner` runs on over `outer`, which is dropped. Needs `can_join`.
 VF_PLANNER inline addressing joined(const addressing& a, index_t outer, index_t inner) {
   assert(can_join(a, outer, inner));
-  std::vector<index_t> shape = a.steps.shape;
+  list_of<index_t> shape = a.steps.shape;
   shape[inner] *= shape[outer];
   shape[outer] = 1;
   substitution next(a, shape);
@@ -30,7 +30,7 @@ VF_PLANNER inline addressing joined(const addressing& a, index_t outer, index_t 
 /// An axis becomes two: its rows of `row` positions, and a position in a row. Needs `row` to divide its extent.
 VF_PLANNER inline addressing split_into_rows(const addressing& a, index_t axis, index_t row) {
   assert(a.steps.shape[axis] % row == 0);
-  std::vector<index_t> shape;
+  list_of<index_t> shape;
   for (index_t k = 0; k < a.steps.rank(); ++k) {
     if (k == axis) shape.push_back(a.steps.shape[k] / row);
     shape.push_back(k == axis ? row : a.steps.shape[k]);

@@ -1,6 +1,7 @@
 // Storage over memory that the library's own allocators did not make.
 #pragma once
 
+#include <memory>
 #include <viewfuse/detail/core/bytes.hpp>
 #include <viewfuse/detail/memory/spaces.hpp>
 #ifdef VF_HAS_CUDA_RUNTIME
@@ -14,11 +15,11 @@ inline storage adopt(const byte_range& span, std::shared_ptr<void> owner) {
   struct adopted : block {
     std::shared_ptr<void> owner;
   };
-  auto made = std::make_shared<adopted>();
+  auto* const made = new adopted;
   made->data = &memory_at<char>(span.begin);
   made->bytes = span.size();
   made->owner = std::move(owner);
-  return storage(std::move(made));
+  return storage(shared<block>(made));
 }
 
 #ifdef VF_HAS_CUDA_RUNTIME
@@ -27,14 +28,23 @@ inline storage adopt(const byte_range& span, std::shared_ptr<void> owner) {
 /// last user has gone.
 template <class Space, class Release>
 storage adopt_for_gpu(Release release) {
-  const context& home = context::current();
+  const context& current = context::current();
   janitor::get();  // a destructor could not report that its thread failed to start
-  const std::shared_ptr<block> made(new block, [release = std::move(release), &home](block* dropped) mutable {
-    fault_ledger::forget(dropped->span());
-    release(std::shared_ptr<block>(dropped), home);
-  });
+  struct adopted final : block {
+    adopted(Release&& how, const context& made_in) : release(std::move(how)), home(made_in) {}
+    void drop() noexcept override {
+      if (std::exchange(is_released, true)) return delete this;
+      fault_ledger::forget(span());
+      Release(std::move(release))(shared<block>(this), home);
+    }
+
+    Release release;
+    const context& home;
+    bool is_released = false;
+  };
+  const shared<block> made(new adopted(std::move(release), current));
   if constexpr (std::same_as<Space, device>) {
-    made->gpu = home.gpu;
+    made->gpu = current.gpu;
   } else {
     made->await_on_host = await_queued_uses;
   }
@@ -44,7 +54,7 @@ storage adopt_for_gpu(Release release) {
 /// Memory from `allocate(&pointer, bytes)`, which goes to `free`. CUDA's frees wait for the GPU by themselves.
 template <class Space, class Allocate>
 storage adopt_allocation(std::size_t bytes, const Allocate& allocate, cudaError_t (*free)(void*), const char* doing) {
-  storage made = adopt_for_gpu<Space>([free](const std::shared_ptr<block>& dropped, const context& home) {
+  storage made = adopt_for_gpu<Space>([free](const shared<block>& dropped, const context& home) {
     janitor::get().hand_over([free, data = dropped->data, &home] {
       if (!home.is_alive()) return;  // a reset has freed it
       const context::entered inside(home);
@@ -64,7 +74,7 @@ inline bool await_idle(const block& b, const context& home) noexcept try {
   if (!home.is_alive()) return true;
   const context::entered inside(home);
   if (b.handed_out) check(cudaDeviceSynchronize(), "waiting for the GPU");
-  for_each_earlier_mark(b, access::write, [](const std::shared_ptr<mark>& m) { m->await(); });
+  for_each_earlier_mark(b, access::write, [](const shared<mark>& m) { m->await(); });
   return true;
 } catch (const std::exception&) {
   return false;
@@ -76,7 +86,7 @@ template <class Space>
 storage adopt_import(const byte_range& span, std::shared_ptr<void> owner, stream on) {
   if (is_capturing(on)) fail("cannot import while the stream is capturing: do so before the capture");
   storage made = adopt_for_gpu<Space>(
-      [owner = std::move(owner)](const std::shared_ptr<block>& dropped, const context& home) mutable {
+      [owner = std::move(owner)](const shared<block>& dropped, const context& home) mutable {
         if (await_idle(*dropped, home)) return owner.reset();
         janitor::get().hand_over([dropped, owner = std::move(owner), &home] { await_idle(*dropped, home); });
       });

@@ -2,9 +2,8 @@
 // call finds a new one.
 #pragma once
 
-#include <memory>
 #include <mutex>
-#include <vector>
+#include <viewfuse/detail/core/shared.hpp>
 #include <viewfuse/detail/memory/cuda_status.hpp>
 
 struct CUctx_st;
@@ -51,9 +50,9 @@ class context {
   const int gpu;
 
   std::mutex mutex;  ///< guards the members below
-  std::vector<cudaEvent_t> spare_events;
+  list_of<cudaEvent_t> spare_events;
   /// It stands for all recent work on the legacy stream, for as long as no other stream has been used.
-  std::shared_ptr<mark> legacy_mark;
+  shared<mark> legacy_mark;
   bool has_other_streams = false;
 
   /// The calling thread's, which is made if there is none.

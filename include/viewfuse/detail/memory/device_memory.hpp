@@ -59,7 +59,10 @@ struct memory<device> {
   }
 
   /// What a new rule raises in a kernel when an index is out of range.
-  static int* fault_flag() { return fault_ledger::common_flag(); }
+  template <class Demand = on_demand>
+  static int* fault_flag() {
+    return suspect_ledger<Demand>::common_flag();
+  }
 };
 
 }  // namespace detail

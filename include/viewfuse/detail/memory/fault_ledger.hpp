@@ -14,6 +14,7 @@
 
 namespace viewfuse::detail {
 
+/// Only a file whose views check indices compiles the ledger itself, `suspect_ledger`. The others call through this.
 class fault_ledger {
  public:
   /// The check that views are made with. The library's launches replace it, so it is left to users' own kernels.
@@ -22,23 +23,55 @@ class fault_ledger {
   /// Null until some view checks its indices on a GPU, so that other programs pay nothing.
   static fault_ledger* if_in_use() { return instance().load(std::memory_order_acquire); }
 
-  [[gnu::noinline]] static int* common_flag() {
-    if (if_in_use() == nullptr) {
-      auto made = std::make_unique<fault_ledger>();
-      if (fault_ledger* none = nullptr; instance().compare_exchange_strong(none, made.get())) {
-        static_cast<void>(made.release());  // NOLINT(bugprone-unused-return-value): it lives as long as the process
-      }
-    }
-    fault_ledger& ledger = *if_in_use();
-    const std::scoped_lock lock(ledger.mutex_);
-    if (!ledger.has_flags()) ledger.allocate_flags();
-    return ledger.flag(common_check);
+  /// For memory that is freed.
+  static void forget(const byte_range& span) {
+    if (fault_ledger* const ledger = if_in_use()) ledger->forget_suspects(span);
   }
 
   [[nodiscard]] int* flag(int number) const { return flags_.load() + number; }
 
   /// A check for a launch that is about to be queued, or to be captured if `on` is empty.
-  [[gnu::noinline]] int open(span_of<const use> uses, const stream_id& on) {
+  virtual int open(span_of<const use> uses, const stream_id& on) = 0;
+
+  /// Notes a call. If it has opened a check, `own` is that, and `end` follows its launch unless that was captured.
+  virtual void note(span_of<const use> uses, int own, const shared<mark>& end, bool is_captured) = 0;
+
+  /// Throws if memory, whose queued work has ended, holds what a bad index gave.
+  virtual void verify(const byte_range& span) = 0;
+
+  /// Throws, once, for the bad indices in the work on a stream. All threads share the legacy stream, so there each
+  /// hears only of its own. A graph may be replayed on any stream.
+  virtual void verify(const stream_id& on) = 0;
+
+ protected:
+  ~fault_ledger() = default;
+
+  VF_ONE_A_PROCESS static std::atomic<fault_ledger*>& instance() {
+    static std::atomic<fault_ledger*> only = nullptr;
+    return only;
+  }
+
+  std::atomic<int*> flags_ = nullptr;
+
+ private:
+  virtual void forget_suspects(const byte_range& span) = 0;
+};
+
+template <class = on_demand>
+class suspect_ledger final : public fault_ledger {
+ public:
+  [[gnu::noinline]] static int* common_flag() {
+    if (if_in_use() == nullptr) {
+      auto* const made = new suspect_ledger;  // it lives as long as the process
+      if (fault_ledger* none = nullptr; !instance().compare_exchange_strong(none, made)) delete made;
+    }
+    auto& ledger = static_cast<suspect_ledger&>(*if_in_use());
+    const std::scoped_lock lock(ledger.mutex_);
+    if (!ledger.has_flags()) ledger.allocate_flags();
+    return ledger.flag(common_check);
+  }
+
+  int open(span_of<const use> uses, const stream_id& on) override {
     const std::scoped_lock lock(mutex_);
     const bool is_captured = on.home == nullptr;
     if (is_captured) {
@@ -52,8 +85,7 @@ class fault_ledger {
     return number;
   }
 
-  /// Notes a call. If it has opened a check, `own` is that, and `end` follows its launch unless that was captured.
-  [[gnu::noinline]] void note(span_of<const use> uses, int own, const std::shared_ptr<mark>& end, bool is_captured) {
+  void note(span_of<const use> uses, int own, const shared<mark>& end, bool is_captured) override {
     const std::scoped_lock lock(mutex_);
     suspect result;
     if (own != common_check) {
@@ -75,8 +107,7 @@ class fault_ledger {
     }
   }
 
-  /// Throws if memory, whose queued work has ended, holds what a bad index gave.
-  [[gnu::noinline]] void verify(const byte_range& span) {
+  void verify(const byte_range& span) override {
     const std::scoped_lock lock(mutex_);
     suspect read;
     for (const suspect& s : suspects_) {
@@ -89,9 +120,7 @@ class fault_ledger {
     if (raised || read.has_failed) fail_on_index();
   }
 
-  /// Throws, once, for the bad indices in the work on a stream. All threads share the legacy stream, so there each
-  /// hears only of its own. A graph may be replayed on any stream.
-  [[gnu::noinline]] void verify(const stream_id& on) {
+  void verify(const stream_id& on) override {
     const std::scoped_lock lock(mutex_);
     const auto was_awaited = [&](int number) {
       const check& c = checks_[number];
@@ -101,21 +130,13 @@ class fault_ledger {
     if (close_raised(was_awaited)) fail_on_index();
   }
 
-  /// For memory that is freed.
-  [[gnu::noinline]] static void forget(const byte_range& span) {
-    fault_ledger* const ledger = if_in_use();
-    if (ledger == nullptr) return;
-    const std::scoped_lock lock(ledger->mutex_);
-    ledger->erase_within(span, true);
-  }
-
  private:
   /// About as many launches as CUDA itself lets the host run ahead by.
   static constexpr int max_checks = 1024;
   using check_set = std::bitset<max_checks>;
 
   struct check {
-    std::shared_ptr<mark> end;  ///< null until its launch is queued, and for a captured one, which never ends
+    shared<mark> end;  ///< null until its launch is queued, and for a captured one, which never ends
     stream_id place;
     pthread_t thread{};
   };
@@ -134,9 +155,9 @@ class fault_ledger {
     [[nodiscard]] bool is_cleared() const { return !has_failed && checks.none(); }
   };
 
-  VF_ONE_A_PROCESS static std::atomic<fault_ledger*>& instance() {
-    static std::atomic<fault_ledger*> only = nullptr;
-    return only;
+  void forget_suspects(const byte_range& span) override {
+    const std::scoped_lock lock(mutex_);
+    erase_within(span, true);
   }
 
   [[noreturn]] static void fail_on_index() {
@@ -175,7 +196,7 @@ class fault_ledger {
     }
   }
 
-  [[nodiscard]] bool can_end(int number) const { return taken_[number] && checks_[number].end != nullptr; }
+  [[nodiscard]] bool can_end(int number) const { return taken_[number] && checks_[number].end; }
 
   /// Graphs that write the same memory share a check, so that capturing again and again takes no more.
   [[nodiscard]] int captured_check_of(span_of<const use> uses) const {
@@ -199,7 +220,7 @@ class fault_ledger {
       s.checks.reset(number);
       s.has_failed |= raised && (s.is_only_ours || !is_thrown);
     }
-    std::erase_if(suspects_, [](const suspect& s) { return s.is_cleared(); });
+    suspects_.erase_if([](const suspect& s) { return s.is_cleared(); });
     lower(number);
     checks_[number].end = nullptr;
     taken_[number] = captured_[number];
@@ -227,17 +248,16 @@ class fault_ledger {
   }
 
   void erase_within(const byte_range& span, bool replayed_too) {
-    std::erase_if(suspects_, [&](const suspect& s) { return span.holds(s.span) && (replayed_too || !s.is_replayed); });
+    suspects_.erase_if([&](const suspect& s) { return span.holds(s.span) && (replayed_too || !s.is_replayed); });
   }
 
   std::mutex mutex_;
-  std::atomic<int*> flags_ = nullptr;
   context* flags_home_ = nullptr;
   index<max_checks, check> checks_;
   check_set taken_;
   check_set captured_;
   int newest_ = common_check;
-  std::vector<suspect> suspects_;
+  list_of<suspect> suspects_;
 };
 
 }  // namespace viewfuse::detail

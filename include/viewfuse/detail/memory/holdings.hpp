@@ -14,7 +14,7 @@ namespace viewfuse::detail {
 class holdings {
  public:
   /// The arrays and refs that were found, as reads.
-  [[nodiscard]] const std::vector<use>& uses() const { return uses_; }
+  [[nodiscard]] const list_of<use>& uses() const { return uses_; }
 
   /// Adds what any object holds, apart from the bytes in `skipped`.
   template <class T>
@@ -110,8 +110,8 @@ class holdings {
     return mincore(&memory_at<char>(address & -index_t{getpagesize()}), 1, &resident) == 0;
   }
 
-  std::vector<use> uses_;
-  std::vector<index_t> other_words_;  ///< those that might be addresses
+  list_of<use> uses_;
+  list_of<index_t> other_words_;  ///< those that might be addresses
 };
 
 /// Whether a tree has code of a user's that might hold memory. Most have none, and need no search.

@@ -12,27 +12,28 @@ namespace detail {
 
 template <>
 struct memory<host> {
-  static storage allocate(std::size_t bytes, std::size_t alignment, stream /*on*/) {
+  [[gnu::noinline]] static storage allocate(std::size_t bytes, std::size_t alignment, stream /*on*/) {
     constexpr std::size_t cache_line = 64;
     struct owned : block {
-      std::unique_ptr<host_pages> pages;  ///< if it is large
+      host_pages* pages = nullptr;  ///< if it is large
       void* small = nullptr;
-      ~owned() { pages ? host_pages::drop(std::move(pages)) : std::free(small); }
+      ~owned() override { pages != nullptr ? host_pages::drop(pages) : std::free(small); }
     };
-    auto made = std::make_shared<owned>();
+    auto* const made = new owned;
+    storage result{shared<block>(made)};
     made->bytes = bytes;
     if (bytes >= 2 * host_pages::page_bytes) {
       made->pages = host_pages::take(bytes);
-      if (made->pages) made->data = made->pages->data();
+      if (made->pages != nullptr) made->data = made->pages->data();
     } else {
       // Aligned by hand: glibc's aligned allocation does not reuse what it has just freed, and so keeps faulting.
       alignment = greater(alignment, cache_line);
-      std::size_t room = bytes + alignment;
-      void* start = made->small = std::malloc(room);
-      if (start != nullptr) made->data = std::align(alignment, bytes, start, room);
+      made->small = std::malloc(bytes + alignment);
+      const std::size_t gap = -reinterpret_cast<std::uintptr_t>(made->small) % alignment;
+      if (made->small != nullptr) made->data = static_cast<char*>(made->small) + gap;
     }
     if (made->data == nullptr) fail("out of host memory for an array of ", bytes, " bytes");
-    return storage(std::move(made));
+    return result;
   }
 
   static void zero(block& fresh, stream /*on*/) { std::memset(fresh.data, 0, fresh.bytes); }

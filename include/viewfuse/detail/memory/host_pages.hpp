@@ -5,7 +5,6 @@
 
 #include <atomic>
 #include <cstdlib>
-#include <memory>
 #include <viewfuse/detail/core/index.hpp>
 
 namespace viewfuse::detail {
@@ -21,20 +20,22 @@ class host_pages {
   host_pages& operator=(const host_pages&) = delete;
   ~host_pages() { std::free(data_); }
 
-  /// Null if there is no memory.
-  static std::unique_ptr<host_pages> take(std::size_t wanted) {
+  /// Null if there is no memory. What it returns must be given to `drop`.
+  static host_pages* take(std::size_t wanted) {
     const std::size_t bytes = static_cast<std::size_t>(ceil_div(static_cast<index_t>(wanted), page_bytes)) * page_bytes;
-    std::unique_ptr<host_pages> pages(spare().exchange(nullptr));
-    if (pages && bytes <= pages->bytes_ && pages->bytes_ - bytes <= bytes / 8) return pages;
-    pages.reset();
-    pages.reset(new host_pages(bytes));
-    return pages->data_ != nullptr ? std::move(pages) : nullptr;
+    host_pages* pages = spare().exchange(nullptr);
+    if (pages != nullptr && bytes <= pages->bytes_ && pages->bytes_ - bytes <= bytes / 8) return pages;
+    delete pages;
+    pages = new host_pages(bytes);
+    if (pages->data_ != nullptr) return pages;
+    delete pages;
+    return nullptr;
   }
 
-  static void drop(std::unique_ptr<host_pages> pages) noexcept {
+  static void drop(host_pages* pages) noexcept {
     constexpr std::size_t kept_by_malloc = std::size_t{32} << 20;  // so much is not worth a system call
-    if (pages && pages->bytes_ > kept_by_malloc) madvise(pages->data_, pages->bytes_, MADV_FREE);
-    delete spare().exchange(pages.release());
+    if (pages != nullptr && pages->bytes_ > kept_by_malloc) madvise(pages->data_, pages->bytes_, MADV_FREE);
+    delete spare().exchange(pages);
   }
 
   [[nodiscard]] void* data() const { return data_; }

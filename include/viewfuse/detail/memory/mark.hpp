@@ -43,28 +43,26 @@ struct stream_id {
 ///
 /// A program that keeps to the legacy stream records no events: its calls share one mark, whose event is recorded only
 /// if somebody waits for it. That stream cannot be destroyed meanwhile.
-class mark {
+class mark final : public counted {
  public:
   const stream_id place;
 
   explicit mark(const stream_id& id) : place(id) {}
-  mark(const mark&) = delete;
-  mark& operator=(const mark&) = delete;
-  ~mark() {
+  ~mark() override {
     if (event_ == nullptr) return;
     const std::scoped_lock lock(place.home->mutex);
     place.home->spare_events.push_back(event_);
   }
 
   /// Marks the present end of a stream. Only a mark that is `polled` is sure to be seen as reached without a wait.
-  [[gnu::noinline]] static std::shared_ptr<mark> end_of(stream on, const stream_id& id, bool polled = false) {
+  [[gnu::noinline]] static shared<mark> end_of(stream on, const stream_id& id, bool polled = false) {
     context& home = *id.home;
-    std::shared_ptr<mark> made;  // it outlives the lock, which its destructor takes
+    shared<mark> made;  // it outlives the lock, which its destructor takes
     const std::scoped_lock lock(home.mutex);
     home.has_other_streams |= !on.is_legacy();
     const bool is_shared = !home.has_other_streams && !polled;
     if (is_shared && home.legacy_mark) return home.legacy_mark;
-    made = std::make_shared<mark>(id);
+    made = shared<mark>(new mark(id));
     if (is_shared) {
       home.legacy_mark = made;
     } else {
@@ -75,15 +73,15 @@ class mark {
 
   /// Waits for a stream on the host.
   static void finish(stream on, const char* doing) {
-    std::shared_ptr<mark> shared;
+    shared<mark> finished;
     if (on.is_legacy()) {
       context& home = context::current();
       const std::scoped_lock lock(home.mutex);
-      shared.swap(home.legacy_mark);
+      finished = std::move(home.legacy_mark);
     }
     const relaxed_capture relaxed;
     check(cudaStreamSynchronize(on.get()), doing);
-    if (shared) shared->reached_ = true;
+    if (finished) finished->reached_ = true;
   }
 
   [[nodiscard]] bool is_reached() {
@@ -121,7 +119,7 @@ class mark {
 
   /// The context is current, and locked.
   void record(stream on) {
-    std::vector<cudaEvent_t>& spares = place.home->spare_events;
+    list_of<cudaEvent_t>& spares = place.home->spare_events;
     if (spares.empty()) {
       cudaEvent_t made = nullptr;
       check(cudaEventCreateWithFlags(&made, cudaEventDisableTiming), "making an event");
@@ -137,7 +135,7 @@ class mark {
     if (legacy_stream_is_barred()) fail("cannot wait for the legacy stream while a blocking stream is capturing");
     const std::scoped_lock lock(place.home->mutex);
     if (event_ == nullptr) record({});
-    if (place.home->legacy_mark.get() == this) place.home->legacy_mark.reset();  // the caller shares it still
+    if (place.home->legacy_mark.get() == this) place.home->legacy_mark = nullptr;  // the caller shares it still
   }
 
   cudaEvent_t event() {

@@ -11,7 +11,7 @@ namespace viewfuse::detail {
 /// So a thread whose default stream the library has used waits for it as it exits.
 inline void drain_at_thread_exit(stream on, context& home) {
   struct drain {
-    std::vector<context*> contexts;
+    list_of<context*> contexts;
     ~drain() {
       for (const context* c : contexts) {
         if (!c->is_alive()) continue;
@@ -34,35 +34,35 @@ template <class Visit>
 void for_each_earlier_mark(const block& b, access kind, const Visit& visit) {
   if (b.last_write) visit(b.last_write);
   if (kind == access::read) return;
-  for (const std::shared_ptr<mark>& read : b.reads) visit(read);
+  for (const shared<mark>& read : b.reads) visit(read);
 }
 
 /// Notes that an access, which followed those marks, ends at `end`.
-inline void note_access(block& b, access kind, const std::shared_ptr<mark>& end) {
+inline void note_access(block& b, access kind, const shared<mark>& end) {
   if (kind != access::read) {
     b.last_write = end;
     b.reads.clear();
     return;
   }
-  if (end == b.last_write) return;
-  for (std::shared_ptr<mark>& read : b.reads) {
+  if (end.get() == b.last_write.get()) return;
+  for (shared<mark>& read : b.reads) {
     if (read->place != end->place) continue;
     read = end;
     return;
   }
   // Streams come and go. Sweeping only when the list is full keeps the cost of a read constant.
-  if (b.reads.size() == b.reads.capacity()) std::erase_if(b.reads, [](const auto& read) { return read->is_reached(); });
+  if (b.reads.size() == b.reads.capacity()) b.reads.erase_if([](const shared<mark>& read) { return read->is_reached(); });
   b.reads.push_back(end);
 }
 
 /// The `await_on_host` of page-locked memory.
 inline void await_queued_uses(block& b, access kind) {
-  std::vector<std::shared_ptr<mark>> marks;  // waited for without the lock, which other threads need in order to queue
+  list_of<shared<mark>> marks;  // waited for without the lock, which other threads need in order to queue
   {
     const std::scoped_lock lock(b.mutex);
-    for_each_earlier_mark(b, kind, [&](const std::shared_ptr<mark>& earlier) { marks.push_back(earlier); });
+    for_each_earlier_mark(b, kind, [&](const shared<mark>& earlier) { marks.push_back(earlier); });
   }
-  for (const std::shared_ptr<mark>& earlier : marks) earlier->await();
+  for (const shared<mark>& earlier : marks) earlier->await();
   if (kind == access::overwrite) return fault_ledger::forget(b.span());
   if (fault_ledger* const ledger = fault_ledger::if_in_use()) ledger->verify(b.span());
 }
@@ -127,7 +127,7 @@ class ordered_use<device> {
   static int compare_uses(const void* first, const void* second) {
     const use& a = *static_cast<const use*>(first);
     const use& b = *static_cast<const use*>(second);
-    if (a.owner != b.owner) return std::less<const block*>{}(a.owner, b.owner) ? -1 : 1;
+    if (a.owner != b.owner) return reinterpret_cast<index_t>(a.owner) < reinterpret_cast<index_t>(b.owner) ? -1 : 1;
     return static_cast<int>(b.kind) - static_cast<int>(a.kind);
   }
 
@@ -138,7 +138,7 @@ class ordered_use<device> {
     for_each_locked([](block& b, access /*kind*/) { b.mutex.lock(); });
     try {
       for_each_locked([&](const block& b, access kind) {
-        for_each_earlier_mark(b, kind, [&](const std::shared_ptr<mark>& earlier) { earlier->hold_back(on_, id_); });
+        for_each_earlier_mark(b, kind, [&](const shared<mark>& earlier) { earlier->hold_back(on_, id_); });
       });
     } catch (...) {
       unlock();
@@ -155,7 +155,7 @@ class ordered_use<device> {
     const bool is_captured = id_.home == nullptr;
     bool has_blocks = false;
     for_each_locked([&](block& /*b*/, access /*kind*/) { has_blocks = true; });
-    std::shared_ptr<mark> end;
+    shared<mark> end;
     if (!is_captured && (has_blocks || check_ != no_check)) end = mark::end_of(on_, id_, check_ != no_check);
     if (ledger != nullptr) ledger->note(uses_, check_, end, is_captured);
     for_each_locked([&](block& b, access kind) { note_access(b, kind, end); });

@@ -27,7 +27,7 @@ class pool {
     const stream_id id = stream_id::of(on);
     drain_at_thread_exit(on, *id.home);
     reclaim(on, id);
-    std::shared_ptr<block> made(new pooled_block(*id.home), [this](block* dropped) { drop(dropped); });
+    shared<block> made(new pooled_block(*this, *id.home));
     cudaError_t status = take(made->data, bytes, on);
     if (status == cudaErrorMemoryAllocation) {
       forget_error();
@@ -74,8 +74,11 @@ class pool {
   }
 
  private:
-  struct pooled_block : block {
-    explicit pooled_block(const context& made_in) : home(&made_in) {}
+  struct pooled_block final : block {
+    pooled_block(pool& taken_from, const context& made_in) : source(&taken_from), home(&made_in) {}
+    void drop() noexcept override { source->drop(this); }
+
+    pool* source;
     const context* home;
     pooled_block* next = nullptr;  ///< in a queue
   };
@@ -133,10 +136,10 @@ class pool {
     return handle_ != nullptr ? cudaMallocFromPoolAsync(&data, bytes, handle_, on.get()) : cudaMalloc(&data, bytes);
   }
 
-  void drop(block* dropped) noexcept {
+  void drop(pooled_block* dropped) noexcept {
     live_bytes_ -= dropped->bytes;
     const std::scoped_lock lock(dropped_mutex_);
-    dropped_.push(static_cast<pooled_block*>(dropped));
+    dropped_.push(dropped);
   }
 
   void sort_dropped() {
@@ -149,11 +152,13 @@ class pool {
 
   /// Later work on `on` may reuse the memory.
   void release(pooled_block* b, stream on) {
-    const std::unique_ptr<pooled_block> owned(b);
-    if (b->data == nullptr) return;
-    fault_ledger::forget(b->span());
-    if (handle_ != nullptr) return check(cudaFreeAsync(b->data, on.get()), "freeing device memory");
-    if (b->home->is_alive()) check(cudaFree(b->data), "freeing device memory");  // else a reset has freed it
+    void* const data = b->data;
+    const context& home = *b->home;
+    if (data != nullptr) fault_ledger::forget(b->span());
+    delete b;
+    if (data == nullptr) return;
+    if (handle_ != nullptr) return check(cudaFreeAsync(data, on.get()), "freeing device memory");
+    if (home.is_alive()) check(cudaFree(data), "freeing device memory");  // else a reset has freed it
   }
 
   /// Only a wait for the whole GPU shows that a handed-out block is idle. That wait destroys any thread's capture.
@@ -167,7 +172,7 @@ class pool {
   template <class Test>
   static bool all_marks(const block& b, const Test& test) {
     bool all = true;
-    for_each_earlier_mark(b, access::write, [&](const std::shared_ptr<mark>& m) { all = all && test(*m); });
+    for_each_earlier_mark(b, access::write, [&](const shared<mark>& m) { all = all && test(*m); });
     return all;
   }
 
@@ -190,7 +195,7 @@ class pool {
   void release_excess(stream on, const stream_id& id) {
     const std::size_t allowance = greater<std::size_t>(live_bytes_, least_busy_allowance);
     while (busy_.weight > allowance && all_marks(*busy_.first, [](mark& m) { return m.can_be_waited_for(); })) {
-      for_each_earlier_mark(*busy_.first, access::write, [&](const std::shared_ptr<mark>& m) { m->hold_back(on, id); });
+      for_each_earlier_mark(*busy_.first, access::write, [&](const shared<mark>& m) { m->hold_back(on, id); });
       release(busy_.pop(), on);
     }
   }

@@ -3,10 +3,9 @@
 
 #include <atomic>
 #include <cstring>
-#include <memory>
 #include <mutex>
-#include <vector>
 #include <viewfuse/detail/core/concepts.hpp>
+#include <viewfuse/detail/core/shared.hpp>
 #include <viewfuse/detail/memory/byte_range.hpp>
 #include <viewfuse/detail/memory/stream.hpp>
 
@@ -17,7 +16,7 @@ class mark;
 /// What a call does with some memory. To overwrite is to write every byte.
 enum class access : std::uint8_t { read, write, overwrite };
 
-struct block {
+struct block : counted {
   void* data = nullptr;
   std::size_t bytes = 0;
 
@@ -25,8 +24,8 @@ struct block {
   int gpu = -1;                          ///< that of device memory
   std::atomic<bool> handed_out = false;  ///< work that the library cannot see may be using it
   std::mutex mutex;
-  std::shared_ptr<mark> last_write;
-  std::vector<std::shared_ptr<mark>> reads;  ///< since that write; the last on each stream
+  shared<mark> last_write;
+  list_of<shared<mark>> reads;  ///< since that write; the last on each stream
   /// Set for page-locked host memory. It is a pointer so that a program with no such memory need not link CUDA.
   void (*await_on_host)(block&, access) = nullptr;
 
@@ -38,13 +37,13 @@ struct block {
 class storage {
  public:
   storage() = default;
-  explicit storage(std::shared_ptr<block> owned) : block_(std::move(owned)) {}
-  storage(const storage& other) : block_(other.block_) {
+  explicit storage(shared<block> owned) : block_(std::move(owned)) {}
+  [[gnu::noinline]] storage(const storage& other) : block_(other.block_) {
     if (copies() != nullptr && block_) copies()->push_back(block_);
   }
   storage(storage&& other) noexcept : block_(std::move(other.block_)) {}
   storage& operator=(storage other) noexcept {
-    block_.swap(other.block_);
+    block_ = std::move(other.block_);
     return *this;
   }
   ~storage() { *static_cast<volatile std::uintptr_t*>(&seal_) = 0; }  // a plain store would be optimised away
@@ -61,9 +60,9 @@ class storage {
 
   /// The blocks that a copy of an object shares with it, those in its containers included.
   template <std::copy_constructible T>
-  static std::vector<std::shared_ptr<block>> shared_by_copies_of(const T& object) {
+  static list_of<shared<block>> shared_by_copies_of(const T& object) {
     struct listing {
-      std::vector<std::shared_ptr<block>> found;
+      list_of<shared<block>> found;
       decltype(found)* outer = std::exchange(copies(), &found);
       ~listing() { copies() = outer; }
     } list;
@@ -75,14 +74,14 @@ class storage {
   static std::uintptr_t seal_for(const void* place) { return reinterpret_cast<std::uintptr_t>(place) ^ seal_pattern; }
 
   /// Where this thread lists the storage that it copies, if anywhere.
-  VF_ONE_A_PROCESS static std::vector<std::shared_ptr<block>>*& copies() {
-    thread_local std::vector<std::shared_ptr<block>>* list = nullptr;
+  VF_ONE_A_PROCESS static list_of<shared<block>>*& copies() {
+    thread_local list_of<shared<block>>* list = nullptr;
     return list;
   }
 
   static constexpr std::uintptr_t seal_pattern = 0x9d1c'5eb7'a3f2'684b;  // arbitrary
   std::uintptr_t seal_ = seal_for(this);
-  std::shared_ptr<block> block_;
+  shared<block> block_;
 };
 
 /// Allocation and copies in a memory space.

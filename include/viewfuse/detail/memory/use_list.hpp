@@ -42,7 +42,7 @@ class use_list {
 
  private:
   static constexpr std::size_t usual_count = 8;
-  std::vector<use> uses_;
+  list_of<use> uses_;
 };
 
 /// Returns once the host may touch the memory of a view, which a GPU may still be copying if it is pinned.

@@ -1,7 +1,6 @@
 // Lists where a box lies in a channel.
 #pragma once
 
-#include <vector>
 #include <viewfuse/detail/cpu/plan/route.hpp>
 
 namespace viewfuse::detail::cpu {
@@ -17,7 +16,7 @@ class table {
   }
 
  private:
-  std::vector<T> items_;
+  list_of<T> items_;
 };
 
 /// Where a position of some axes is in a channel.

@@ -116,7 +116,7 @@ class line_lister {
   int cell_axes_ = 0;  ///< so many of its fastest axes lie within `cell_` of a position
   byte_range cell_;
   stretch_list<> stretches_;
-  std::vector<byte_range> ranges_;
+  list_of<byte_range> ranges_;
 };
 
 }  // namespace viewfuse::detail::cpu

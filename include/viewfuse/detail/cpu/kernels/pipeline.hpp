@@ -158,15 +158,15 @@ class pipeline {
   erased_task task_;
   choices chosen_;
 
-  std::vector<reader<>> readers_;
-  std::vector<box_writer<>> writers_;
+  list_of<reader<>> readers_;
+  list_of<box_writer<>> writers_;
   stretch_list<> equally_filled_;
   table<spot> pattern_;
   scratch_memory memory_;
   addresses scratch_{};  ///< room for a box of each operand
   addresses boxes_{};    ///< where the present box of each lies
 
-  std::vector<line_lister<>> listers_;
+  list_of<line_lister<>> listers_;
   line_list<> lines_;
   lookahead ahead_;
   index_t elements_before_ = 1;

@@ -169,7 +169,7 @@ class shuffler {
   int cell_axes_ = 0;
   index_t cell_bytes_;
   stretch_list<> stretches_;
-  std::vector<shuffle_program<>> programs_;  ///< one for each slope
+  list_of<shuffle_program<>> programs_;  ///< one for each slope
 };
 
 }  // namespace viewfuse::detail::cpu

@@ -83,7 +83,7 @@ class writer {
   }
 
   bool streams_;
-  std::vector<seam> seams_;
+  list_of<seam> seams_;
 };
 
 /// Writes the boxes of one output from dense copies of them.

@@ -26,8 +26,8 @@ struct cpu_plan {
   mark_meanings marks{};
 
   // For boxes.
-  std::vector<cpu::route> routes{};  ///< of each output, of each distinct read, and last of the fills
-  std::vector<int> route_of{};       ///< each channel
+  list_of<cpu::route> routes{};  ///< of each output, of each distinct read, and last of the fills
+  list_of<int> route_of{};       ///< each channel
   cpu::box_grid<> grid{};
 
   // For runs.

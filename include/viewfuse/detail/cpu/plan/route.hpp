@@ -165,7 +165,7 @@ class route {
  private:
   static constexpr per_axis_t counting_ = axes<max_planned_rank>();
   per_axis_t own_order_ = counting_;
-  std::vector<leg> legs_;
+  list_of<leg> legs_;
   index<max_planned_rank + 1> first_leg_{};
 };
 
