@@ -26,7 +26,7 @@ std::string as_file(const std::uint8_t* bytes, std::size_t size) {
   return "/proc/self/fd/" + std::to_string(descriptor);
 }
 
-void read_and_rewrite(vf::detail::npy_reader& reader, std::size_t file_size) {
+void read_and_rewrite(vf::detail::npy_reader<>& reader, std::size_t file_size) {
   const vf::npy_header& header = reader.header();
   std::size_t data_bytes = header.dtype.bytes;
   for (const vf::index_t extent : header.shape) data_bytes *= extent;

@@ -23,13 +23,15 @@ std::string describe_tree(const V& v) {
   });
 }
 
-inline std::string describe_axes(const axis_group& group) {
+template <class = on_demand>
+std::string describe_axes(const axis_group& group) {
   list_of<int> ids;
   for (int k = group.count - 1; k >= 0; --k) ids.push_back(group.axes[k].id);
   return text(ids);
 }
 
-inline std::string describe_reads(const lowered_job& job) {
+template <class = on_demand>
+std::string describe_reads(const lowered_job& job) {
   list_of<char> is_source(job.sources.size());
   list_of<char> is_read(job.reads.size());
   index_t sources = 0;
@@ -42,7 +44,8 @@ inline std::string describe_reads(const lowered_job& job) {
 }
 
 /// Axes are numbered after those of extent 1 are dropped, and others are joined or split to spare divisions.
-inline std::string describe_fold(const layout& l) {
+template <class = on_demand>
+std::string describe_fold(const layout& l) {
   if (!l.folded.exact) {
     return "fold:   none, as long axes are tied, indices are looked up or the pieces are many; the kernel follows the "
            "rules\n";
@@ -59,7 +62,8 @@ inline std::string describe_fold(const layout& l) {
   return out;
 }
 
-inline std::string describe(const cpu_plan& plan) {
+template <class = on_demand>
+std::string describe(const cpu_plan& plan) {
   if (plan.method == cpu_plan::elements) return "one element at a time";
   return text(plan.is_blocked ? "cache blocks" : "runs",
               plan.method == cpu_plan::boxes ? ", rearranged in vector registers" : "",
@@ -67,21 +71,24 @@ inline std::string describe(const cpu_plan& plan) {
               plan.choices.streams ? ", with streaming stores" : "");
 }
 
-inline std::string describe(const tile_plan& t) {
+template <class = on_demand>
+std::string describe(const tile_plan& t) {
   return text("tiles of ", t.owned, " columns over axes ", describe_axes(t.column_axes), " by ", t.rows,
               " rows over axes ", describe_axes(t.row_axes), ", read along the ", t.lanes_on_rows ? "rows" : "columns",
               t.by_octets ? " eight elements a lane" : "",
               t.owned < t.columns ? text(", with a margin of ", t.columns - t.owned) : "");
 }
 
-inline std::string describe(const walk_plan& w) {
+template <class = on_demand>
+std::string describe(const walk_plan& w) {
   list_of<index_t> neighbours;
   for (int k = w.count - 1; k >= 0; --k) neighbours.push_back(w.axes[k].near.divisor());
   return text("walks of ", w.moves, w.in_packets ? " packets" : " elements", " along axis ", int{w.axes[w.walked].id},
               ", by threads in groups of ", neighbours);
 }
 
-inline std::string describe(const gpu_plan& plan) {
+template <class = on_demand>
+std::string describe(const gpu_plan& plan) {
   switch (plan.method) {
     case gpu_plan::runs: return "runs, a packet a thread";
     case gpu_plan::tiles: return describe(plan.tile);

@@ -24,7 +24,10 @@ inline void check_same_size(const char* call, npy_dtype dtype, std::size_t eleme
 }  // namespace detail
 
 /// The dtype and shape of a file, for programs that learn them at run time.
-inline npy_header inspect_npy(const file_path& path) { return detail::npy_reader("inspect_npy", path).header(); }
+template <class Demand = detail::on_demand>
+npy_header inspect_npy(const file_path& path) {
+  return detail::npy_reader<Demand>("inspect_npy", path).header();
+}
 
 inline namespace VF_BUILD {
 
@@ -33,7 +36,7 @@ inline namespace VF_BUILD {
 template <class T, std::size_t R>
 host_array<T, R> load_npy(const file_path& path, npy_dtype dtype = npy_dtype_of<T>) {
   detail::check_same_size("load_npy", dtype, sizeof(T));
-  detail::npy_reader reader("load_npy", path);
+  detail::npy_reader<> reader("load_npy", path);
   reader.require(dtype, R);
   const npy_header& header = reader.header();
 

@@ -23,13 +23,15 @@ struct npy_header {
 
 namespace detail {
 
-inline std::string python_tuple(const std::vector<index_t>& values) {
+template <class List>
+std::string python_tuple(const List& values) {
   std::string text;
   for (const index_t value : values) text.append(text.empty() ? "" : ", ").append(std::to_string(value));
   return "(" + text + (values.size() == 1 ? ",)" : ")");
 }
 
-inline std::string format_npy_header(const npy_header& header) {
+template <class = on_demand>
+std::string format_npy_header(const npy_header& header) {
   const char order = header.dtype.bytes == 1 ? '|' : header.byte_order == std::endian::big ? '>' : '<';
   const std::string descr =
       std::string{order, static_cast<char>(header.dtype.kind)} + std::to_string(header.dtype.bytes);
@@ -37,6 +39,7 @@ inline std::string format_npy_header(const npy_header& header) {
          ", 'shape': " + python_tuple(header.shape) + ", }";
 }
 
+template <class = on_demand>
 class npy_header_parser {
  public:
   /// `context` starts each error message.

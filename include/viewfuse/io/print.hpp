@@ -25,7 +25,7 @@ struct printed_axis {
   index_t shown, hidden;
 };
 
-inline void hide_middles_if_large(std::vector<printed_axis>& axes) {
+inline void hide_middles_if_large(span_of<printed_axis> axes) {
   double size = 1;
   for (const printed_axis& axis : axes) size *= static_cast<double>(axis.shown);
   if (size <= most_printed_whole) return;
@@ -47,20 +47,21 @@ struct skip_middles {
 };
 
 /// Arranges cells, given in row-major order, in nested brackets and aligned columns.
+template <class String>
 class bracket_layout {
  public:
-  bracket_layout(std::vector<printed_axis> axes, std::vector<std::string> cells)
-      : axes_(std::move(axes)), cells_(std::move(cells)) {
-    for (const std::string& cell : cells_) cell_width_ = greater(cell_width_, cell.size());
+  bracket_layout(span_of<const printed_axis> axes, std::vector<String> cells)
+      : axes_(axes), cells_(std::move(cells)) {
+    for (const String& cell : cells_) cell_width_ = greater(cell_width_, cell.size());
     append_block(0);
   }
 
-  const std::string& text() const { return text_; }
+  const String& text() const { return text_; }
 
  private:
-  void append_block(std::size_t axis) {
+  void append_block(index_t axis) {
     if (axis == axes_.size()) {
-      const std::string& cell = cells_[next_cell_++];
+      const String& cell = cells_[next_cell_++];
       text_.append(cell_width_ - cell.size(), ' ').append(cell);
       return;
     }
@@ -77,7 +78,7 @@ class bracket_layout {
   }
 
   /// A space within a row, a line break between rows, and one more for each axis further out.
-  void append_separator(std::size_t axis, std::size_t next_width) {
+  void append_separator(index_t axis, std::size_t next_width) {
     const std::size_t inner_axes = axes_.size() - 1 - axis;
     const std::size_t column = text_.size() - line_start_, closing_brackets = axes_.size();
     if (inner_axes == 0 && column + 1 + next_width + closing_brackets <= print_line_width) {
@@ -89,10 +90,10 @@ class bracket_layout {
     text_.append(axis + 1, ' ');
   }
 
-  std::vector<printed_axis> axes_;
-  std::vector<std::string> cells_;
+  span_of<const printed_axis> axes_;
+  std::vector<String> cells_;
   std::size_t cell_width_ = 0, next_cell_ = 0, line_start_ = 0;
-  std::string text_;
+  String text_;
 };
 
 }  // namespace detail
@@ -104,7 +105,7 @@ inline namespace VF_BUILD {
 template <class Traits, view V>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const V& source) {
   constexpr std::size_t rank = rank_v<V>;
-  std::vector<detail::printed_axis> axes;
+  detail::list_of<detail::printed_axis> axes;
   for (const index_t extent : detail::shape_of(source)) axes.push_back({extent, 0});
   detail::hide_middles_if_large(axes);
 
@@ -114,9 +115,9 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
   if (shown.size() == 0) return out << "[]";
 
   detail::element_formatter<Traits> format(out);
-  std::vector<std::string> cells(shown.size());
+  std::vector<std::basic_string<typename Traits::char_type>> cells(shown.size());
   for (index_t i = 0; i < shown.size(); ++i) cells[i] = format(shown.data()[i]);
-  return out << detail::bracket_layout(std::move(axes), std::move(cells)).text();
+  return out << detail::bracket_layout(axes, std::move(cells)).text();
 }
 
 }  // namespace VF_BUILD

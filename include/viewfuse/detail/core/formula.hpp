@@ -74,7 +74,7 @@ struct formula {
     return is_axis(variable) ? interval{0, shape[variable] - 1} : step_of(variable).range;
   }
 
-  [[nodiscard]] axis_set axes_of(const linear_sum& s) const {
+  [[nodiscard, gnu::noinline]] axis_set axes_of(const linear_sum& s) const {
     axis_set found = 0;
     for (const summand& part : parts_of(s)) {
       found |= is_axis(part.variable) ? only_axis(part.variable) : step_of(part.variable).depends;
@@ -82,7 +82,7 @@ struct formula {
     return found;
   }
 
-  [[nodiscard]] index_t factor_of(const linear_sum& s, index_t variable) const {
+  [[nodiscard, gnu::noinline]] index_t factor_of(const linear_sum& s, index_t variable) const {
     for (const summand& part : parts_of(s)) {
       if (part.variable == variable) return part.factor;
     }
@@ -93,7 +93,7 @@ struct formula {
     return s.count == 0 || is_axis(parts_of(s)[s.count - 1].variable);
   }
 
-  [[nodiscard]] bool differ_by_constant(const linear_sum& s, const linear_sum& t) const {
+  [[nodiscard, gnu::noinline]] bool differ_by_constant(const linear_sum& s, const linear_sum& t) const {
     if (s.count != t.count) return false;
     for (int k = 0; k < s.count; ++k) {
       const summand& ours = parts_of(s)[k];
@@ -107,7 +107,7 @@ struct formula {
     return s.constant == t.constant && differ_by_constant(s, t);
   }
 
-  [[nodiscard]] int count_of(step::kind operation) const {
+  [[nodiscard, gnu::noinline]] int count_of(step::kind operation) const {
     int count = 0;
     for (const step& s : steps) count += s.operation == operation ? 1 : 0;
     return count;

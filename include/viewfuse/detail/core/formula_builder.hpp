@@ -20,10 +20,10 @@ struct bounded_sum {
 inline index_t saturated(__int128_t wide) {
   return static_cast<index_t>(lesser<__int128_t>(greater<__int128_t>(wide, -unbounded), unbounded));
 }
-inline interval operator+(const interval& a, const interval& b) {
+[[gnu::noinline]] inline interval operator+(const interval& a, const interval& b) {
   return {saturated(__int128_t{a.low} + b.low), saturated(__int128_t{a.high} + b.high)};
 }
-inline interval operator*(const interval& a, index_t factor) {
+[[gnu::noinline]] inline interval operator*(const interval& a, index_t factor) {
   const index_t first = saturated(__int128_t{a.low} * factor);
   const index_t second = saturated(__int128_t{a.high} * factor);
   return {lesser(first, second), greater(first, second)};
@@ -49,7 +49,7 @@ inline interval range_of(const formula& f, const linear_sum& s) {
 class formula_builder {
  public:
   /// Needs every extent to be positive.
-  explicit formula_builder(span_of<const index_t> shape) {
+  [[gnu::noinline]] explicit formula_builder(span_of<const index_t> shape) {
     made_.shape = {shape.begin(), shape.end()};
     made_.summands.reserve(usual_summands);
   }
@@ -64,7 +64,7 @@ class formula_builder {
   }
 
   /// `a`, which the caller knows to lie within `limits`.
-  static bounded_sum known_within(const bounded_sum& a, const interval& limits) {
+  [[gnu::noinline]] static bounded_sum known_within(const bounded_sum& a, const interval& limits) {
     const interval range = held_within(a.range, limits);
     return range.low == range.high ? bounded_sum::constant(range.low) : bounded_sum{a.value, range};
   }

@@ -34,7 +34,7 @@ class span_of {
 };
 
 template <class T>
-bool same_items(span_of<const T> a, span_of<const T> b) {
+[[gnu::noinline]] bool same_items(span_of<const T> a, span_of<const T> b) {
   return a.size() == b.size() && (a.size() == 0 || __builtin_memcmp(a.data(), b.data(), a.size() * sizeof(T)) == 0);
 }
 

@@ -8,13 +8,13 @@
 
 namespace viewfuse::detail {
 
-template <class = on_demand>
+template <class Demand = on_demand>
 void run_boxes(const outline& o, const cpu_plan& plan, const cpu::erased_task& task) {
   list_of<cpu::route> routes = plan.routes;
   std::size_t c = 0;
   channel_leaves::for_each(o, [&](const outline_node& leaf) { routes[plan.route_of[c++]].move_to(leaf); });
   parallel_ranges(plan.grid.count(), plan.choices.threads,
-                  [&](index_t first, index_t last) { cpu::pipeline<>(routes, plan, task).run(first, last); });
+                  [&](index_t first, index_t last) { cpu::pipeline<Demand>(routes, plan, task).run(first, last); });
 }
 
 template <class Destination, class Source>

@@ -19,13 +19,14 @@ namespace viewfuse::detail {
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 inline constexpr std::size_t npy_header_limit = 10'000;  // NumPy's own
 
+template <class Demand = on_demand>
 class npy_reader {
  public:
   /// Postcondition: the file holds every element that its header promises, so allocating for them is safe.
   npy_reader(const char* call, const file_path& path) : file_(call, path) {
     read_magic();
     const std::string text = file_.read_string(read_header_length(), "header");
-    header_ = npy_header_parser(text, file_.context()).parse();
+    header_ = npy_header_parser<Demand>(text, file_.context()).parse();
     data_bytes_ = count_data_bytes();
     file_.require(data_bytes_, "data");
   }
@@ -100,14 +101,15 @@ class npy_reader {
 };
 
 /// Writes version 1.0, whose 16-bit header length is ample for any rank.
-inline void write_npy(const file_path& path, const npy_header& header, const void* data, std::size_t bytes) {
+template <class Demand = on_demand>
+void write_npy(const file_path& path, const npy_header& header, const void* data, std::size_t bytes) {
   constexpr std::size_t prefix_bytes = npy_magic.size() + 4, data_alignment = 64;
   std::string text = format_npy_header(header);
   text.append(data_alignment - 1 - (prefix_bytes + text.size()) % data_alignment, ' ').push_back('\n');
   const std::string version_and_length{1, 0, static_cast<char>(text.size()), static_cast<char>(text.size() >> 8)};
   const std::string preamble = std::string(npy_magic) + version_and_length + text;
 
-  replacement_file file("save_npy", path);
+  replacement_file<Demand> file("save_npy", path);
   file.write(preamble.data(), preamble.size());
   file.write(data, bytes);
   file.commit();

@@ -13,6 +13,7 @@
 #include <string>
 #include <utility>
 
+#include <viewfuse/detail/core/config.hpp>
 #include <viewfuse/detail/file/file.hpp>
 
 namespace viewfuse::detail {
@@ -37,6 +38,7 @@ class file_descriptor {
 };
 
 /// Writes a draft beside the file that `path` leads to. Until `commit` an existing file is untouched.
+template <class = on_demand>
 class replacement_file : public file {
  public:
   replacement_file(const char* call, const file_path& path) : file(call, path) {

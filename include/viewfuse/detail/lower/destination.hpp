@@ -50,6 +50,7 @@ VF_PLANNER inline bool outputs_plainly_apart(const outline& o) {
 }
 
 /// One bit for each byte of some ranges. Pages of it that are never touched cost nothing.
+template <class = on_demand>
 class byte_claims {
  public:
   byte_claims() = default;
@@ -95,7 +96,7 @@ class byte_claims {
 /// The sure way, which visits every cell on the host.
 template <class Where, class Destination>
 [[gnu::cold]] bool no_cell_is_shared(const Destination& destination) {
-  byte_claims claims;
+  byte_claims<> claims;
   for_each_span(destination, [&](const byte_range& span) { claims.add(span); });
   const unflattener unflatten(destination.shape());
   bool apart = true;

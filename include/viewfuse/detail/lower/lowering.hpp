@@ -42,7 +42,7 @@ struct lowered_job {
 
   [[nodiscard]] const read& read_of(index_t c) const { return reads[channels[c].read]; }
 
-  [[nodiscard]] addressing addresses() const {
+  [[nodiscard]] VF_PLANNER addressing addresses() const {
     addressing made{steps, {}};
     for (const channel& c : channels) made.offsets.push_back(reads[c.read].offset.value);
     return tidied(std::move(made));

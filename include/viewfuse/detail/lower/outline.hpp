@@ -179,7 +179,7 @@ class channel_leaves {
 
  private:
   template <class Visit>
-  static void below(const outline& o, int number, const Visit& visit) {
+  [[gnu::noinline]] static void below(const outline& o, int number, const Visit& visit) {
     const outline_node& node = o.nodes[number];
     if (node.role == outline_node::remap) return below(o, node.first_parent, visit);
     if (node.role != outline_node::zip) return visit(node);

@@ -40,7 +40,7 @@ class signature {
     hash_ = hash_ * odd_mixer + static_cast<std::uint64_t>(word);
   }
 
-  void add_list(span_of<const index_t> words) {
+  [[gnu::noinline]] void add_list(span_of<const index_t> words) {
     add(words.size());
     for (const index_t word : words) add(word);
   }
@@ -89,7 +89,7 @@ class signature {
     }
   }
 
-  void add_sum(const formula& f, const linear_sum& s) {
+  [[gnu::noinline]] void add_sum(const formula& f, const linear_sum& s) {
     add(s.constant);
     add(s.count);
     for (const summand& part : f.parts_of(s)) {

@@ -2,9 +2,9 @@
 // call finds a new one.
 #pragma once
 
-#include <mutex>
 #include <viewfuse/detail/core/shared.hpp>
 #include <viewfuse/detail/memory/cuda_status.hpp>
+#include <viewfuse/detail/memory/mutex.hpp>
 
 struct CUctx_st;
 
@@ -19,7 +19,7 @@ struct driver_calls {
   int (*push)(CUctx_st*);
   int (*pop)(CUctx_st**);
 
-  static const driver_calls& get() {
+  [[gnu::noinline]] static const driver_calls& get() {
     static const driver_calls calls = load();
     return calls;
   }
@@ -49,14 +49,14 @@ class context {
  public:
   const int gpu;
 
-  std::mutex mutex;  ///< guards the members below
+  detail::mutex mutex;  ///< guards the members below
   list_of<cudaEvent_t> spare_events;
   /// It stands for all recent work on the legacy stream, for as long as no other stream has been used.
   shared<mark> legacy_mark;
   bool has_other_streams = false;
 
   /// The calling thread's, which is made if there is none.
-  static context& current() {
+  [[gnu::noinline]] static context& current() {
     thread_local context* known = nullptr;
     if (known == nullptr || !known->has_id_of(nullptr)) known = &find_current();
     return *known;
@@ -98,12 +98,12 @@ class context {
   }
 
   [[gnu::cold, gnu::noinline]] VF_ONE_A_PROCESS static context& find_current() {
-    static std::mutex list_mutex;
+    static detail::mutex list_mutex;
     static context* newest = nullptr;
     if (unsigned long long id = 0; driver_calls::get().identify(nullptr, &id) != 0) {
       check(cudaSetDevice(current_gpu()), "starting the GPU");
     }
-    const std::scoped_lock lock(list_mutex);
+    const scoped_lock lock(list_mutex);
     for (context* c = newest; c != nullptr; c = c->older_) {
       if (c->has_id_of(nullptr)) return *c;
     }

@@ -39,7 +39,7 @@ class relaxed_capture {
   ~relaxed_capture() { exchange(); }
 
  private:
-  void exchange() { ignore(cudaThreadExchangeStreamCaptureMode(&mode_)); }
+  [[gnu::noinline]] void exchange() { ignore(cudaThreadExchangeStreamCaptureMode(&mode_)); }
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 

@@ -66,13 +66,13 @@ class suspect_ledger final : public fault_ledger {
       if (fault_ledger* none = nullptr; !instance().compare_exchange_strong(none, made)) delete made;
     }
     auto& ledger = static_cast<suspect_ledger&>(*if_in_use());
-    const std::scoped_lock lock(ledger.mutex_);
+    const scoped_lock lock(ledger.mutex_);
     if (!ledger.has_flags()) ledger.allocate_flags();
     return ledger.flag(common_check);
   }
 
   int open(span_of<const use> uses, const stream_id& on) override {
-    const std::scoped_lock lock(mutex_);
+    const scoped_lock lock(mutex_);
     const bool is_captured = on.home == nullptr;
     if (is_captured) {
       if (const int known = captured_check_of(uses); known != common_check) return known;
@@ -86,7 +86,7 @@ class suspect_ledger final : public fault_ledger {
   }
 
   void note(span_of<const use> uses, int own, const shared<mark>& end, bool is_captured) override {
-    const std::scoped_lock lock(mutex_);
+    const scoped_lock lock(mutex_);
     suspect result;
     if (own != common_check) {
       result.checks.set(own);
@@ -108,7 +108,7 @@ class suspect_ledger final : public fault_ledger {
   }
 
   void verify(const byte_range& span) override {
-    const std::scoped_lock lock(mutex_);
+    const scoped_lock lock(mutex_);
     suspect read;
     for (const suspect& s : suspects_) {
       if (s.span.meets(span)) read.inherit(s);
@@ -121,7 +121,7 @@ class suspect_ledger final : public fault_ledger {
   }
 
   void verify(const stream_id& on) override {
-    const std::scoped_lock lock(mutex_);
+    const scoped_lock lock(mutex_);
     const auto was_awaited = [&](int number) {
       const check& c = checks_[number];
       const bool is_own = pthread_equal(c.thread, pthread_self()) != 0;
@@ -156,7 +156,7 @@ class suspect_ledger final : public fault_ledger {
   };
 
   void forget_suspects(const byte_range& span) override {
-    const std::scoped_lock lock(mutex_);
+    const scoped_lock lock(mutex_);
     erase_within(span, true);
   }
 
@@ -251,7 +251,7 @@ class suspect_ledger final : public fault_ledger {
     suspects_.erase_if([&](const suspect& s) { return span.holds(s.span) && (replayed_too || !s.is_replayed); });
   }
 
-  std::mutex mutex_;
+  mutex mutex_;
   context* flags_home_ = nullptr;
   index<max_checks, check> checks_;
   check_set taken_;

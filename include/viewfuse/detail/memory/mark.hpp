@@ -8,7 +8,7 @@
 
 namespace viewfuse::detail {
 
-inline bool is_capturing(stream on) {
+[[gnu::noinline]] inline bool is_capturing(stream on) {
   if (on.is_legacy()) return false;
   cudaStreamCaptureStatus status{};
   check(cudaStreamIsCapturing(on.get(), &status), "asking whether a stream is capturing");
@@ -31,7 +31,7 @@ struct stream_id {
   static constexpr unsigned long long legacy = ~0ULL;
 
   /// `on` is in the current context, and is not capturing.
-  static stream_id of(stream on) {
+  [[gnu::noinline]] static stream_id of(stream on) {
     stream_id id{&context::current()};
     if (!on.is_legacy()) check(cudaStreamGetId(on.get(), &id.number), "identifying a stream");
     return id;
@@ -48,9 +48,9 @@ class mark final : public counted {
   const stream_id place;
 
   explicit mark(const stream_id& id) : place(id) {}
-  ~mark() override {
+  [[gnu::noinline]] ~mark() override {
     if (event_ == nullptr) return;
-    const std::scoped_lock lock(place.home->mutex);
+    const scoped_lock lock(place.home->mutex);
     place.home->spare_events.push_back(event_);
   }
 
@@ -58,7 +58,7 @@ class mark final : public counted {
   [[gnu::noinline]] static shared<mark> end_of(stream on, const stream_id& id, bool polled = false) {
     context& home = *id.home;
     shared<mark> made;  // it outlives the lock, which its destructor takes
-    const std::scoped_lock lock(home.mutex);
+    const scoped_lock lock(home.mutex);
     home.has_other_streams |= !on.is_legacy();
     const bool is_shared = !home.has_other_streams && !polled;
     if (is_shared && home.legacy_mark) return home.legacy_mark;
@@ -72,11 +72,11 @@ class mark final : public counted {
   }
 
   /// Waits for a stream on the host.
-  static void finish(stream on, const char* doing) {
+  [[gnu::noinline]] static void finish(stream on, const char* doing) {
     shared<mark> finished;
     if (on.is_legacy()) {
       context& home = context::current();
-      const std::scoped_lock lock(home.mutex);
+      const scoped_lock lock(home.mutex);
       finished = std::move(home.legacy_mark);
     }
     const relaxed_capture relaxed;
@@ -84,7 +84,7 @@ class mark final : public counted {
     if (finished) finished->reached_ = true;
   }
 
-  [[nodiscard]] bool is_reached() {
+  [[nodiscard, gnu::noinline]] bool is_reached() {
     if (!is_known_reached() && event_ != nullptr) {
       const relaxed_capture relaxed;
       reached_ = cudaEventQuery(event_) == cudaSuccess;
@@ -98,7 +98,7 @@ class mark final : public counted {
   }
 
   /// Makes later work on a stream wait for this mark.
-  void hold_back(stream on, const stream_id& id) {
+  [[gnu::noinline]] void hold_back(stream on, const stream_id& id) {
     if (id != place && !is_known_reached()) check(cudaStreamWaitEvent(on.get(), event()), "waiting for another stream");
   }
 
@@ -112,7 +112,7 @@ class mark final : public counted {
   }
 
  private:
-  bool is_known_reached() {
+  [[gnu::noinline]] bool is_known_reached() {
     if (!reached_ && !place.home->is_alive()) reached_ = true;
     return reached_;
   }
@@ -133,7 +133,7 @@ class mark final : public counted {
   [[gnu::cold]] void record_late() {
     const context::entered inside(*place.home);
     if (legacy_stream_is_barred()) fail("cannot wait for the legacy stream while a blocking stream is capturing");
-    const std::scoped_lock lock(place.home->mutex);
+    const scoped_lock lock(place.home->mutex);
     if (event_ == nullptr) record({});
     if (place.home->legacy_mark.get() == this) place.home->legacy_mark = nullptr;  // the caller shares it still
   }

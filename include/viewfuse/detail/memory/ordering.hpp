@@ -9,10 +9,10 @@ namespace viewfuse::detail {
 
 /// Driver 580 never lets a thread exit while its default stream has unfinished work that follows a pool's allocation.
 /// So a thread whose default stream the library has used waits for it as it exits.
-inline void drain_at_thread_exit(stream on, context& home) {
+[[gnu::noinline]] inline void drain_at_thread_exit(stream on, context& home) {
   struct drain {
     list_of<context*> contexts;
-    ~drain() {
+    [[gnu::cold]] ~drain() {
       for (const context* c : contexts) {
         if (!c->is_alive()) continue;
         const context::entered inside(*c);
@@ -59,7 +59,7 @@ inline void note_access(block& b, access kind, const shared<mark>& end) {
 inline void await_queued_uses(block& b, access kind) {
   list_of<shared<mark>> marks;  // waited for without the lock, which other threads need in order to queue
   {
-    const std::scoped_lock lock(b.mutex);
+    const scoped_lock lock(b.mutex);
     for_each_earlier_mark(b, kind, [&](const shared<mark>& earlier) { marks.push_back(earlier); });
   }
   for (const shared<mark>& earlier : marks) earlier->await();
@@ -146,7 +146,7 @@ class ordered_use<device> {
     }
   }
 
-  void unlock() const {
+  [[gnu::noinline]] void unlock() const {
     for_each_locked([](block& b, access /*kind*/) { b.mutex.unlock(); });
   }
 

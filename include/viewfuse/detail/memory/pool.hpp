@@ -11,10 +11,10 @@ namespace viewfuse::detail {
 class pool {
  public:
   [[gnu::noinline]] VF_ONE_A_PROCESS static pool& current() {
-    static std::mutex mutex;
+    static detail::mutex mutex;
     static pool* newest = nullptr;  // none is ever destroyed: static arrays may outlive them
     const int gpu = context::current().gpu;
-    const std::scoped_lock lock(mutex);
+    const scoped_lock lock(mutex);
     for (pool* p = newest; p != nullptr; p = p->older_) {
       if (p->gpu_ == gpu) return *p;
     }
@@ -49,8 +49,8 @@ class pool {
   }
 
   /// Waits for the GPU, and returns all unused memory to the driver.
-  [[gnu::cold]] void trim(stream on = {}) {
-    const std::scoped_lock lock(mutex_);
+  [[gnu::cold, gnu::noinline]] void trim(stream on = {}) {
+    const scoped_lock lock(mutex_);
     sort_dropped();
     release_all(on);
     check(cudaStreamSynchronize(on.get()), "trimming the pool");
@@ -99,7 +99,7 @@ class pool {
       weight += weight_of(*b);
     }
     /// Removes the block after `previous`, or the first if that is null.
-    pooled_block* pop(pooled_block* previous = nullptr) {
+    [[gnu::noinline]] pooled_block* pop(pooled_block* previous = nullptr) {
       pooled_block*& link = previous == nullptr ? first : previous->next;
       pooled_block* const b = std::exchange(link, link->next);
       if (b == last) last = previous;
@@ -131,19 +131,19 @@ class pool {
     check(cudaMemPoolSetAttribute(handle_, cudaMemPoolAttrReleaseThreshold, &keep), "making a memory pool");
   }
 
-  cudaError_t take(void*& data, std::size_t bytes, stream on) {
+  [[gnu::noinline]] cudaError_t take(void*& data, std::size_t bytes, stream on) {
     if (bytes == 0) return cudaSuccess;
     return handle_ != nullptr ? cudaMallocFromPoolAsync(&data, bytes, handle_, on.get()) : cudaMalloc(&data, bytes);
   }
 
   void drop(pooled_block* dropped) noexcept {
     live_bytes_ -= dropped->bytes;
-    const std::scoped_lock lock(dropped_mutex_);
+    const scoped_lock lock(dropped_mutex_);
     dropped_.push(dropped);
   }
 
   void sort_dropped() {
-    const std::scoped_lock lock(dropped_mutex_);
+    const scoped_lock lock(dropped_mutex_);
     while (dropped_.first != nullptr) {
       pooled_block* const b = dropped_.pop();
       (b->handed_out && b->home->is_alive() ? handed_out_ : busy_).push(b);
@@ -151,7 +151,7 @@ class pool {
   }
 
   /// Later work on `on` may reuse the memory.
-  void release(pooled_block* b, stream on) {
+  [[gnu::noinline]] void release(pooled_block* b, stream on) {
     void* const data = b->data;
     const context& home = *b->home;
     if (data != nullptr) fault_ledger::forget(b->span());
@@ -192,7 +192,7 @@ class pool {
   }
 
   /// Makes a stream that runs far ahead of those that read its results wait for them, on the GPU.
-  void release_excess(stream on, const stream_id& id) {
+  [[gnu::cold]] void release_excess(stream on, const stream_id& id) {
     const std::size_t allowance = greater<std::size_t>(live_bytes_, least_busy_allowance);
     while (busy_.weight > allowance && all_marks(*busy_.first, [](mark& m) { return m.can_be_waited_for(); })) {
       for_each_earlier_mark(*busy_.first, access::write, [&](const shared<mark>& m) { m->hold_back(on, id); });
@@ -201,11 +201,11 @@ class pool {
   }
 
   void reclaim(stream on, const stream_id& id) {
-    const std::scoped_lock lock(mutex_);
+    const scoped_lock lock(mutex_);
     sort_dropped();
     if (handed_out_.weight > gpu_bytes_ / handed_out_share) release_all(on);
     release_idle(on, id);
-    release_excess(on, id);
+    if (busy_.weight > least_busy_allowance) release_excess(on, id);
   }
 
   int gpu_;
@@ -215,9 +215,9 @@ class pool {
   std::atomic<std::size_t> allocations_ = 0;
   std::atomic<std::size_t> live_bytes_ = 0;
   // Its own lock, as `mutex_` is held while waiting for the GPU, whose host callbacks may drop arrays.
-  std::mutex dropped_mutex_;
+  mutex dropped_mutex_;
   queue dropped_;
-  std::mutex mutex_;
+  mutex mutex_;
   queue busy_;  ///< the library's queued work may still use them
   queue handed_out_;
 };

@@ -3,10 +3,10 @@
 
 #include <atomic>
 #include <cstring>
-#include <mutex>
 #include <viewfuse/detail/core/concepts.hpp>
 #include <viewfuse/detail/core/shared.hpp>
 #include <viewfuse/detail/memory/byte_range.hpp>
+#include <viewfuse/detail/memory/mutex.hpp>
 #include <viewfuse/detail/memory/stream.hpp>
 
 namespace viewfuse::detail {
@@ -23,7 +23,7 @@ struct block : counted {
   // The rest orders the uses of memory that a GPU can reach.
   int gpu = -1;                          ///< that of device memory
   std::atomic<bool> handed_out = false;  ///< work that the library cannot see may be using it
-  std::mutex mutex;
+  detail::mutex mutex;
   shared<mark> last_write;
   list_of<shared<mark>> reads;  ///< since that write; the last on each stream
   /// Set for page-locked host memory. It is a pointer so that a program with no such memory need not link CUDA.
@@ -46,7 +46,7 @@ class storage {
     block_ = std::move(other.block_);
     return *this;
   }
-  ~storage() { *static_cast<volatile std::uintptr_t*>(&seal_) = 0; }  // a plain store would be optimised away
+  [[gnu::noinline]] ~storage() { *static_cast<volatile std::uintptr_t*>(&seal_) = 0; }  // a plain store would be optimised away
 
   [[nodiscard]] block* get() const { return block_.get(); }
 

@@ -11,7 +11,7 @@
 namespace viewfuse::detail::cpu {
 
 /// One thread's share of a job.
-template <class = on_demand>
+template <class Demand = on_demand>
 class pipeline {
  public:
   /// `routes` are the plan's, moved to the job's memory.
@@ -41,7 +41,7 @@ class pipeline {
       look_ahead(b, following);
       task_.only_moves ? move(b, following) : compute(b);
     }
-    for (box_writer<>& w : writers_) w.finish();
+    for (auto& w : writers_) w.finish();
   }
 
  private:
@@ -158,15 +158,15 @@ class pipeline {
   erased_task task_;
   choices chosen_;
 
-  list_of<reader<>> readers_;
-  list_of<box_writer<>> writers_;
+  list_of<reader<Demand>> readers_;
+  list_of<box_writer<Demand>> writers_;
   stretch_list<> equally_filled_;
   table<spot> pattern_;
   scratch_memory memory_;
   addresses scratch_{};  ///< room for a box of each operand
   addresses boxes_{};    ///< where the present box of each lies
 
-  list_of<line_lister<>> listers_;
+  list_of<line_lister<Demand>> listers_;
   line_list<> lines_;
   lookahead ahead_;
   index_t elements_before_ = 1;

@@ -26,7 +26,7 @@ struct count_kernel {
   }
 };
 
-template <class = on_demand>
+template <class Demand = on_demand>
 class reader {
  public:
   reader(const route& r, const box& full, instruction_set set) : route_(&r), set_(set), transposer_(r, full, set) {
@@ -56,8 +56,8 @@ class reader {
  private:
   const route* route_;
   instruction_set set_;
-  transposer<> transposer_;
-  std::optional<shuffler<>> shuffler_;
+  transposer<Demand> transposer_;
+  std::optional<shuffler<Demand>> shuffler_;
   stretch_list<> counted_;
 };
 

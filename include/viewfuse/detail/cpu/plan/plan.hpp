@@ -47,7 +47,8 @@ inline bool crosses_lines(const layout& l, const folded_axis& fastest) {
 }
 
 /// Channels that make the same read share a route, and so one copy of each box.
-VF_PLANNER inline cpu_plan plan_boxes(const layout& l, const cpu::tuning& limits) {
+template <class = on_demand>
+VF_PLANNER cpu_plan plan_boxes(const layout& l, const cpu::tuning& limits) {
   const folded_axes axes = l.merged_axes();
   cpu_plan plan{cpu_plan::boxes, "every operand is close to contiguous along the destination's fastest axis",
                 crosses_lines(l, axes[0]), cpu::choices(limits, l), mark_meanings(l)};
