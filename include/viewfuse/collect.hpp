@@ -15,10 +15,8 @@ namespace detail {
 /// Whether a job writes every byte of its destination's memory.
 template <class Job>
 access access_of(const outline& o) {
-  index_t bytes = 0;
-  for (const outline_node& node : o.destination_nodes()) bytes += node.span.size();
   constexpr bool writes_each_index = channels<decltype(Job::destination)>::fills == 0 && Job::outputs::size == 1;
-  const bool covers = writes_each_index && bytes == o.size() * index_t{sizeof(typename Job::result)};
+  const bool covers = writes_each_index && o.destination_bytes() == o.size() * index_t{sizeof(typename Job::result)};
   return covers ? access::overwrite : access::write;
 }
 
@@ -27,7 +25,7 @@ inline namespace VF_BUILD {
 /// Runs a job, of which `o` is the outline, in order with other work on the memory of its destination, and on what its
 /// source `uses`. The job must not be empty.
 template <class Job, class Destination>
-void run(Job& j, const outline& o, bool in_place, stream on, const Destination& destination, use_list uses) {
+void run(Job& j, const outline& o, bool in_place, stream on, const Destination& destination, use_list&& uses) {
   const auto plan = plan_for(j, o, in_place);
   uses.add(access_of<Job>(o), destination);
   ordered_use<typename Job::where> order(uses.items(), on);

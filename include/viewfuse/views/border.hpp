@@ -108,7 +108,7 @@ struct window_rule {
 
 /// The window of this shape whose first element is `x[offset]`.
 template <view P, class Border>
-auto window(const char* call, P x, const index<rank_v<P>>& shape, const index<rank_v<P>>& offset,
+[[gnu::noinline]] auto window(const char* call, P x, const index<rank_v<P>>& shape, const index<rank_v<P>>& offset,
             const Border& border) {
   using mode = mode_of<Border>;
   const auto from = shape_of(x);

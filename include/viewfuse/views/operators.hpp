@@ -42,7 +42,7 @@ decltype(auto) operand_beside(const Operand& operand) {
 }
 
 template <class Op, class A, class B>
-auto binary(const A& a, const B& b) {
+[[gnu::noinline]] auto binary(const A& a, const B& b) {
   auto result = elementwise<Op>(operand_beside<Op, B>(a), operand_beside<Op, A>(b));
   // A view is not a number, so each of these holds only of a view and a scalar.
   if constexpr (rounds_afterwards<Op::role, operand_value_t<A>, B>) {

@@ -7,7 +7,7 @@ namespace viewfuse {
 namespace detail {
 
 template <view P, class Border>
-auto shift(P x, const index<rank_v<P>, integer>& amounts, const Border& border) {
+[[gnu::noinline]] auto shift(P x, const index<rank_v<P>, integer>& amounts, const Border& border) {
   const auto shape = shape_of(x);
   index<rank_v<P>> offset{};
   for (const index_t k : axes<rank_v<P>>()) offset[k] = offset_for_shift<mode_of<Border>>(amounts[k], shape[k]);

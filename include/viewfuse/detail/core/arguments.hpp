@@ -81,7 +81,7 @@ auto to_index(const List& list) {
 }
 
 /// A position in [0, count); negative ones count from the end.
-inline index_t checked_position(const char* call, const char* what, integer given, index_t count) {
+[[gnu::noinline]] inline index_t checked_position(const char* call, const char* what, integer given, index_t count) {
   const index_t position = given.value();
   if (position < -count || position >= count) {
     fail(call, ": ", what, " ", position, " is outside [", -count, ", ", count, ")");

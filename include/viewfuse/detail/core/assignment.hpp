@@ -35,12 +35,13 @@ struct assigned_only_as_handle {  // NOLINT(bugprone-crtp-constructor-accessibil
 }  // namespace viewfuse::detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name
-/// The usual copies and moves of a view, of which only a named one can be assigned to.
-#define VF_COPYABLE_VIEW(name)              \
-  name(const name&) = default;              \
-  name(name&&) = default;                   \
-  name& operator=(const name&) & = default; \
-  name& operator=(name&&) & = default;      \
-  ~name() = default;                        \
+/// The usual copies and moves of a view, of which only a named one can be assigned to. Those that are not trivial stay
+/// out of line, or else each node of a tree would compile the code for all below it again.
+#define VF_COPYABLE_VIEW(name)                   \
+  [[gnu::noinline]] name(const name&) = default; \
+  [[gnu::noinline]] name(name&&) = default;      \
+  name& operator=(const name&) & = default;      \
+  name& operator=(name&&) & = default;           \
+  [[gnu::noinline]] ~name() = default;           \
   using viewfuse::detail::assigned_only_as_handle<name>::operator=
 // NOLINTEND(bugprone-macro-parentheses)

@@ -5,18 +5,22 @@
 
 namespace viewfuse::detail {
 
+/// Widens `joint` to hold another shape, and returns whether it could.
+[[gnu::noinline]] inline bool broadcast_with(span_of<index_t> joint, span_of<const index_t> shape) {
+  index_t* extent = joint.end() - shape.size();
+  for (const index_t own : shape) {
+    if (*extent == 1) *extent = own;
+    if (own != 1 && own != *extent) return false;
+    ++extent;
+  }
+  return true;
+}
+
 /// The shape that NumPy would broadcast these to.
 template <std::size_t R, std::size_t... Rs>
-index<R> broadcast_shape(const char* call, const index<Rs>&... shapes) {
+[[gnu::noinline]] index<R> broadcast_shape(const char* call, const index<Rs>&... shapes) {
   auto joint = repeat<R>(1);
-  [[maybe_unused]] const auto join = [&]<std::size_t N>(const index<N>& shape) {
-    for (const index_t k : axes<N>()) {
-      index_t& extent = joint[R - N + k];
-      if (extent == 1) extent = shape[k];
-      if (shape[k] != 1 && shape[k] != extent) fail(call, ": shapes", text(" ", shapes)..., " do not broadcast");
-    }
-  };
-  (join(shapes), ...);
+  if (!(broadcast_with(joint, shapes) && ...)) fail(call, ": shapes", spaced(shapes)..., " do not broadcast");
   return joint;
 }
 
@@ -32,7 +36,7 @@ VF_INLINE index<N, C> unbroadcast(const index<R, C>& i, const index<N>& shape) {
 }
 
 template <std::size_t N, std::size_t R>
-void check_broadcasts_to(const char* call, const index<N>& from, const index<R>& to) {
+[[gnu::noinline]] void check_broadcasts_to(const char* call, const index<N>& from, const index<R>& to) {
   static_assert(N <= R, "viewfuse: broadcasting cannot remove axes: the source has more than its target");
   for (const index_t k : axes<lesser(N, R)>()) {
     if (from[k] != 1 && from[k] != to[R - N + k]) fail(call, ": shape ", from, " does not broadcast to ", to);

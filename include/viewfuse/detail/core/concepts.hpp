@@ -21,6 +21,10 @@ struct view_base {};
 
 namespace detail {
 
+/// Chooses a constructor whose arguments the library has checked already.
+inline constexpr struct unchecked_t {
+} unchecked;
+
 template <class V>
 concept builtin_view = std::derived_from<V, view_base>;
 

@@ -17,6 +17,13 @@ class __attribute__((visibility("default"))) error : public std::runtime_error {
 
 namespace detail {
 
+/// A part of a message that follows a space.
+template <class Part>
+struct spaced {
+  explicit spaced(const Part& given) : part(given) {}
+  const Part& part;
+};
+
 /// Joins strings, integers and lists of them. It is cold and never inlined: optimising a copy of it for each message
 /// would take longer than compiling a kernel.
 class message {
@@ -25,13 +32,19 @@ class message {
     for (std::size_t k = 0; k < count; ++k) letters_.push_back(first[k]);
   }
   [[gnu::cold, gnu::noinline]] void add(const char* words) { add(words, __builtin_strlen(words)); }
-  void add(std::string_view words) { add(words.data(), words.size()); }
   void add(char letter) { add(&letter, 1); }
+  template <class Part>
+  void add(const spaced<Part>& next) {
+    add(' ');
+    add(next.part);
+  }
 
   template <class Part>
-    requires(!std::is_convertible_v<const Part&, std::string_view>)
   [[gnu::cold, gnu::noinline]] void add(const Part& part) {
-    if constexpr (std::is_integral_v<Part>) {
+    if constexpr (std::is_convertible_v<const Part&, std::string_view>) {
+      const std::string_view words = part;
+      add(words.data(), words.size());
+    } else if constexpr (std::is_integral_v<Part>) {
       add_number(part);
     } else {
       const char* separator = "";
@@ -70,8 +83,9 @@ template <class... Parts>
   return joined.text();
 }
 
+/// The parts are values, so that literals of all lengths share an instance.
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(Parts... parts) {
   message joined;
   (joined.add(parts), ...);
   joined.raise();

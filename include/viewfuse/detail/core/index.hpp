@@ -64,7 +64,7 @@ VF_INLINE constexpr index_t size_of(const index<R>& shape) {
 
 /// The number of elements. Throws on a negative extent, or if the non-empty axes span more bytes than 63 bits count.
 template <std::size_t R>
-index_t checked_size(const char* call, const index<R>& shape, std::size_t element_bytes) {
+[[gnu::noinline]] index_t checked_size(const char* call, const index<R>& shape, std::size_t element_bytes) {
   auto bytes = static_cast<index_t>(element_bytes);
   for (const index_t extent : shape) {
     if (extent < 0) fail(call, ": shape ", shape, " has a negative extent");

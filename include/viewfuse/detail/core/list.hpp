@@ -107,7 +107,8 @@ class list_of : public list_memory {
 
   [[gnu::noinline]] void resize(std::size_t count) {
     reserve(count);
-    for (T* item = end(); item < data() + count; ++item, ++size_) new (item) T();
+    T* const items = data();
+    for (std::size_t k = size_; k < count; ++k) new (items + k) T();
     keep_first(count);
   }
 

@@ -30,25 +30,65 @@ decltype(auto) parent_refs(const V& v) {
   }
 }
 
-template <class V, class Visit>
-auto walk(const V& v, const Visit& visit);
+/// The walks are members of a class that knows the parents' types, so that each costs the compiler one function a node.
+/// This one is for leaves and users' wrappers.
+template <class V, class Inputs = void>
+struct walks;
 
-template <class V, class Visit, std::size_t... Ks, class... Ps>
-auto walk_inputs(const V& v, const Visit& visit, const slots<std::index_sequence<Ks...>, Ps...>& inputs) {
-  return visit(v, walk(static_cast<const slot<Ks, Ps>&>(inputs).value, visit)...);
-}
+template <class V>
+struct inputs_of {
+  using type = void;
+};
+template <builtin_view V>
+  requires has_parent_v<V>
+struct inputs_of<V> {
+  using type = std::remove_cvref_t<decltype(std::declval<const V&>().inputs())>;
+};
 
-/// Folds a tree from its leaves up: `visit(v, walk(parent, visit)...)`, with the parents in no fixed order. The
-/// library's own nodes need no Hana sequence, which spares large trees much compiling.
+template <class V>
+using walks_of = walks<V, typename inputs_of<V>::type>;
+
+template <class V>
+struct walks<V> {
+  template <class Visit>
+  static auto fold(const V& v, const Visit& visit) {
+    if constexpr (has_parent_v<V>) {
+      return hana::unpack(parent_refs(v), [&]<class... Ps>(const Ps&... parents) {
+        return visit(v, walks_of<Ps>::fold(parents, visit)...);
+      });
+    } else {
+      return visit(v);
+    }
+  }
+
+  template <class Visit>
+  static void leaves(const V& v, const Visit& visit) {
+    if constexpr (has_parent_v<V>) {
+      hana::unpack(parent_refs(v), [&]<class... Ps>(const Ps&... parents) { (walks_of<Ps>::leaves(parents, visit), ...); });
+    } else {
+      visit(v);
+    }
+  }
+};
+
+/// The library's own nodes need no Hana sequence.
+template <class V, std::size_t... Ks, class... Ps>
+struct walks<V, slots<std::index_sequence<Ks...>, Ps...>> {
+  template <class Visit>
+  [[gnu::noinline]] static auto fold(const V& v, const Visit& visit) {
+    return visit(v, walks_of<Ps>::fold(static_cast<const slot<Ks, Ps>&>(v.inputs()).value, visit)...);
+  }
+
+  template <class Visit>
+  static void leaves(const V& v, const Visit& visit) {
+    (walks_of<Ps>::leaves(static_cast<const slot<Ks, Ps>&>(v.inputs()).value, visit), ...);
+  }
+};
+
+/// Folds a tree from its leaves up: `visit(v, walk(parent, visit)...)`, with the parents in no fixed order.
 template <class V, class Visit>
 auto walk(const V& v, const Visit& visit) {
-  if constexpr (!has_parent_v<V>) {
-    return visit(v);
-  } else if constexpr (builtin_view<V>) {
-    return walk_inputs(v, visit, v.inputs());
-  } else {
-    return hana::unpack(parent_refs(v), [&](const auto&... parents) { return visit(v, walk(parents, visit)...); });
-  }
+  return walks_of<V>::fold(v, visit);
 }
 
 /// Calls `visit` on every view in a tree.
@@ -58,6 +98,12 @@ void for_each_view(const V& v, const Visit& visit) {
     visit(node);
     return true;
   });
+}
+
+/// Calls `visit` on every view in a tree that has no parent.
+template <class V, class Visit>
+void for_each_leaf(const V& v, const Visit& visit) {
+  walks_of<V>::leaves(v, visit);
 }
 
 }  // namespace detail

@@ -17,7 +17,7 @@ index<R> unflattened(index_t position, const index<R>& shape) {
 template <std::size_t R>
 class unflattener {
  public:
-  explicit unflattener(const index<R>& shape) : size_(size_of(shape)) {
+  [[gnu::noinline]] explicit unflattener(const index<R>& shape) : size_(size_of(shape)) {
     for (const index_t k : axes<R>()) extents_[k] = divider(shape[k]);
   }
 

@@ -66,6 +66,9 @@ class zip : public detail::view_interface<
         parents_{{std::move(parents)}...} {
     detail::checked_size(detail::name_of(f_, "mapped"), shape_, sizeof(value_type));
   }
+  /// `shape` is the one that the parents broadcast to.
+  zip(detail::unchecked_t /*tag*/, const index<joint_rank>& shape, const F& f, const Parents&... parents)
+      : shape_(shape), f_(f), parents_{{parents}...} {}
   VF_COPYABLE_VIEW(zip);
 
   [[nodiscard]] VF_INLINE const index<joint_rank>& shape() const { return shape_; }

@@ -8,7 +8,7 @@
 
 namespace viewfuse::detail {
 
-inline const gpu_traits& current_traits() {
+[[gnu::noinline]] inline const gpu_traits& current_traits() {
   thread_local int known_gpu = -1;
   thread_local gpu_traits traits;
   if (const int gpu = current_gpu(); gpu != known_gpu) {

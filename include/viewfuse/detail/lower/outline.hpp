@@ -90,7 +90,6 @@ class outline {
 
   template <class Where, class Destination, class Source>
   explicit outline(const job<Where, Destination, Source>& j) : fills(j.fills) {
-    nodes.reserve(usual_nodes);
     destination = walk(j.destination, lister{*this});
     source = walk(j.source, lister{*this});
   }
@@ -98,15 +97,18 @@ class outline {
   explicit outline(const job<Where, Destination, Source>&& j) = delete;
 
   [[nodiscard]] span_of<const index_t> shape() const { return nodes[destination].shape; }
-  [[nodiscard]] index_t size() const { return nodes[destination].size(); }
+  [[nodiscard, gnu::noinline]] index_t size() const { return nodes[destination].size(); }
+  [[nodiscard, gnu::noinline]] index_t destination_bytes() const {
+    index_t bytes = 0;
+    for (const outline_node& node : destination_nodes()) bytes += node.span.size();
+    return bytes;
+  }
   [[nodiscard]] span_of<const outline_node> destination_nodes() const { return {nodes.data(), destination + 1}; }
   [[nodiscard]] span_of<const outline_node> source_nodes() const {
     return span_of<const outline_node>(nodes).after(destination + 1);
   }
 
  private:
-  static constexpr std::size_t usual_nodes = 8;
-
   /// Lists a node whose parents are listed, and returns its number.
   struct lister {
     outline& made;

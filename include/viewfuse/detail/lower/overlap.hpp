@@ -151,7 +151,7 @@ VF_PLANNER inline overlap classify_overlap(const outline& o) {
 /// Calls `visit` on the span of each array and ref in a tree.
 template <view V, class Visit>
 void for_each_span(const V& v, const Visit& visit) {
-  for_each_view(v, [&]<class Node>(const Node& node) {
+  for_each_leaf(v, [&]<class Node>(const Node& node) {
     if constexpr (owning<Node>) visit(node.borrow().span());
     if constexpr (is_ref<Node>) visit(node.span());
   });
@@ -180,14 +180,18 @@ bool users_code_reaches(const outline& o, const Tree& tree) {
   return reaches;
 }
 
-/// `source` is the view that the job's source was borrowed from. The job must not be empty.
-template <class Where, view Source>
-overlap find_overlap(const outline& o, const Source& source) {
-  if (users_code_reaches<Where>(o, source)) return overlap::unknown;
+template <class = on_demand>
+[[gnu::noinline]] overlap overlap_of_leaves(const outline& o) {
   for (const outline_node& node : o.source_nodes()) {
     if (is_written(o, node.span)) return *remembered(o, {}, classify_overlap);
   }
   return overlap::none;
+}
+
+/// `source` is the view that the job's source was borrowed from. The job must not be empty.
+template <class Where, view Source>
+overlap find_overlap(const outline& o, const Source& source) {
+  return users_code_reaches<Where>(o, source) ? overlap::unknown : overlap_of_leaves(o);
 }
 
 }  // namespace viewfuse::detail

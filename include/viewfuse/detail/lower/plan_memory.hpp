@@ -171,7 +171,7 @@ class shared_plan {
 
 /// `make(o, arguments...)`, which must depend on nothing but the job's signature and `context`.
 template <class Plan, class... Arguments>
-shared_plan<Plan> remembered(const outline& o, std::initializer_list<index_t> context,
+[[gnu::noinline]] shared_plan<Plan> remembered(const outline& o, std::initializer_list<index_t> context,
                              Plan (*make)(const outline&, const Arguments&...), const Arguments&... arguments) {
   signature key(o, reinterpret_cast<index_t>(make), context);
   plan_memory::any_plan plan = plan_memory::find(key);

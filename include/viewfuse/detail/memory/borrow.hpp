@@ -141,8 +141,8 @@ struct borrow_node {
     } else if constexpr (requires { requires projection<std::remove_cvref_t<decltype(v.functor())>>; }) {
       return project(v.functor(), parents...);
     } else if constexpr (requires { v.functor(); }) {
-      return zip<decltype(borrow_callable<Where>(v.functor())), Parents...>(borrow_callable<Where>(v.functor()),
-                                                                            parents...);
+      const auto functor = borrow_callable<Where>(v.functor());
+      return zip<std::remove_const_t<decltype(functor)>, Parents...>(unchecked, v.shape(), functor, parents...);
     } else {
       return v;
     }

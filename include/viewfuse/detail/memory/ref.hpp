@@ -12,9 +12,6 @@ inline constexpr struct in_bytes_t {
 
 namespace detail {
 
-inline constexpr struct unchecked_t {
-} unchecked;
-
 /// The first word of each ref, by which it is recognised among the bytes of a user's object.
 struct ref_label {
   static constexpr std::uint32_t pattern = 0xc47e'9b35;  // arbitrary

@@ -6,7 +6,7 @@
 namespace viewfuse::detail {
 
 template <in_memory V>
-use use_of(access kind, const V& leaf) {
+[[gnu::noinline]] use use_of(access kind, const V& leaf) {
   if constexpr (owning<V>) {
     return {leaf.block(), leaf.borrow().span(), kind};
   } else {
@@ -16,19 +16,18 @@ use use_of(access kind, const V& leaf) {
 
 class use_list {
  public:
-  use_list() { uses_.reserve(usual_count); }
+  use_list() = default;
   template <view V>
-  use_list(access kind, const V& tree) : use_list() {
+  use_list(access kind, const V& tree) {
     add(kind, tree);
   }
 
   /// Adds the leaves of a tree, and as reads whatever the user's code in it holds.
   template <view V>
   use_list& add(access kind, const V& tree) {
-    for_each_view(tree, [&]<class Node>(const Node& node) {
-      if constexpr (in_memory<Node>) add(use_of(kind, node));
-    });
-    return add(access::read, holdings_of(tree));
+    for_each_leaf(tree, leaf_lister{*this, kind});
+    if constexpr (has_users_code<V>) add(access::read, holdings_of(tree));
+    return *this;
   }
 
   use_list& add(access kind, const holdings& found) {
@@ -41,7 +40,17 @@ class use_list {
   [[nodiscard]] span_of<use> items() { return uses_; }
 
  private:
-  static constexpr std::size_t usual_count = 8;
+  /// Unlike a lambda in `add`, it is one type for all trees, which so share the code for their common parts.
+  struct leaf_lister {
+    use_list& list;
+    access kind;
+
+    template <class Leaf>
+    void operator()([[maybe_unused]] const Leaf& leaf) const {
+      if constexpr (in_memory<Leaf>) list.add(use_of(kind, leaf));
+    }
+  };
+
   list_of<use> uses_;
 };
 
