@@ -12,27 +12,28 @@
 namespace viewfuse::detail {
 
 /// The part of a list that is the same for all items, and so is compiled once.
-class list_memory {
+class list_size {
  public:
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
 
  protected:
-  /// Moves the items' bytes to where there is room for at least `count`.
-  [[gnu::noinline]] void grow(std::size_t count, std::size_t item_bytes, std::align_val_t alignment) {
+  /// Moves the bytes of the items to where there is room for at least `count`.
+  [[gnu::noinline]] void* grown(void* items, std::size_t count, std::size_t item_bytes, std::size_t alignment) {
     const std::size_t usual = size_ < least_capacity ? least_capacity : 2 * size_;
     const std::size_t room = count < usual ? usual : count;
-    void* const larger = ::operator new(room * item_bytes, alignment);
-    if (items_ != nullptr) {
-      __builtin_memcpy(larger, items_, size_ * item_bytes);
-      ::operator delete(items_, alignment);
-    }
-    items_ = larger;
+    void* const larger = ::operator new(room * item_bytes, std::align_val_t{alignment});
+    if (items != nullptr) __builtin_memcpy(larger, items, size_ * item_bytes);
+    release(items, alignment);
     capacity_ = room;
+    return larger;
   }
 
-  void* items_ = nullptr;
+  [[gnu::noinline]] static void release(void* items, std::size_t alignment) noexcept {
+    if (items != nullptr) ::operator delete(items, std::align_val_t{alignment});
+  }
+
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
 
@@ -43,10 +44,10 @@ class list_memory {
 /// Its members mean what std::vector's do. Items move as plain bytes, so none may point into itself, as a std::string
 /// does.
 template <class T>
-class list_of : public list_memory {
+class list_of : public list_size {
  public:
   list_of() = default;
-  explicit list_of(std::size_t count) : list_of() { resize(count); }
+  explicit list_of(std::size_t count) : list_of() { grow_to(count); }
   list_of(std::initializer_list<T> items) : list_of(items.begin(), items.end()) {}
   [[gnu::noinline]] list_of(const T* first, const T* last) : list_of() {
     if (first == last) return;
@@ -55,79 +56,85 @@ class list_of : public list_memory {
       size_ = last - first;
       __builtin_memcpy(items_, first, size_ * sizeof(T));
     } else {
-      for (; first != last; ++size_) new (end()) T(*first++);
+      for (; first != last; ++size_) new (items_ + size_) T(*first++);
     }
   }
 
-  list_of(const list_of& other) : list_of(other.begin(), other.end()) {}
-  list_of(list_of&& other) noexcept : list_memory(other) { static_cast<list_memory&>(other) = {}; }
-  [[gnu::noinline]] list_of& operator=(list_of other) noexcept {
-    std::swap<list_memory>(*this, other);
-    return *this;
+  list_of(const list_of& other) : list_of(other.items_, other.items_ + other.size_) {}
+  list_of(list_of&& other) noexcept : list_size(other), items_(other.items_) {
+    other.items_ = nullptr;
+    other.size_ = other.capacity_ = 0;
   }
-  [[gnu::noinline]] ~list_of() {
-    if (items_ == nullptr) return;
-    clear();
-    ::operator delete(items_, std::align_val_t{alignof(T)});
+  [[gnu::noinline]] list_of& operator=(list_of other) noexcept {
+    this->~list_of();
+    return *new (this) list_of(std::move(other));
+  }
+  ~list_of() {
+    if constexpr (!std::is_trivially_destructible_v<T>) clear();
+    release(items_, alignof(T));
   }
 
   operator std::vector<T>() const { return {begin(), end()}; }  // NOLINT(google-explicit-constructor)
 
-  [[nodiscard]] T* data() { return static_cast<T*>(items_); }
-  [[nodiscard]] const T* data() const { return static_cast<const T*>(items_); }
-  [[nodiscard]] T* begin() { return data(); }
-  [[nodiscard]] const T* begin() const { return data(); }
-  [[nodiscard]] T* end() { return data() + size_; }
-  [[nodiscard]] const T* end() const { return data() + size_; }
-  T& operator[](std::size_t k) { return data()[k]; }
-  const T& operator[](std::size_t k) const { return data()[k]; }
-  [[nodiscard]] T& back() { return data()[size_ - 1]; }
-  [[nodiscard]] const T& back() const { return data()[size_ - 1]; }
+  [[nodiscard]] T* data() { return items_; }
+  [[nodiscard]] const T* data() const { return items_; }
+  [[nodiscard]] T* begin() { return items_; }
+  [[nodiscard]] const T* begin() const { return items_; }
+  [[nodiscard]] T* end() { return items_ + size_; }
+  [[nodiscard]] const T* end() const { return items_ + size_; }
+  T& operator[](std::size_t k) { return items_[k]; }
+  const T& operator[](std::size_t k) const { return items_[k]; }
+  [[nodiscard]] T& back() { return items_[size_ - 1]; }
+  [[nodiscard]] const T& back() const { return items_[size_ - 1]; }
+
+  bool operator==(const list_of& other) const {
+    bool same = size_ == other.size_;
+    for (std::size_t k = 0; same && k < size_; ++k) same = items_[k] == other.items_[k];
+    return same;
+  }
 
   void reserve(std::size_t count) {
-    if (count > capacity_) grow(count, sizeof(T), std::align_val_t{alignof(T)});
+    if (count > capacity_) items_ = static_cast<T*>(grown(items_, count, sizeof(T), alignof(T)));
   }
 
   void push_back(T item) {
     reserve(size_ + 1);
-    new (end()) T(static_cast<T&&>(item));
-    ++size_;
+    new (items_ + size_++) T(std::move(item));
   }
 
   /// No argument may lie in this list.
   template <class... Arguments>
   T& emplace_back(const Arguments&... arguments) {
     reserve(size_ + 1);
-    new (end()) T(arguments...);
-    return data()[size_++];
+    new (items_ + size_) T(arguments...);
+    return items_[size_++];
   }
 
-  void pop_back() { data()[--size_].~T(); }
-  void clear() { keep_first(0); }
+  void pop_back() { items_[--size_].~T(); }
 
-  [[gnu::noinline]] void resize(std::size_t count) {
+  [[gnu::noinline]] void clear() {
+    while (size_ > 0) items_[--size_].~T();
+  }
+
+  /// Adds value-initialised items. Needs `count >= size()`.
+  [[gnu::noinline]] void grow_to(std::size_t count) {
     reserve(count);
-    T* const items = data();
+    T* const items = items_;  // a store to a char could change the member
     for (std::size_t k = size_; k < count; ++k) new (items + k) T();
-    keep_first(count);
+    size_ = count;
   }
 
   template <class Test>
   void erase_if(const Test& test) {
     std::size_t kept = 0;
-    for (T& item : *this) {
-      if (!test(item)) data()[kept++] = static_cast<T&&>(item);
+    for (std::size_t k = 0; k < size_; ++k) {
+      if (!test(items_[k])) items_[kept++] = std::move(items_[k]);
     }
-    keep_first(kept);
+    while (size_ > kept) pop_back();
   }
 
  private:
-  void keep_first(std::size_t count) {
-    if constexpr (!std::is_trivially_destructible_v<T>) {
-      while (size_ > count) pop_back();
-    }
-    size_ = count;
-  }
+  T* items_ = nullptr;
 };
 
 }  // namespace viewfuse::detail

@@ -98,7 +98,7 @@ VF_PLANNER inline addressing tidied(addressing a) {
     if (extent > 1) shape.push_back(extent);
   }
   const list_of<index_t> uses = substitution::count_uses(a);
-  bool is_tidy = !shape.empty() && shape.size() == a.steps.shape.size();
+  bool is_tidy = !shape.empty() && shape == a.steps.shape;
   for (index_t v = a.steps.rank(); v < a.steps.variables(); ++v) is_tidy &= uses[v] > 0;
   if (is_tidy) return a;
 

@@ -164,6 +164,7 @@ class shared_plan {
   [[nodiscard]] const Plan* get() const { return held_ ? &**this : nullptr; }
   const Plan& operator*() const { return static_cast<const holder&>(*held_).plan; }
   const Plan* operator->() const { return &**this; }
+  bool operator==(const shared_plan& other) const { return get() == other.get(); }
 
  private:
   plan_memory::any_plan held_;

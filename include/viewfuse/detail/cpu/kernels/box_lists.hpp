@@ -11,7 +11,7 @@ class table {
  public:
   /// Keeps the items that were there.
   T* reserve(index_t count) {
-    if (count > std::ssize(items_)) items_.resize(count + count / 2);
+    if (count > std::ssize(items_)) items_.grow_to(count + count / 2);
     return items_.data();
   }
 

@@ -56,7 +56,7 @@ class writer {
   };
 
   VF_SIMD_INLINE void stream(std::size_t lane, index_t to, index_t from, index_t count, lookahead& ahead) {
-    if (lane >= seams_.size()) seams_.resize(2 * lane + 1);
+    if (lane >= seams_.size()) seams_.grow_to(2 * lane + 1);
     seam& s = seams_[lane];
     const index_t middle = address_of(&s.bytes[cache_line]);
     index_t done = -to & (cache_line - 1);

@@ -37,7 +37,7 @@ struct shuffle_program {
   shuffle_program(span_of<const spot> cell, index_t element_size, index_t cell_step, int width) : slope(cell_step) {
     const index_t cell_bytes = cell.size() * element_size;
     cells = magnitude(slope) >= width ? 1 : greater<index_t>(width / cell_bytes, 1);
-    sources.resize(cells * cell_bytes);
+    sources.grow_to(cells * cell_bytes);
     rounds_a_batch = greater<index_t>(lookahead::stride / std::ssize(sources), 4);
     index_t* out = sources.data();
     reach = {unbounded, -unbounded};
