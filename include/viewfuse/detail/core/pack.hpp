@@ -18,6 +18,24 @@ struct slots;
 template <std::size_t... Is, class... Ts>
 struct slots<std::index_sequence<Is...>, Ts...> : slot<Is, Ts>... {};
 
+// For each level at which packs with base classes nest, nvcc takes twice as long: minutes for a sum of 25 views. So
+// those of operators' operands have members instead.
+template <class A>
+struct slots<std::index_sequence<0>, A> {
+  slot<0, A> first;
+};
+template <class A, class B>
+struct slots<std::index_sequence<0, 1>, A, B> {
+  slot<0, A> first;
+  slot<1, B> second;
+};
+template <class A, class B, class C>
+struct slots<std::index_sequence<0, 1, 2>, A, B, C> {
+  slot<0, A> first;
+  slot<1, B> second;
+  slot<2, C> third;
+};
+
 template <class... Ts>
 using pack = slots<std::index_sequence_for<Ts...>, Ts...>;
 
@@ -28,6 +46,18 @@ VF_INLINE constexpr T& at(slot<I, T>& s) {
 template <std::size_t I, class T>
 VF_INLINE constexpr const T& at(const slot<I, T>& s) {
   return s.value;
+}
+template <std::size_t I, class Pack>
+  requires requires(Pack few) { few.first.value; }
+VF_INLINE constexpr auto& at(Pack&& few) {
+  if constexpr (I == 0) {
+    return few.first.value;
+  } else if constexpr (I == 1) {
+    return few.second.value;
+  } else {
+    static_assert(I == 2);
+    return few.third.value;
+  }
 }
 
 /// A number as a type, for use as a template argument in a lambda: `at<k>(values)`.

@@ -76,12 +76,12 @@ template <class V, std::size_t... Ks, class... Ps>
 struct walks<V, slots<std::index_sequence<Ks...>, Ps...>> {
   template <class Visit>
   [[gnu::noinline]] static auto fold(const V& v, const Visit& visit) {
-    return visit(v, walks_of<Ps>::fold(static_cast<const slot<Ks, Ps>&>(v.inputs()).value, visit)...);
+    return visit(v, walks_of<Ps>::fold(at<Ks>(v.inputs()), visit)...);
   }
 
   template <class Visit>
   static void leaves(const V& v, const Visit& visit) {
-    (walks_of<Ps>::leaves(static_cast<const slot<Ks, Ps>&>(v.inputs()).value, visit), ...);
+    (walks_of<Ps>::leaves(at<Ks>(v.inputs()), visit), ...);
   }
 };
 
