@@ -46,12 +46,12 @@ struct skip_middles {
   }
 };
 
-/// Arranges cells, given in row-major order, in nested brackets and aligned columns.
+/// Arranges cells, given in row-major order, in nested brackets and aligned columns. `String` is std::string: as a
+/// parameter, it spares files that print nothing.
 template <class String>
 class bracket_layout {
  public:
-  bracket_layout(span_of<const printed_axis> axes, std::vector<String> cells)
-      : axes_(axes), cells_(std::move(cells)) {
+  bracket_layout(span_of<const printed_axis> axes, std::vector<String> cells) : axes_(axes), cells_(std::move(cells)) {
     for (const String& cell : cells_) cell_width_ = greater(cell_width_, cell.size());
     append_block(0);
   }

@@ -109,7 +109,7 @@ struct window_rule {
 /// The window of this shape whose first element is `x[offset]`.
 template <view P, class Border>
 [[gnu::noinline]] auto window(const char* call, P x, const index<rank_v<P>>& shape, const index<rank_v<P>>& offset,
-            const Border& border) {
+                              const Border& border) {
   using mode = mode_of<Border>;
   const auto from = shape_of(x);
   checked_size(call, shape, sizeof(element_t<P>));

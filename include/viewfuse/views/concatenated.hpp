@@ -42,8 +42,7 @@ auto concatenate(const char* call, index_t axis, const First& first, const Rest&
   auto shape = shape_of(first);
   for (auto other : std::array<index<rank_v<First>>, sizeof...(Rest)>{shape_of(rest)...}) {
     other[axis] = shape[axis] = saturating_add(shape[axis], other[axis]);
-    if (other != shape)
-      fail(call, ": shapes ", shape_of(first), spaced(shape_of(rest))..., " differ off axis ", axis);
+    if (other != shape) fail(call, ": shapes ", shape_of(first), spaced(shape_of(rest))..., " differ off axis ", axis);
   }
   checked_size(call, shape, sizeof(element_t<First>));
 
@@ -71,8 +70,7 @@ auto stacked(integer axis, const First& first, const Rest&... rest) {
   const index_t added = detail::checked_axis("stacked", axis, rank_v<First> + 1);
   if constexpr (((rank_v<Rest> == rank_v<First>) && ...)) {  // `concatenate` refuses others
     if (((detail::shape_of(rest) != detail::shape_of(first)) || ...))
-      detail::fail("stacked: shapes ", detail::shape_of(first), detail::spaced(detail::shape_of(rest))...,
-                   " differ");
+      detail::fail("stacked: shapes ", detail::shape_of(first), detail::spaced(detail::shape_of(rest))..., " differ");
   }
   return detail::concatenate("stacked", added, expanded(first, added), expanded(rest, added)...);
 }

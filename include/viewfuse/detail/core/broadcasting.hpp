@@ -2,6 +2,7 @@
 #pragma once
 
 #include <viewfuse/detail/core/coordinate.hpp>
+#include <viewfuse/detail/core/span.hpp>
 
 namespace viewfuse::detail {
 

@@ -1,5 +1,5 @@
-// A growing list. It stands in for std::vector, each type of which takes nvcc a tenth of a second to instantiate and
-// optimise: a single collect needs twenty.
+// A growing list. It stands in for std::vector, of which a single collect would need twenty types, at a cost of seconds
+// of nvcc's time.
 #pragma once
 
 #include <cstddef>
@@ -23,7 +23,7 @@ class list_size {
   [[gnu::noinline]] void* grown(void* items, std::size_t count, std::size_t item_bytes, std::size_t alignment) {
     const std::size_t usual = size_ < least_capacity ? least_capacity : 2 * size_;
     const std::size_t room = count < usual ? usual : count;
-    void* const larger = ::operator new(room * item_bytes, std::align_val_t{alignment});
+    void* const larger = ::operator new(room * item_bytes, at_least_usual(alignment));
     if (items != nullptr) __builtin_memcpy(larger, items, size_ * item_bytes);
     release(items, alignment);
     capacity_ = room;
@@ -31,7 +31,7 @@ class list_size {
   }
 
   [[gnu::noinline]] static void release(void* items, std::size_t alignment) noexcept {
-    if (items != nullptr) ::operator delete(items, std::align_val_t{alignment});
+    if (items != nullptr) ::operator delete(items, at_least_usual(alignment));
   }
 
   std::size_t size_ = 0;
@@ -39,6 +39,11 @@ class list_size {
 
  private:
   static constexpr std::size_t least_capacity = 8;
+
+  /// Bytes may hold any ordinary object, as those from a plain `new` may.
+  static std::align_val_t at_least_usual(std::size_t alignment) {
+    return std::align_val_t{alignment < alignof(std::max_align_t) ? alignof(std::max_align_t) : alignment};
+  }
 };
 
 /// Its members mean what std::vector's do. Items move as plain bytes, so none may point into itself, as a std::string
@@ -66,8 +71,11 @@ class list_of : public list_size {
     other.size_ = other.capacity_ = 0;
   }
   [[gnu::noinline]] list_of& operator=(list_of other) noexcept {
-    this->~list_of();
-    return *new (this) list_of(std::move(other));
+    std::swap<list_size>(*this, other);
+    T* const old = items_;
+    items_ = other.items_;
+    other.items_ = old;
+    return *this;
   }
   ~list_of() {
     if constexpr (!std::is_trivially_destructible_v<T>) clear();

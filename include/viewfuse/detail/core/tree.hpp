@@ -31,7 +31,7 @@ decltype(auto) parent_refs(const V& v) {
 }
 
 /// The walks are members of a class that knows the parents' types, so that each costs the compiler one function a node.
-/// This one is for leaves and users' wrappers.
+/// `Inputs` is the pack of one of the library's own nodes, and void for leaves and users' wrappers.
 template <class V, class Inputs = void>
 struct walks;
 
@@ -64,7 +64,8 @@ struct walks<V> {
   template <class Visit>
   static void leaves(const V& v, const Visit& visit) {
     if constexpr (has_parent_v<V>) {
-      hana::unpack(parent_refs(v), [&]<class... Ps>(const Ps&... parents) { (walks_of<Ps>::leaves(parents, visit), ...); });
+      hana::unpack(parent_refs(v),
+                   [&]<class... Ps>(const Ps&... parents) { (walks_of<Ps>::leaves(parents, visit), ...); });
     } else {
       visit(v);
     }
@@ -74,6 +75,7 @@ struct walks<V> {
 /// The library's own nodes need no Hana sequence.
 template <class V, std::size_t... Ks, class... Ps>
 struct walks<V, slots<std::index_sequence<Ks...>, Ps...>> {
+  /// Out of line, so that equal subtrees share their code.
   template <class Visit>
   [[gnu::noinline]] static auto fold(const V& v, const Visit& visit) {
     return visit(v, walks_of<Ps>::fold(at<Ks>(v.inputs()), visit)...);

@@ -33,8 +33,7 @@ void assign_by_elements(const job<host, Destination, Source>& j, stream /*on*/) 
 
 /// Null for one element at a time.
 template <class Destination, class Source>
-shared_plan<cpu_plan> plan_for(const job<host, Destination, Source>& /*job*/, const outline& o,
-                                         bool /*in_place*/) {
+shared_plan<cpu_plan> plan_for(const job<host, Destination, Source>& /*job*/, const outline& o, bool /*in_place*/) {
   const cpu::tuning limits;
   const auto planner = cpu_planner_for<job<host, Destination, Source>>(o, limits);
   return planner != nullptr ? remembered(o, {}, planner, limits) : nullptr;

@@ -69,8 +69,8 @@ void assign_by_elements(const job<device, Destination, Source>& j, stream on) {
 
 /// Null for one element at a time.
 template <class Destination, class Source>
-shared_plan<gpu_plan> plan_for(const job<device, Destination, Source>& /*job*/,
-                                         [[maybe_unused]] const outline& o, [[maybe_unused]] bool in_place) {
+shared_plan<gpu_plan> plan_for(const job<device, Destination, Source>& /*job*/, [[maybe_unused]] const outline& o,
+                               [[maybe_unused]] bool in_place) {
   using job_type = job<device, Destination, Source>;
   using kernels = gpu_kernels_for<job_type>;
   if constexpr (kernels::any) {

@@ -10,7 +10,7 @@ namespace viewfuse::detail {
 /// A map from the job's indices into one source. A destination's is one too.
 struct read {
   int source;                           ///< among the job's
-  list_of<bounded_sum> coordinates;  ///< in the source's own axes, and always inside it
+  list_of<bounded_sum> coordinates;     ///< in the source's own axes, and always inside it
   bounded_sum offset;                   ///< in bytes from the source's element 0; of a counter, the value
   fill_mask guards;                     ///< where any of these is marked, a fill hides the read
 };

@@ -173,7 +173,8 @@ class shared_plan {
 /// `make(o, arguments...)`, which must depend on nothing but the job's signature and `context`.
 template <class Plan, class... Arguments>
 [[gnu::noinline]] shared_plan<Plan> remembered(const outline& o, std::initializer_list<index_t> context,
-                             Plan (*make)(const outline&, const Arguments&...), const Arguments&... arguments) {
+                                               Plan (*make)(const outline&, const Arguments&...),
+                                               const Arguments&... arguments) {
   signature key(o, reinterpret_cast<index_t>(make), context);
   plan_memory::any_plan plan = plan_memory::find(key);
   if (!plan) {

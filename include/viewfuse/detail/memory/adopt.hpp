@@ -31,14 +31,17 @@ storage adopt_for_gpu(Release release) {
   const context& current = context::current();
   janitor::get();  // a destructor could not report that its thread failed to start
   struct adopted final : block {
-    adopted(Release&& how, const context& made_in) : release(std::move(how)), home(made_in) {}
+    adopted(Release&& given, const context& made_in) : releaser(std::move(given)), home(made_in) {}
+
+    /// The first drop lends the block to `release`, and the second ends it.
     void drop() noexcept override {
       if (std::exchange(is_released, true)) return delete this;
       fault_ledger::forget(span());
-      Release(std::move(release))(shared<block>(this), home);
+      Release last_call = std::move(releaser);
+      last_call(shared<block>(this), home);
     }
 
-    Release release;
+    Release releaser;
     const context& home;
     bool is_released = false;
   };
@@ -85,8 +88,8 @@ inline bool await_idle(const block& b, const context& home) noexcept try {
 template <class Space>
 storage adopt_import(const byte_range& span, std::shared_ptr<void> owner, stream on) {
   if (is_capturing(on)) fail("cannot import while the stream is capturing: do so before the capture");
-  storage made = adopt_for_gpu<Space>(
-      [owner = std::move(owner)](const shared<block>& dropped, const context& home) mutable {
+  storage made =
+      adopt_for_gpu<Space>([owner = std::move(owner)](const shared<block>& dropped, const context& home) mutable {
         if (await_idle(*dropped, home)) return owner.reset();
         janitor::get().hand_over([dropped, owner = std::move(owner), &home] { await_idle(*dropped, home); });
       });

@@ -21,7 +21,8 @@ class array : public detail::view_interface<array<T, R, Space>, R, Space> {
   }
 
   template <integer_list Shape>
-  [[gnu::noinline]] array(const Shape& shape, uninitialized_t /*tag*/, stream on = {}) : shape_(detail::to_index<R>(shape)) {
+  [[gnu::noinline]] array(const Shape& shape, uninitialized_t /*tag*/, stream on = {})
+      : shape_(detail::to_index<R>(shape)) {
     const index_t count = detail::checked_size(name(), shape_, sizeof(T));
     storage_ = detail::memory<Space>::allocate(count * sizeof(T), alignof(T), on);
     data_ = static_cast<T*>(storage_.get()->data);

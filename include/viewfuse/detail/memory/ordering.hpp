@@ -51,7 +51,8 @@ inline void note_access(block& b, access kind, const shared<mark>& end) {
     return;
   }
   // Streams come and go. Sweeping only when the list is full keeps the cost of a read constant.
-  if (b.reads.size() == b.reads.capacity()) b.reads.erase_if([](const shared<mark>& read) { return read->is_reached(); });
+  if (b.reads.size() == b.reads.capacity())
+    b.reads.erase_if([](const shared<mark>& read) { return read->is_reached(); });
   b.reads.push_back(end);
 }
 

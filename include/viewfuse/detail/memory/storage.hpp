@@ -46,7 +46,9 @@ class storage {
     block_ = std::move(other.block_);
     return *this;
   }
-  [[gnu::noinline]] ~storage() { *static_cast<volatile std::uintptr_t*>(&seal_) = 0; }  // a plain store would be optimised away
+  [[gnu::noinline]] ~storage() {
+    *static_cast<volatile std::uintptr_t*>(&seal_) = 0;
+  }  // a plain store would be optimised away
 
   [[nodiscard]] block* get() const { return block_.get(); }
 
