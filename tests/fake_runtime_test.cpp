@@ -4,6 +4,8 @@
 
 #ifdef VF_HAS_CUDA_RUNTIME
 #include <map>
+#include <memory>
+#include <viewfuse/detail/memory/adopt.hpp>
 
 namespace {
 
@@ -239,6 +241,19 @@ TEST_F(on_fake_runtime, a_refused_allocation_is_tried_again_after_a_trim) {
   fake.refusals = 2;
   EXPECT_ERROR(make(), "out of device memory");
   EXPECT_EQ(make().size(), 4);
+}
+
+TEST_F(on_fake_runtime, an_import_is_let_go_by_its_last_user_after_a_wait) {
+  auto owner = std::make_shared<int>();
+  const std::weak_ptr<int> watched = owner;
+  const auto span = vf::detail::bytes_at(owner.get(), sizeof(int));
+  auto first = vf::detail::adopt_import<vf::device>(span, std::move(owner), numbered<cudaStream_t>(2));
+  auto second = first;
+  first = {};
+  EXPECT_FALSE(watched.expired());
+  second = {};
+  EXPECT_TRUE(watched.expired());
+  EXPECT_THAT(calls(), ElementsAre("wait for an event"));
 }
 
 }  // namespace

@@ -85,7 +85,7 @@ template <class... Parts>
 
 /// The parts are values, so that literals of all lengths share an instance.
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(Parts... parts) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(Parts... parts) {  // NOLINT(performance-unnecessary-value-param)
   message joined;
   (joined.add(parts), ...);
   joined.raise();

@@ -79,7 +79,7 @@ class list_of : public list_size {
   }
   ~list_of() {
     if constexpr (!std::is_trivially_destructible_v<T>) clear();
-    release(items_, alignof(T));
+    release(static_cast<void*>(items_), alignof(T));
   }
 
   operator std::vector<T>() const { return {begin(), end()}; }  // NOLINT(google-explicit-constructor)
@@ -102,12 +102,12 @@ class list_of : public list_size {
   }
 
   void reserve(std::size_t count) {
-    if (count > capacity_) items_ = static_cast<T*>(grown(items_, count, sizeof(T), alignof(T)));
+    if (count > capacity_) items_ = static_cast<T*>(grown(static_cast<void*>(items_), count, sizeof(T), alignof(T)));
   }
 
   void push_back(T item) {
     reserve(size_ + 1);
-    new (items_ + size_++) T(std::move(item));
+    new (static_cast<void*>(items_ + size_++)) T(std::move(item));
   }
 
   /// No argument may lie in this list.
@@ -121,7 +121,7 @@ class list_of : public list_size {
   void pop_back() { items_[--size_].~T(); }
 
   [[gnu::noinline]] void clear() {
-    while (size_ > 0) items_[--size_].~T();
+    while (size_ > 0) pop_back();
   }
 
   /// Adds value-initialised items. Needs `count >= size()`.

@@ -7,6 +7,7 @@
 #include <viewfuse/detail/core/bytes.hpp>
 #include <viewfuse/detail/core/remap.hpp>
 #include <viewfuse/detail/core/tree.hpp>
+#include <viewfuse/detail/core/zip.hpp>
 #include <viewfuse/detail/memory/array.hpp>
 
 namespace viewfuse::detail {
