@@ -92,6 +92,7 @@ class list_of : public list_size {
   [[nodiscard]] const T* end() const { return items_ + size_; }
   T& operator[](std::size_t k) { return items_[k]; }
   const T& operator[](std::size_t k) const { return items_[k]; }
+  [[nodiscard]] const T& front() const { return items_[0]; }
   [[nodiscard]] T& back() { return items_[size_ - 1]; }
   [[nodiscard]] const T& back() const { return items_[size_ - 1]; }
 
