@@ -18,8 +18,8 @@ struct slots;
 template <std::size_t... Is, class... Ts>
 struct slots<std::index_sequence<Is...>, Ts...> : slot<Is, Ts>... {};
 
-// Nearly every node has one parent or two. These hold them as members, as nvcc's time on a constant doubles with each
-// level of bases within members, and a filter of 27 terms is 27 levels deep.
+// For each level at which packs with base classes nest, nvcc takes twice as long: minutes for a sum of 25 views. So
+// those of operators' operands have members instead.
 template <class A>
 struct slots<std::index_sequence<0>, A> {
   slot<0, A> first;
@@ -28,6 +28,12 @@ template <class A, class B>
 struct slots<std::index_sequence<0, 1>, A, B> {
   slot<0, A> first;
   slot<1, B> second;
+};
+template <class A, class B, class C>
+struct slots<std::index_sequence<0, 1, 2>, A, B, C> {
+  slot<0, A> first;
+  slot<1, B> second;
+  slot<2, C> third;
 };
 
 template <class... Ts>
@@ -41,14 +47,16 @@ template <std::size_t I, class T>
 VF_INLINE constexpr const T& at(const slot<I, T>& s) {
   return s.value;
 }
-
-template <std::size_t I, class Slots>
-  requires requires(Slots& s) { s.first.value; }
-VF_INLINE constexpr auto& at(Slots& s) {
+template <std::size_t I, class Pack>
+  requires requires(Pack few) { few.first.value; }
+VF_INLINE constexpr auto& at(Pack&& few) {
   if constexpr (I == 0) {
-    return s.first.value;
+    return few.first.value;
+  } else if constexpr (I == 1) {
+    return few.second.value;
   } else {
-    return s.second.value;
+    static_assert(I == 2);
+    return few.third.value;
   }
 }
 

@@ -8,7 +8,7 @@
 
 namespace viewfuse::detail {
 
-inline bool is_capturing(stream on) {
+[[gnu::noinline]] inline bool is_capturing(stream on) {
   if (on.is_legacy()) return false;
   cudaStreamCaptureStatus status{};
   check(cudaStreamIsCapturing(on.get(), &status), "asking whether a stream is capturing");
@@ -31,7 +31,7 @@ struct stream_id {
   static constexpr unsigned long long legacy = ~0ULL;
 
   /// `on` is in the current context, and is not capturing.
-  static stream_id of(stream on) {
+  [[gnu::noinline]] static stream_id of(stream on) {
     stream_id id{&context::current()};
     if (!on.is_legacy()) check(cudaStreamGetId(on.get(), &id.number), "identifying a stream");
     return id;
@@ -43,28 +43,26 @@ struct stream_id {
 ///
 /// A program that keeps to the legacy stream records no events: its calls share one mark, whose event is recorded only
 /// if somebody waits for it. That stream cannot be destroyed meanwhile.
-class mark {
+class mark final : public counted {
  public:
   const stream_id place;
 
   explicit mark(const stream_id& id) : place(id) {}
-  mark(const mark&) = delete;
-  mark& operator=(const mark&) = delete;
-  ~mark() {
+  [[gnu::noinline]] ~mark() override {
     if (event_ == nullptr) return;
-    const std::scoped_lock lock(place.home->mutex);
+    const scoped_lock lock(place.home->mutex);
     place.home->spare_events.push_back(event_);
   }
 
   /// Marks the present end of a stream. Only a mark that is `polled` is sure to be seen as reached without a wait.
-  [[gnu::noinline]] static std::shared_ptr<mark> end_of(stream on, const stream_id& id, bool polled = false) {
+  [[gnu::noinline]] static shared<mark> end_of(stream on, const stream_id& id, bool polled = false) {
     context& home = *id.home;
-    std::shared_ptr<mark> made;  // it outlives the lock, which its destructor takes
-    const std::scoped_lock lock(home.mutex);
+    shared<mark> made;  // it outlives the lock, which its destructor takes
+    const scoped_lock lock(home.mutex);
     home.has_other_streams |= !on.is_legacy();
     const bool is_shared = !home.has_other_streams && !polled;
     if (is_shared && home.legacy_mark) return home.legacy_mark;
-    made = std::make_shared<mark>(id);
+    made = shared<mark>(new mark(id));
     if (is_shared) {
       home.legacy_mark = made;
     } else {
@@ -74,19 +72,19 @@ class mark {
   }
 
   /// Waits for a stream on the host.
-  static void finish(stream on, const char* doing) {
-    std::shared_ptr<mark> shared;
+  [[gnu::noinline]] static void finish(stream on, const char* doing) {
+    shared<mark> finished;
     if (on.is_legacy()) {
       context& home = context::current();
-      const std::scoped_lock lock(home.mutex);
-      shared.swap(home.legacy_mark);
+      const scoped_lock lock(home.mutex);
+      finished = std::move(home.legacy_mark);
     }
     const relaxed_capture relaxed;
     check(cudaStreamSynchronize(on.get()), doing);
-    if (shared) shared->reached_ = true;
+    if (finished) finished->reached_ = true;
   }
 
-  [[nodiscard]] bool is_reached() {
+  [[nodiscard, gnu::noinline]] bool is_reached() {
     if (!is_known_reached() && event_ != nullptr) {
       const relaxed_capture relaxed;
       reached_ = cudaEventQuery(event_) == cudaSuccess;
@@ -100,7 +98,7 @@ class mark {
   }
 
   /// Makes later work on a stream wait for this mark.
-  void hold_back(stream on, const stream_id& id) {
+  [[gnu::noinline]] void hold_back(stream on, const stream_id& id) {
     if (id != place && !is_known_reached()) check(cudaStreamWaitEvent(on.get(), event()), "waiting for another stream");
   }
 
@@ -114,14 +112,14 @@ class mark {
   }
 
  private:
-  bool is_known_reached() {
+  [[gnu::noinline]] bool is_known_reached() {
     if (!reached_ && !place.home->is_alive()) reached_ = true;
     return reached_;
   }
 
   /// The context is current, and locked.
   void record(stream on) {
-    std::vector<cudaEvent_t>& spares = place.home->spare_events;
+    list_of<cudaEvent_t>& spares = place.home->spare_events;
     if (spares.empty()) {
       cudaEvent_t made = nullptr;
       check(cudaEventCreateWithFlags(&made, cudaEventDisableTiming), "making an event");
@@ -135,9 +133,9 @@ class mark {
   [[gnu::cold]] void record_late() {
     const context::entered inside(*place.home);
     if (legacy_stream_is_barred()) fail("cannot wait for the legacy stream while a blocking stream is capturing");
-    const std::scoped_lock lock(place.home->mutex);
+    const scoped_lock lock(place.home->mutex);
     if (event_ == nullptr) record({});
-    if (place.home->legacy_mark.get() == this) place.home->legacy_mark.reset();  // the caller shares it still
+    if (place.home->legacy_mark.get() == this) place.home->legacy_mark = nullptr;  // the caller shares it still
   }
 
   cudaEvent_t event() {

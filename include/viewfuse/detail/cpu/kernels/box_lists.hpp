@@ -1,7 +1,6 @@
 // Lists where a box lies in a channel.
 #pragma once
 
-#include <vector>
 #include <viewfuse/detail/cpu/plan/route.hpp>
 
 namespace viewfuse::detail::cpu {
@@ -12,12 +11,12 @@ class table {
  public:
   /// Keeps the items that were there.
   T* reserve(index_t count) {
-    if (count > std::ssize(items_)) items_.resize(count + count / 2);
+    if (count > std::ssize(items_)) items_.grow_to(count + count / 2);
     return items_.data();
   }
 
  private:
-  std::vector<T> items_;
+  list_of<T> items_;
 };
 
 /// Where a position of some axes is in a channel.

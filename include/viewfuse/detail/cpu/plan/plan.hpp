@@ -26,8 +26,8 @@ struct cpu_plan {
   mark_meanings marks{};
 
   // For boxes.
-  std::vector<cpu::route> routes{};  ///< of each output, of each distinct read, and last of the fills
-  std::vector<int> route_of{};       ///< each channel
+  list_of<cpu::route> routes{};  ///< of each output, of each distinct read, and last of the fills
+  list_of<int> route_of{};       ///< each channel
   cpu::box_grid<> grid{};
 
   // For runs.
@@ -47,7 +47,8 @@ inline bool crosses_lines(const layout& l, const folded_axis& fastest) {
 }
 
 /// Channels that make the same read share a route, and so one copy of each box.
-VF_PLANNER inline cpu_plan plan_boxes(const layout& l, const cpu::tuning& limits) {
+template <class = on_demand>
+VF_PLANNER cpu_plan plan_boxes(const layout& l, const cpu::tuning& limits) {
   const folded_axes axes = l.merged_axes();
   cpu_plan plan{cpu_plan::boxes, "every operand is close to contiguous along the destination's fastest axis",
                 crosses_lines(l, axes[0]), cpu::choices(limits, l), mark_meanings(l)};
