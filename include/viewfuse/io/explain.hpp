@@ -106,7 +106,8 @@ auto plan_as_collect_does(const Job& j, const outline& o) {
 #ifdef VF_HAS_CUDA_RUNTIME
     if constexpr (std::same_as<typename Job::where, device>) gpu = current_traits();
 #endif
-    return repays_gpu_planning<Job>(o) ? plan_on_gpu(j, o, false, gpu) : gpu_plan{gpu_plan::elements, why_unplanned<Job>};
+    return repays_gpu_planning<Job>(o) ? plan_on_gpu(j, o, false, gpu)
+                                       : gpu_plan{gpu_plan::elements, why_unplanned<Job>};
   }
 }
 
@@ -133,8 +134,8 @@ std::string explain(const V& v) {
     const bool is_folded = plan.locator.is_folded();
     out += detail::describe_fold(detail::layout_maker::of(outline, is_folded ? detail::folder::max_pieces : 0));
   }
-  out += detail::text(std::same_as<where, device> ? "GPU:    " : "CPU:    ", detail::describe(plan), "\nwhy:    ",
-                      plan.reason, "\n");
+  out += detail::text(std::same_as<where, device> ? "GPU:    " : "CPU:    ", detail::describe(plan),
+                      "\nwhy:    ", plan.reason, "\n");
   return out;
 }
 

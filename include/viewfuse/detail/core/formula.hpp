@@ -41,7 +41,7 @@ struct step {
   enum kind : std::uint8_t {
     quotient,  ///< `a / b` rounded down, where b is a positive constant
     clamp,     ///< `a` held within `range`; where that changes it, the bits in `marks` are set
-    check,     ///< the same, but a change is an error; b is the extent to name in it
+    checked,   ///< the same, but a change is an error; b is the extent to name in it
     gate,      ///< `a < 0 ? b : 0`
     product,   ///< `a * b`
     lookup,    ///< the position that array of indices number b holds at row-major position `a`

@@ -165,7 +165,7 @@ class formula_builder {
     made_.checker = call;
     const interval limits{0, extent - 1};
     if (limits.holds(a.range)) return a;
-    return add_step(step::check, a.value, {extent}, held_within(a.range, limits));
+    return add_step(step::checked, a.value, {extent}, held_within(a.range, limits));
   }
 
   [[gnu::noinline]] bounded_sum add_step(step::kind operation, const linear_sum& a, const linear_sum& b,

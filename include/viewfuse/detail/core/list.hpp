@@ -7,7 +7,6 @@
 #include <new>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace viewfuse::detail {
 
@@ -81,8 +80,6 @@ class list_of : public list_size {
     if constexpr (!std::is_trivially_destructible_v<T>) clear();
     release(static_cast<void*>(items_), alignof(T));
   }
-
-  operator std::vector<T>() const { return {begin(), end()}; }  // NOLINT(google-explicit-constructor)
 
   [[nodiscard]] T* data() { return items_; }
   [[nodiscard]] const T* data() const { return items_; }

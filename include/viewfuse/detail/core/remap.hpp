@@ -68,8 +68,7 @@ const Rule& users_part(const filling<Rule, Fill, by_user>& rule) {
 
 /// Whether a rule has such a part, or is a kernel's copy of one that has.
 template <class Rule>
-concept is_users_rule =
-    requires(const Rule& rule) { users_part(rule); } || requires { typename Rule::original; };
+concept is_users_rule = requires(const Rule& rule) { users_part(rule); } || requires { typename Rule::original; };
 
 template <class Rule>
 constexpr int bends_of() {

@@ -29,12 +29,12 @@ struct tile_tuning {
 /// A tile's time beyond that of a copy, as a share of it, is a sum of these weights, each times one feature of the
 /// tile. They are fitted to timings of random chains; benchmarks/fit_tiles.py refits them.
 struct tile_cost_weights {
-  double read_range = 23;        ///< over the bytes of each range that is read
-  double unused_reads = 0.2;     ///< times the bytes read for each one used
-  double joined_seam = 8;        ///< over the bytes of a row, if rows share sectors and write them whole
-  double split_seam = 44;        ///< the same, if they write them in part
-  double row_streams = 0.1;      ///< memory serves a stream a row more slowly than one stream
-  double written_range = 5;      ///< over the bytes of each range that is written
+  double read_range = 23;         ///< over the bytes of each range that is read
+  double unused_reads = 0.2;      ///< times the bytes read for each one used
+  double joined_seam = 8;         ///< over the bytes of a row, if rows share sectors and write them whole
+  double split_seam = 44;         ///< the same, if they write them in part
+  double row_streams = 0.1;       ///< memory serves a stream a row more slowly than one stream
+  double written_range = 5;       ///< over the bytes of each range that is written
   double scattered_writes = 0.8;  ///< if a tile's rows are not the destination's unbroken ranges
   // These count work, and are over the bytes of a tile.
   double octet_cell = 0.11;
@@ -55,8 +55,8 @@ struct walk_tuning {
   index_t stencil_moves = 32;  ///< each walk starts by reading its stencil's whole depth
   double folded_locating = 3;  ///< costs as much as so many moves
   double formula_locating = 12;
-  double reread_byte = 0.3;   ///< a byte from L2 costs this share of one from memory
-  index_t stencil_rows = 8;   ///< of a block, along a third axis that a stencil reaches along
+  double reread_byte = 0.3;    ///< a byte from L2 costs this share of one from memory
+  index_t stencil_rows = 8;    ///< of a block, along a third axis that a stencil reaches along
   index_t prefetch_moves = 6;  ///< ahead of a thread
 };
 

@@ -56,7 +56,7 @@ class substitution {
     for (const linear_sum& offset : a.offsets) use(offset);
     for (index_t v = a.steps.variables() - 1; v >= a.steps.rank(); --v) {
       const step& s = a.steps.step_of(v);
-      if ((s.marks & noticed) != 0 || s.operation == step::check || s.operation == step::lookup) ++uses[v];
+      if ((s.marks & noticed) != 0 || s.operation == step::checked || s.operation == step::lookup) ++uses[v];
       if (uses[v] == 0) continue;
       use(s.a);
       use(s.b);
@@ -79,7 +79,7 @@ class substitution {
     switch (s.operation) {
       case step::quotient: return within_old_range(builder_.floor_quotient(a, s.b.constant));
       case step::clamp: return builder_.clamp(a, s.range, s.marks & noticed);
-      case step::check: return within_old_range(builder_.check(old_.steps.checker, a, s.b.constant));
+      case step::checked: return within_old_range(builder_.check(old_.steps.checker, a, s.b.constant));
       case step::gate: return within_old_range(builder_.gate(a, b));
       case step::product: return within_old_range(builder_.product(a, b));
       default: return builder_.add_step(s.operation, a.value, b.value, s.range);

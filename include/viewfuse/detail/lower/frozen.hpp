@@ -42,7 +42,8 @@ struct tabled_rule {
 template <class Where, std::size_t R, class Rule, class Old, class Parent, class Collect>
 auto with_tabled_rule(const remap<R, Rule, Old>& node, const Parent& parent, const Collect& collect) {
   using rule = std::remove_cvref_t<decltype(index_rule(node.rule()))>;
-  const auto table = collect(tabulated(node.shape(), rule_by_integers<rule, rank_v<Old>, Where>{index_rule(node.rule())}));
+  const auto table =
+      collect(tabulated(node.shape(), rule_by_integers<rule, rank_v<Old>, Where>{index_rule(node.rule())}));
   using tabled = tabled_rule<std::remove_const_t<decltype(table)>>;
   if constexpr (has_fill<Rule>) {
     return remap(node.shape(), filling<tabled, element_t<Old>, by_user>{{}, {table}, node.rule().fill}, parent);

@@ -71,10 +71,11 @@ VF_OUTLINED auto shared_value_at(const remap<R, Rule, Parents...>& node, index<R
 }
 
 template <class Where, class F, class... Parents>
-VF_INLINE auto shared_value_at(const zip<F, Parents...>& node, [[maybe_unused]] const index<widest_rank<Parents...>>& i) {
+VF_INLINE auto shared_value_at(const zip<F, Parents...>& node,
+                               [[maybe_unused]] const index<widest_rank<Parents...>>& i) {
   return with_numbers<sizeof...(Parents)>([&](auto... k) -> element_t<zip<F, Parents...>> {
-    return call<Where>(node.functor(), as_constant(shared_value_at<Where>(
-                                           at<k>(node.inputs()), node.template source_of<Where, k>(i)))...);
+    return call<Where>(node.functor(), as_constant(shared_value_at<Where>(at<k>(node.inputs()),
+                                                                          node.template source_of<Where, k>(i)))...);
   });
 }
 

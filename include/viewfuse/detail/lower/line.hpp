@@ -87,7 +87,7 @@ class line_evaluator {
     const line inside = clamp(a, s.range);
     if (inside.value == a.value) return inside;
     if ((s.depends & ~watched) == 0) filled |= s.marks;
-    if (s.operation == step::check) data.report(a.value, b.value);
+    if (s.operation == step::checked) data.report(a.value, b.value);
     return inside;
   }
 

@@ -56,10 +56,9 @@ template <class Job>
 auto data_of([[maybe_unused]] const Job& j, const outline& o) {
   const range_guard guard = o.guard != nullptr ? *o.guard : range_guard{};
   if constexpr (Job::looks_up) {
-    return hana::unpack(walk(j.source, lookup_lister<typename Job::where>{}),
-                        [&]<class... Lookups>(const Lookups&... lookups) {
-                          return formula_data<Lookups...>{{{lookups}...}, guard};
-                        });
+    return hana::unpack(
+        walk(j.source, lookup_lister<typename Job::where>{}),
+        [&]<class... Lookups>(const Lookups&... lookups) { return formula_data<Lookups...>{{{lookups}...}, guard}; });
   } else {
     return formula_data<>{{}, guard};
   }

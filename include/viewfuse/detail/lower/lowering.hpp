@@ -9,10 +9,10 @@ namespace viewfuse::detail {
 
 /// A map from the job's indices into one source. A destination's is one too.
 struct read {
-  int source;                           ///< among the job's
-  list_of<bounded_sum> coordinates;     ///< in the source's own axes, and always inside it
-  bounded_sum offset;                   ///< in bytes from the source's element 0; of a counter, the value
-  fill_mask guards;                     ///< where any of these is marked, a fill hides the read
+  int source;                        ///< among the job's
+  list_of<bounded_sum> coordinates;  ///< in the source's own axes, and always inside it
+  bounded_sum offset;                ///< in bytes from the source's element 0; of a counter, the value
+  fill_mask guards;                  ///< where any of these is marked, a fill hides the read
 };
 
 /// A leaf of the destination or the source.
@@ -135,7 +135,8 @@ class lowering {
   VF_PLANNER void land_opaquely(int number, span_of<const term> i, span_of<term> landed) {
     const outline_node& node = outline_.nodes[number];
     const auto is_equal = [&](const outline_node& other) {
-      return other.rule_type == node.rule_type && same_items(other.shape, node.shape) && same_items(other.rule, node.rule);
+      return other.rule_type == node.rule_type && same_items(other.shape, node.shape) &&
+             same_items(other.rule, node.rule);
     };
     index_t first_equal = 0;
     while (!is_equal(outline_.nodes[first_equal])) ++first_equal;
@@ -169,7 +170,8 @@ class lowering {
     for (const int known : made_.sources) {
       const outline_node& other = outline_.nodes[known];
       const bool same_elements = other.address == leaf.address && other.element_bytes == leaf.element_bytes;
-      if (same_elements && same_items(other.shape, leaf.shape) && same_items(strides_of(other), strides_of(leaf))) return source;
+      if (same_elements && same_items(other.shape, leaf.shape) && same_items(strides_of(other), strides_of(leaf)))
+        return source;
       ++source;
     }
     made_.sources.push_back(number);

@@ -23,7 +23,8 @@ struct lookup_request {
   [[nodiscard]] term record(span_of<const term> i) const {
     const index_t unused_axes = i.size() - shape.size();
     term position = 0;
-    for (index_t k = 0; k < shape.size(); ++k) position = position * shape[k] + (shape[k] == 1 ? 0 : i[unused_axes + k]);
+    for (index_t k = 0; k < shape.size(); ++k)
+      position = position * shape[k] + (shape[k] == 1 ? 0 : i[unused_axes + k]);
     return {builder, builder.add_step(step::lookup, position.sum().value, {number}, positions)};
   }
 };

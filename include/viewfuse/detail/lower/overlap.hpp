@@ -131,7 +131,8 @@ VF_PLANNER inline overlap classify_overlap(const outline& o) {
     for (const outline_node& leaf : o.source_nodes()) {
       if (leaf.role != outline_node::memory || geometry.is_channel(leaf)) continue;
       index_t common = 0;
-      for (index_t k = 0; k < leaf.shape.size(); ++k) common = std::gcd(common, leaf.shape[k] > 1 ? leaf.strides[k] : 0);
+      for (index_t k = 0; k < leaf.shape.size(); ++k)
+        common = std::gcd(common, leaf.shape[k] > 1 ? leaf.strides[k] : 0);
       const interval offsets{leaf.span.begin - leaf.address, leaf.span.end - leaf.element_bytes - leaf.address};
       if (written.meets({leaf, offsets, 0, common})) return overlap::unknown;
     }

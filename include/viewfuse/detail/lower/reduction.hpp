@@ -70,19 +70,23 @@ VF_PLANNER reduction_plan<Pass> plan_reduction(const outline& o) {
   const layout l = layout_maker::of(o, reduction_locator<C>::capacity);
   if (l.obstacle != nullptr || !(l.folded.exact || packed_formula<C>::fits(l.addresses))) return {};
   const index_t lead = l.lead();
-  const auto is_reduced = [&](const folded_axis& a) { return l.addresses.steps.factor_of(l.addresses.offsets[0], a.id) == 0; };
+  const auto is_reduced = [&](const folded_axis& a) {
+    return l.addresses.steps.factor_of(l.addresses.offsets[0], a.id) == 0;
+  };
 
   folded_axes all = l.folded.axes;
   sort_by_slope(all, lead, unbounded);
   folded_axes reduced;
   folded_axes kept;
-  for (const folded_axis& a : all) (is_reduced(a) ? reduced : kept).push_back(l.folded.exact ? straightened(a, lead) : a);
+  for (const folded_axis& a : all)
+    (is_reduced(a) ? reduced : kept).push_back(l.folded.exact ? straightened(a, lead) : a);
   if (l.folded.exact) {
     reduced = merged(reduced, l.guards);
     kept = merged(kept, l.guards);
   }
   const reduction_axes axes{axis_group(reduced), axis_group(kept, count_pieces(reduced)), is_reduced(all[0])};
-  return {true, Pass(axes), mark_meanings(l), stored_locator::of<C, reduction_locator<C>, MayNotFold>(l, reduced, kept)};
+  return {true, Pass(axes), mark_meanings(l),
+          stored_locator::of<C, reduction_locator<C>, MayNotFold>(l, reduced, kept)};
 }
 
 }  // namespace viewfuse::detail

@@ -8,8 +8,8 @@ namespace viewfuse::detail {
 
 /// The part of a plan that says what the marks of its locator mean.
 struct mark_meanings {
-  std::vector<fill_mask> guards;  ///< of each channel
-  std::vector<fill_mask> fills;   ///< of each fill
+  list_of<fill_mask> guards;  ///< of each channel
+  list_of<fill_mask> fills;   ///< of each fill
 
   mark_meanings() = default;
   explicit mark_meanings(const layout& l) : guards(l.guards), fills(l.fill_marks) {}

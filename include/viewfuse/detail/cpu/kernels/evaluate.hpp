@@ -157,7 +157,11 @@ class erased_task {
 
   template <class Task>
   erased_task(const Task& task, instruction_set set)
-      : only_moves(Task::only_moves), outputs(Task::outputs), task_(&task), evaluate_(evaluate_kernel<Task>::evaluate), set_(set) {}
+      : only_moves(Task::only_moves),
+        outputs(Task::outputs),
+        task_(&task),
+        evaluate_(evaluate_kernel<Task>::evaluate),
+        set_(set) {}
 
   /// Does a series of elements of dense arrays, one at each channel's address. Outputs must not overlap inputs. A
   /// task that only moves is asked only for one element of a fill.

@@ -12,7 +12,8 @@ inline constexpr index_t max_masked_period = 8;  ///< bytes; longer ones are pai
 
 /// Does the start of `paint`'s range through a mask, many short periods to a vector, and returns where it stopped.
 template <class = on_demand>
-index_t paint_through_mask(const byte_range& range, index_t length, index_t period, const any_element& value, index_t size) {
+index_t paint_through_mask(const byte_range& range, index_t length, index_t period, const any_element& value,
+                           index_t size) {
   using bytes = simd<std::uint8_t, 16>;
   index<max_masked_period * bytes::lanes, char> kept;
   index<max_masked_period * bytes::lanes, char> painted;

@@ -60,9 +60,7 @@ class cpu_reducer {
     }
   }
 
-  [[nodiscard]] place<Task::channel_count> locate(index_t flat) const {
-    return locate_run(locator_, pass_.axes, flat);
-  }
+  [[nodiscard]] place<Task::channel_count> locate(index_t flat) const { return locate_run(locator_, pass_.axes, flat); }
 
   template <bool Fresh>
   void add_row(index_t flat, index_t count, accumulator* totals) const {

@@ -23,7 +23,8 @@ struct box {
   }
 };
 
-/// A piece of one channel: positions [begin, end) of an axis. The first adds `offset` to a channel, and each one after it `slope` more.
+/// A piece of one channel: positions [begin, end) of an axis. The first adds `offset` to a channel, and each one after
+/// it `slope` more.
 struct leg {
   index_t begin;
   index_t end;

@@ -30,9 +30,9 @@ struct shuffle_program {
   index_t rounds_a_batch;  ///< between reports to a `lookahead`
   bool copies;             ///< the bytes are already in order, so there are no steps
   list_of<step> steps;
-  list_of<output> outputs;       ///< the last first, as it may spill into the next round
-  list_of<index_t> sources;      ///< of each byte of a round
-  byte_range reach;              ///< of a round's loads
+  list_of<output> outputs;   ///< the last first, as it may spill into the next round
+  list_of<index_t> sources;  ///< of each byte of a round
+  byte_range reach;          ///< of a round's loads
 
   shuffle_program(span_of<const spot> cell, index_t element_size, index_t cell_step, int width) : slope(cell_step) {
     const index_t cell_bytes = cell.size() * element_size;

@@ -131,8 +131,10 @@ class prefetcher {
   __device__ __forceinline__ void fetch_batch(const walk_leg<C>& leg, const walk_plan& plan) {
     if (next_ < leg.moves) {
       VF_UNROLL
-      for (int j = 0; j < int{max_prefetched} && j < leg.prefetched; ++j)
+      for (int j = 0; j < int{max_prefetched}; ++j) {
+        if (j == leg.prefetched) break;
         prefetch_to_l2(stepped(leg.prefetched_address[j], plan.prefetched_steps[j], next_));
+      }
     }
     next_ += Batch;
   }

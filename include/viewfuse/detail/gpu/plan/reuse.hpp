@@ -70,8 +70,8 @@ class stencil_finder {
 
   const layout& layout_;
   axis_list axes_;
-  std::vector<line> inside_;          ///< each channel's offset at one index
-  std::vector<index_t> first_alike_;  ///< for each channel, the first of its stencil
+  list_of<line> inside_;          ///< each channel's offset at one index
+  list_of<index_t> first_alike_;  ///< for each channel, the first of its stencil
 };
 
 }  // namespace viewfuse::detail

@@ -10,7 +10,7 @@ namespace viewfuse::detail {
 struct walk_choice {
   walk_plan walk;  ///< no threads if there would be too many
   index_t moves_a_run;
-  std::vector<index_t> steps;  ///< of each channel, for a move
+  list_of<index_t> steps;  ///< of each channel, for a move
 };
 
 class walker {
@@ -212,8 +212,7 @@ class walker {
   [[nodiscard]] bool would_split_warps(index_t k, index_t leading) const {
     const folded_axis& a = axes_[k];
     const bool is_long_program = layout_.channels() - layout_.outputs > index_t{few_walked_inputs};
-    return is_long_program && leading * a.extent < warp_threads / 2 &&
-           a.pieces.front().filled != a.pieces.back().filled;
+    return is_long_program && leading * a.extent < warp_threads / 2 && a.pieces[0].filled != a.pieces.back().filled;
   }
 
   /// That together write a line.
@@ -258,7 +257,7 @@ class walker {
 
     for (index_t c = layout_.outputs; in_packets_ && c < layout_.channels(); ++c)
       plan.still_inputs |= std::uint32_t{usual_slope(axes_[0], c) == 0} << (c - layout_.outputs);
-    std::vector<index_t> steps = usual_steps(axes_[chosen.walked], plan.move);
+    list_of<index_t> steps = usual_steps(axes_[chosen.walked], plan.move);
     plan.prefetch_moves = static_cast<int>(tuned_.prefetch_moves);
     for (index_t c = 0; c < layout_.channels() && plan.prefetched_count < int{max_prefetched}; ++c) {
       if (!stencils_.starts_stencil(c) || steps[c] == 0) continue;
@@ -269,8 +268,8 @@ class walker {
   }
 
   /// Without a fold they are those of a sample, as a move may pass over whole periods of a quotient.
-  [[nodiscard]] std::vector<index_t> usual_steps(const folded_axis& walked, index_t move) const {
-    std::vector<index_t> steps;
+  [[nodiscard]] list_of<index_t> usual_steps(const folded_axis& walked, index_t move) const {
+    list_of<index_t> steps;
     for (index_t c = 0; c < layout_.channels(); ++c) steps.push_back(usual_slope(walked, c) * move);
     if (layout_.folded.exact) return steps;
     for (const index_t fifths : {0, 4, 1, 3, 2}) {
