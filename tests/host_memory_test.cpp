@@ -26,10 +26,12 @@ TEST(host_memory, gives_dropped_pages_to_the_next_array_zeroed) {
 TEST(host_memory, reuses_pages_that_were_rounded_up) {
   using vf::detail::host_pages;
   constexpr std::size_t just_over = 2 * host_pages::page_bytes + 1;
-  auto pages = host_pages::take(just_over);
+  host_pages* const pages = host_pages::take(just_over);
   *static_cast<char*>(pages->data()) = 7;
-  host_pages::drop(std::move(pages));
-  EXPECT_EQ(*static_cast<char*>(host_pages::take(just_over)->data()), 7);
+  host_pages::drop(pages);
+  host_pages* const again = host_pages::take(just_over);
+  EXPECT_EQ(*static_cast<char*>(again->data()), 7);
+  host_pages::drop(again);
 }
 
 TEST(host_memory, keeps_one_dropped_array_until_another_size_or_a_trim) {

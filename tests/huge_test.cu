@@ -126,11 +126,12 @@ void check_every_kernel(index_t n) {
   check("GPU: +tiles", vf::reversed(borrow(x.data(), {size / narrow, narrow}), {1}), {narrow, -1, size, narrow - 1});
   constexpr index_t aligned = 160;
   const auto sectors = borrow(x.data(), {size / aligned, aligned});
-  check("GPU: +tiles.*stored from registers", vf::mapped(sectors, vf::reversed(sectors, {1}), last_of{}),
+  check("GPU: +walks of .* elements", vf::mapped(sectors, vf::reversed(sectors, {1}), last_of{}),
         {aligned, -1, size, aligned - 1});
+  check("GPU: +walks of .* packets", vf::mapped(sectors, sectors, last_of{}), {aligned, 1, size});
   check("GPU: +tiles", vf::permuted(x), {1, n, size}, 2);
   check("GPU: +runs", vf::reversed(x, {1}), {n, -1, size, n - 1}, 2);
-  check("fold: +none.*GPU: +runs", vf::remapped(x, x.shape(), skew{n, n}), {n + 1, 1, size});
+  check("fold: +none.*GPU: +walks", vf::remapped(x, x.shape(), skew{n, n}), {n + 1, 1, size});
   check("GPU: +one element", vf::remapped(x, x.shape(), opaque_skew{{n, n}}), {n + 1, 1, size});
 
   // An axis that an array reorders is not folded, but is independent of the other.

@@ -152,7 +152,7 @@ inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
-#include <viewfuse/detail/gpu/run_plan.hpp>
+#include <viewfuse/detail/gpu/kernels/run_plan.hpp>
 
 namespace emulator {
 

@@ -22,8 +22,8 @@ __attribute__((unavailable("viewfuse: device views are collected by nvcc: move t
 
 #include <viewfuse/detail/core/unflatten.hpp>
 #include <viewfuse/detail/gpu/current_traits.hpp>
+#include <viewfuse/detail/gpu/kernels/run_plan.hpp>
 #include <viewfuse/detail/gpu/launch.hpp>
-#include <viewfuse/detail/gpu/run_plan.hpp>
 
 namespace viewfuse::detail::inline VF_BUILD {
 

@@ -9,9 +9,7 @@
 #include <viewfuse/detail/gpu/kernels/thread.hpp>
 #endif
 
-namespace viewfuse::detail {
-
-inline namespace VF_BUILD {
+namespace viewfuse::detail::inline VF_BUILD {
 
 #ifdef __CUDACC__
 
@@ -84,5 +82,4 @@ reduce_pass(const Task& task, const Locator& locator, const gpu_reduction_pass& 
 
 #endif
 
-}  // namespace VF_BUILD
-}  // namespace viewfuse::detail
+}  // namespace viewfuse::detail::inline VF_BUILD

@@ -167,16 +167,15 @@ struct walk_kernel {
       if (plan.in_packets) return leg_walker<Task, packet, true>(task, plan, steps, leg).run(MayFill ? leg.filled : 0);
     }
     const leg_walker<Task, 1, false> walker(task, plan, steps, leg);
-    if constexpr (!MayFill) {
-      walker.run(0);
-    } else if constexpr (Task::inputs <= few_walked_inputs / 2) {
-      walker.run(leg.filled);
-    } else if (all_lanes_agree(leg.filled == 0)) {  // a warp that took both ways would take the time of both
-      walker.run(0);
-    } else if constexpr (Task::inputs <= few_walked_inputs) {
-      walker.run(leg.filled);
-    } else {
+    // With more than a few inputs, legs that no fill touches repay a loop of their own. A warp takes one loop or the
+    // other, as it would else take the time of both.
+    if constexpr (MayFill && Task::inputs > few_walked_inputs / 2) {
+      if (all_lanes_agree(leg.filled == 0)) return walker.run(0);
+    }
+    if constexpr (MayFill && Task::inputs > few_walked_inputs) {
       walker.run_lazily();
+    } else {
+      walker.run(MayFill ? leg.filled : 0);
     }
   }
 };
