@@ -1,4 +1,5 @@
-// The numbers that GPU plans are chosen by, found on an H100. No result depends on them.
+// The numbers that GPU plans are chosen by. No result depends on them. Those of walks are estimates, and the rest were
+// found on an H100.
 #pragma once
 
 #include <viewfuse/detail/core/index.hpp>
