@@ -100,6 +100,10 @@ class fast_paths : public testing::TestWithParam<cpu::instruction_set> {
     if (one_in(2)) s.min_streamed_bytes = 0;
     s.large_box_bytes >>= between(0, 7);
     s.small_box_bytes >>= between(0, 5);
+    if (one_in(2)) s.shortest_strip = s.longest_strip = 64 << between(0, 2);
+    if (one_in(2)) s.band_columns = between(1, 600);
+    if (one_in(4)) s.most_listed_columns = 0;
+    if (one_in(2)) s.least_rows_for_tables = 1;
     return s;
   }
 

@@ -109,6 +109,58 @@ TYPED_TEST(reduce, handles_empty_axes_and_refuses_bad_ones) {
   EXPECT_THAT(contents(vf::sum(vf::padded(x, {2, 0}, {0, 0}, 4), {0})), ElementsAre(8, 8, 8));
 }
 
+TYPED_TEST(reduce, gives_numpys_statistics) {
+  const auto x = array_of<TypeParam, int>({2, 4}, {1, 7, 7, 1, -2, 0, 4, 6});
+  EXPECT_THAT(contents(vf::prod(x, {1})), ElementsAre(49, 0));
+  EXPECT_THAT(contents(vf::mean(x, {0})), ElementsAre(-0.5, 3.5, 5.5, 3.5));
+  EXPECT_THAT(contents(vf::var(x, {1})), ElementsAre(9, 10));
+  EXPECT_THAT(contents(vf::argmax(x, {1})), ElementsAre(1, 3));
+  EXPECT_THAT(contents(vf::argmin(x)), ElementsAre(4));
+  EXPECT_THAT(contents(vf::all_of(x, {1})), ElementsAre(true, false));
+  EXPECT_THAT(contents(vf::any_of(x < 0, {1})), ElementsAre(false, true));
+  EXPECT_EQ(vf::mean(x, {0}, vf::keepdims).shape(), (vf::index<2>{1, 4}));
+
+  const auto far = array_of<TypeParam, float>({2, 3}, {1e7, 1e7 + 3, 1e7 + 6, 9, NAN, NAN});
+  EXPECT_THAT(contents(vf::var(far, {1})), ElementsAre(6, testing::IsNan()));
+  EXPECT_THAT(contents(vf::argmin(far, {1})), ElementsAre(0, 1));
+
+  const vf::array<int, 2, TypeParam> none({0, 1});
+  EXPECT_THAT(contents(vf::mean(none, {0})), ElementsAre(testing::IsNan()));
+  EXPECT_THAT(contents(vf::prod(none, {0})), ElementsAre(1));
+  EXPECT_THAT(contents(vf::all_of(none, {0})), ElementsAre(true));
+  EXPECT_THROW(vf::argmax(none, {0}), vf::error);
+}
+
+TYPED_TEST(reduce, is_lazy_and_reads_its_source_before_writing) {
+  const auto x = array_of<TypeParam, float>({2, 2}, {1, 2, 3, 4});
+  const auto columns = x | vf::reduced({0}, vf::sum, vf::keepdims);
+  vf::collect_into(x, x * 10 - columns);
+  EXPECT_THAT(contents(x), ElementsAre(6, 14, 26, 34));
+  vf::collect_into(x, vf::permuted(x, {1, 0}) + columns);
+  EXPECT_THAT(contents(x), ElementsAre(38, 74, 46, 82));
+  const auto first_row = vf::sliced(x, vf::range{0, 1}, vf::all);
+  vf::collect_into(first_row, columns);
+  EXPECT_THAT(contents(x), ElementsAre(84, 156, 46, 82));
+  vf::collect_into(x, x + vf::reduced(columns, {0, 1}, vf::max));
+  EXPECT_THAT(contents(x), ElementsAre(322, 394, 284, 320));
+}
+
+TYPED_TEST(reduce, keeps_a_nan_or_a_huge_value_to_its_own_windows) {
+  const auto x = row_of<TypeParam, float>({1, 1e30, 2, 3, NAN, 4, 5});
+  EXPECT_THAT(contents(vf::collect(x | vf::windowed({2}) | vf::reduced({1}, vf::sum))),
+              ElementsAre(1e30F, 1e30F, 5, testing::IsNan(), testing::IsNan(), 9));
+}
+
+// The values are those of scipy.ndimage.
+TYPED_TEST(reduce, filters_with_weights_of_odd_and_even_sizes) {
+  const auto x = array_of<TypeParam, float>({2, 3}, {1, 2, 3, 4, 5, 6});
+  const auto weights = array_of<TypeParam, float>({2, 3}, {1, 0, 2, 0, 10, 100});
+  EXPECT_THAT(contents(vf::collect(vf::correlated(x, weights))), ElementsAre(210, 320, 30, 544, 657, 62));
+  EXPECT_THAT(contents(vf::collect(x | vf::convolved(weights, vf::pad::edge))),
+              ElementsAre(123, 134, 246, 453, 464, 576));
+  EXPECT_THROW(vf::correlated(x, vf::array<float, 2, TypeParam>({0, 3})), vf::error);
+}
+
 struct product {
   VF_HOST_DEVICE int operator()(int a, int b) const { return a * b; }
 };

@@ -22,6 +22,10 @@ access access_of(const outline& o) {
 
 inline namespace VF_BUILD {
 
+/// Assigns sources that have reductions. It is defined where they are.
+template <class Where>
+class staged;
+
 /// Runs a job, of which `o` is the outline, in order with other work on the memory of its destination, and on what its
 /// source `uses`. The job must not be empty.
 template <class Job, class Destination>
@@ -43,7 +47,11 @@ void assign_apart(const Destination& destination, const Source& source, stream o
 template <class Where, class V>
 auto collect_in(const V& v, stream on) {
   array<element_t<V>, rank_v<V>, Where> result(shape_of(v), uninitialized, on);
-  assign_apart<Where>(result, v, on);
+  if constexpr (has_reductions<V>) {
+    staged<Where>::fill(result, v, on);
+  } else {
+    assign_apart<Where>(result, v, on);
+  }
   return result;
 }
 
@@ -57,6 +65,11 @@ void assign(const Destination& destination, const Source& source, stream on) {
   const overlap found = find_overlap<Where>(o, source);
   if (found == overlap::unknown) return assign_apart<Where>(destination, collect_in<Where>(source, on), on);
   run(j, o, found == overlap::in_place, on, destination, {access::read, source});
+}
+template <class Where, class Destination, class Source>
+  requires has_reductions<Source>
+void assign(const Destination& destination, const Source& source, stream on) {
+  staged<Where>::assign(destination, source, on);
 }
 
 }  // namespace VF_BUILD
@@ -98,7 +111,7 @@ void collect_into(const Destination& destination, const Source& source, stream o
     static_assert(rank_v<Source> <= rank_v<Destination>, "viewfuse: the source has more axes than the destination");
     if constexpr (fits && writable && rank_v<Source> <= rank_v<Destination>) {
       if constexpr (detail::has_reading_rule<Destination>) {
-        const auto j = detail::make_job<where>(destination, source);
+        const auto j = detail::make_job<where>(destination, destination);
         if (detail::users_code_reaches<where>(detail::outline(j), destination)) {
           const auto tabulate = [&](const auto& rule) { return detail::collect_in<where>(rule, on); };
           return detail::assign<where>(detail::frozen<where>(destination, tabulate), source, on);

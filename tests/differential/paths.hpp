@@ -12,7 +12,9 @@ using tally = std::map<std::string, std::int64_t>;
 
 inline constexpr std::array common_paths{"by elements", "folded locator", "formula locator", "no overlap",
                                          "in place",    "temporary",      "public call"};
-inline constexpr std::array cpu_paths{"boxes", "runs", "blocked", "shared reads"};
+inline constexpr std::array cpu_paths{
+    "boxes",           "rows",  "blocked",      "shared reads", "listed strips", "strips cut as they come",
+    "repeated strips", "dense", "nearly dense", "uniform",      "stretched",     "listed"};
 inline constexpr std::array gpu_paths{"runs",
                                       "tiles",
                                       "tiles, by formula",
@@ -36,11 +38,16 @@ inline constexpr std::array gpu_paths{"runs",
 
 inline void note(tally& paths, const viewfuse::detail::cpu_plan& plan) {
   if (plan.method == plan.elements) ++paths["by elements"];
-  if (plan.method != plan.boxes && plan.method != plan.runs) return;
-  ++paths[plan.locator.is_folded() ? "folded locator" : "formula locator"];
-  ++paths[plan.method == plan.boxes ? "boxes" : "runs"];
+  if (plan.method != plan.boxes && plan.method != plan.rows) return;
+  ++paths[plan.is_folded ? "folded locator" : "formula locator"];
+  ++paths[plan.method == plan.boxes ? "boxes" : "rows"];
   if (plan.is_blocked) ++paths["blocked"];
-  if (plan.method == plan.boxes && plan.routes.size() <= plan.route_of.size()) ++paths["shared reads"];
+  if (plan.reads.channels.size() < plan.reads.of_input.size()) ++paths["shared reads"];
+  if (plan.method != plan.rows) return;
+  ++paths[plan.by_rows.is_listed ? "listed strips" : "strips cut as they come"];
+  for (const auto& s : plan.by_rows.strips.strips) paths["repeated strips"] += s.repeats > 1 ? 1 : 0;
+  constexpr std::array placements{"dense", "nearly dense", "uniform", "stretched", "listed", "shuffled"};
+  for (const auto& p : plan.by_rows.strips.placements) ++paths[placements.at(p.how)];
 }
 
 inline void note(tally& paths, const viewfuse::detail::gpu_plan& plan, bool in_place) {

@@ -65,8 +65,9 @@ std::string describe_fold(const layout& l) {
 template <class = on_demand>
 std::string describe(const cpu_plan& plan) {
   if (plan.method == cpu_plan::elements) return "one element at a time";
-  return text(plan.is_blocked ? "cache blocks" : "runs",
-              plan.method == cpu_plan::boxes ? ", rearranged in vector registers" : "",
+  return text(plan.method == cpu_plan::boxes
+                  ? "cache blocks, rearranged in vector registers"
+                  : text(plan.by_rows.row_count, " rows of ", plan.by_rows.column_count, ", in strips"),
               plan.choices.threads ? ", on all threads" : ", on one thread",
               plan.choices.streams ? ", with streaming stores" : "");
 }
@@ -97,6 +98,12 @@ std::string describe(const gpu_plan& plan) {
   }
 }
 
+template <class = on_demand>
+bool is_folded(const cpu_plan& plan) {
+  return plan.is_folded;
+}
+inline bool is_folded(const gpu_plan& plan) { return plan.locator.is_folded(); }
+
 template <class Where, class Job>
 auto plan_as_collect_does(const Job& j, const outline& o) {
   if constexpr (std::same_as<Where, host>) {
@@ -111,32 +118,50 @@ auto plan_as_collect_does(const Job& j, const outline& o) {
   }
 }
 
+/// The job that a view with no reductions amounts to.
+template <class Where, class V>
+std::string describe_job(const V& v) {
+  using home = home_t<V>;
+  using element = element_t<V>;
+  const auto shape = shape_of(v);
+  const ref<element, rank_v<V>, home> result(unchecked, nullptr, shape, dense_strides(shape, sizeof(element)));
+  const auto j = make_job<home>(result, v);
+  const outline o(j);
+  const auto plan = plan_as_collect_does<Where>(j, o);
+  std::string out;
+  if (plan.method != plan.elements)
+    out =
+        describe_reads(lowering::of(o)) + describe_fold(layout_maker::of(o, is_folded(plan) ? folder::max_pieces : 0));
+  return out +
+         text(std::same_as<Where, device> ? "GPU:    " : "CPU:    ", describe(plan), "\nwhy:    ", plan.reason, "\n");
+}
+
+/// It is defined where reductions are.
+template <class Home, class Where>
+class described_stages;
+
 }  // namespace detail
 
 /// The tree of `v`, what it folds to, the kernel that `collect` chooses, and why. Nothing runs, so
 /// `explain<vf::device>(host_view)` shows a GPU's plan on a machine without one.
 template <class Where = anywhere, view V>
 std::string explain(const V& v) {
-  using home = detail::home_t<V>;
-  using element = element_t<V>;
+  using where = std::conditional_t<std::same_as<Where, anywhere>, detail::home_t<V>, Where>;
   const auto shape = detail::shape_of(v);
-  std::string out = detail::text("view:   ", detail::describe_tree(v), "\nresult: shape ", shape, ", ", sizeof(element),
-                                 "-byte elements\n");
-  if (detail::size_of(shape) == 0) return out + "nothing runs, as the result is empty\n";
-  const ref<element, rank_v<V>, home> result(detail::unchecked, nullptr, shape,
-                                             detail::dense_strides(shape, sizeof(element)));
-  using where = std::conditional_t<std::same_as<Where, anywhere>, home, Where>;
-  const auto job = detail::make_job<home>(result, v);
-  const detail::outline outline(job);
-  const auto plan = detail::plan_as_collect_does<where>(job, outline);
-  if (plan.method != plan.elements) {
-    out += detail::describe_reads(detail::lowering::of(outline));
-    const bool is_folded = plan.locator.is_folded();
-    out += detail::describe_fold(detail::layout_maker::of(outline, is_folded ? detail::folder::max_pieces : 0));
+  const std::string heading = detail::text("view:   ", detail::describe_tree(v), "\nresult: shape ", shape, ", ",
+                                           sizeof(element_t<V>), "-byte elements\n");
+  if (detail::size_of(shape) == 0) return heading + "nothing runs, as the result is empty\n";
+  if constexpr (detail::has_reductions<V>) {
+    detail::described_stages<detail::home_t<V>, where> stages;
+    const auto last = stages.last_stage_of(v);
+    if constexpr (requires { v.operation(); }) {
+      return heading + stages.lines + "why:    the last stage's temporary is the result\n";
+    } else {
+      return heading + stages.lines + detail::describe_job<where>(last);
+    }
+  } else {
+    return heading + detail::describe_job<where>(v);
   }
-  out += detail::text(std::same_as<where, device> ? "GPU:    " : "CPU:    ", detail::describe(plan),
-                      "\nwhy:    ", plan.reason, "\n");
-  return out;
 }
 
 }  // namespace viewfuse

@@ -22,6 +22,7 @@ struct part_element {
 };
 
 struct first_present {
+  static constexpr bool joins_parts = true;  ///< so a part need not be worked out where it is absent
   [[nodiscard]] static const char* name() { return "concatenated"; }
 
   template <class T, class... Rest>

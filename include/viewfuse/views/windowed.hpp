@@ -9,6 +9,7 @@ namespace detail {
 
 template <std::size_t ParentRank, std::size_t Windows>
 struct sliding_rule {
+  static constexpr bool slides = true;
   index<Windows> slid;  ///< the parent axis that each window axis moves along
   [[nodiscard]] static const char* name() { return "windowed"; }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <viewfuse/detail/core/callable.hpp>
+#include <viewfuse/detail/core/short_floats.hpp>
 #include <viewfuse/detail/numbers/compounds.hpp>
 
 namespace viewfuse::detail {
@@ -12,6 +13,12 @@ struct findable {
   Number number;
   VF_INLINE operator Number() const { return number; }  // NOLINT(google-explicit-constructor)
 };
+
+#ifdef __CUDA_ARCH__
+inline constexpr bool is_host_code = false;
+#else
+inline constexpr bool is_host_code = true;
+#endif
 
 template <class To, class From>
 VF_INLINE To converted(const From& from);
@@ -34,6 +41,10 @@ VF_INLINE To converted(const From& from) {
     return To(converted<wrapped_t<To>>(from));
   } else if constexpr (matching_tuples<To, From>) {
     return converted_parts<To>(from, parts_of<To>{});
+  } else if constexpr (is_host_code && short_float<From> && numeric<To>) {
+    return converted<To>(short_floats::widened(from));
+  } else if constexpr (is_host_code && short_float<To> && real_number<From> && std::same_as<wide, float>) {
+    return short_floats::narrowed<To>(static_cast<float>(from));
   } else if constexpr (std::same_as<From, __half>) {
     return converted<To>(__half2float(from));
   } else if constexpr (std::same_as<From, __nv_bfloat16>) {

@@ -119,6 +119,7 @@ class list_of : public list_size {
   void pop_back() { items_[--size_].~T(); }
 
   [[gnu::noinline]] void clear() {
+    if constexpr (std::is_trivially_destructible_v<T>) size_ = 0;
     while (size_ > 0) pop_back();
   }
 

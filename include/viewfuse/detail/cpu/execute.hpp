@@ -2,19 +2,58 @@
 #pragma once
 
 #include <viewfuse/detail/cpu/kernels/pipeline.hpp>
-#include <viewfuse/detail/cpu/kernels/runs.hpp>
+#include <viewfuse/detail/cpu/kernels/row_collector.hpp>
+#include <viewfuse/detail/cpu/parallel.hpp>
 #include <viewfuse/detail/lower/lookups.hpp>
 #include <viewfuse/detail/lower/plan_memory.hpp>
 
 namespace viewfuse::detail {
 
+template <class = on_demand>
+list_of<cpu::leaf_memory> leaves_of(const outline& o) {
+  list_of<cpu::leaf_memory> leaves;
+  leaves.reserve(o.nodes.size());
+  channel_leaves::for_each(o, [&](const outline_node& leaf) { leaves.push_back({leaf.address, leaf.span}); });
+  return leaves;
+}
+
 template <class Demand = on_demand>
-void run_boxes(const outline& o, const cpu_plan& plan, const cpu::erased_task& task) {
+void run_boxes(const basic_cpu_plan<Demand>& plan, const cpu::bound_job& job) {
   list_of<cpu::route> routes = plan.routes;
-  std::size_t c = 0;
-  channel_leaves::for_each(o, [&](const outline_node& leaf) { routes[plan.route_of[c++]].move_to(leaf); });
-  parallel_ranges(plan.grid.count(), plan.choices.threads,
-                  [&](index_t first, index_t last) { cpu::pipeline<Demand>(routes, plan, task).run(first, last); });
+  const index_t outputs = job.program.roots().size();
+  for (index_t k = 0; k + 1 < std::ssize(routes); ++k) {
+    const cpu::leaf_memory& leaf = job.leaves[k < outputs ? k : plan.reads.channels[k - outputs]];
+    routes[k].move_to(leaf.address, leaf.span);
+  }
+  parallel_ranges(plan.grid.count(), plan.choices.threads, [&](index_t first, index_t last) {
+    cpu::pipeline<Demand>(routes, plan, job.program).run(first, last);
+  });
+}
+
+/// Threads share out the rows of each band in turn.
+template <class Demand = on_demand>
+void run_rows(const basic_cpu_plan<Demand>& plan, const cpu::bound_job& job) {
+  const cpu::row_plan<>& grid = plan.by_rows;
+  parallel_ranges(grid.bands() * grid.row_count, plan.choices.threads, [&](index_t first, index_t last) {
+    cpu::row_collector<Demand> collector(grid, job, plan.choices);
+    for (index_t band = first / grid.row_count; band * grid.row_count < last; ++band) {
+      const index_t before = band * grid.row_count;
+      collector.run({greater<index_t>(first - before, 0), lesser(last - before, grid.row_count),
+                     grid.start_of_band(band), grid.start_of_band(band + 1)});
+    }
+    collector.finish();
+  });
+}
+
+/// The plan is one of boxes or of rows.
+template <class Demand = on_demand>
+void run_plan(const basic_cpu_plan<Demand>& plan, const cpu::bound_job& job) {
+  plan.method == cpu_plan::boxes ? run_boxes(plan, job) : run_rows(plan, job);
+}
+
+template <class Demand = on_demand>
+shared_plan<cpu_plan> remembered_cpu_plan(const outline& o, const cpu::request& asked) {
+  return remembered(o, {asked.only_moves, asked.is_stage, asked.limits.variant}, cpu::make_plan<Demand>, asked);
 }
 
 template <class Destination, class Source>
@@ -33,10 +72,14 @@ void assign_by_elements(const job<host, Destination, Source>& j, stream /*on*/) 
 
 /// Null for one element at a time.
 template <class Destination, class Source>
-shared_plan<cpu_plan> plan_for(const job<host, Destination, Source>& /*job*/, const outline& o, bool /*in_place*/) {
-  const cpu::tuning limits;
-  const auto planner = cpu_planner_for<job<host, Destination, Source>>(o, limits);
-  return planner != nullptr ? remembered(o, {}, planner, limits) : nullptr;
+shared_plan<cpu_plan> plan_for(const job<host, Destination, Source>& /*job*/, [[maybe_unused]] const outline& o,
+                               bool /*in_place*/) {
+  using job_type = job<host, Destination, Source>;
+  if constexpr (job_type::plannable) {
+    const cpu::request asked = cpu_request_for<job_type>({});
+    if (repays_cpu_planning<job_type>(o, asked.limits)) return remembered_cpu_plan(o, asked);
+  }
+  return nullptr;
 }
 
 template <class Destination, class Source>
@@ -46,10 +89,12 @@ void execute(const job<host, Destination, Source>& j, [[maybe_unused]] const out
   if (plan == nullptr || plan->method == cpu_plan::elements) return assign_by_elements(j, on);
   if constexpr (job_type::plannable) {
     if (plan->method == cpu_plan::nothing) return;
-    const auto task = make_task(j, o, plan->marks);
-    if (plan->method == cpu_plan::boxes) return run_boxes(o, *plan, cpu::erased_task(task, plan->choices.set));
-    with_locator<cpu_locator<job_type::channel_count>>(
-        j, o, plan->locator, [&](const auto& locator) { cpu::run_walker(task, *plan).walk(locator); });
+    const auto program = program_of<true>(j);
+    const cpu::loop_tree<> loops(program, typename job_type::outputs{}, plan->reads, plan->marks_of_fill);
+    const auto data = data_of(j, o);
+    const erased_lookups lookups(data);
+    const list_of<cpu::leaf_memory> leaves = leaves_of(o);
+    run_plan(*plan, {loops, lookups, leaves});
   }
 }
 

@@ -8,17 +8,27 @@
 
 #ifdef __x86_64__
 #define VF_AVX2 __attribute__((target("avx2")))
-#define VF_AVX512 __attribute__((target("avx512f,avx512bw,avx512vl,avx512vbmi")))
+#define VF_AVX512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi")))
 #else
 #define VF_AVX2
 #define VF_AVX512
 #endif
 
-/// Spares the loop that follows its checks for overlapping arrays.
+// VF_INDEPENDENT_ITERATIONS spares the loop that follows its checks for overlapping arrays. VF_VECTORISED keeps g++ to
+// what Clang does anyway: it rounds each product, as code without FMA does, and may work out both sides of a choice.
 #ifdef __clang__
 #define VF_INDEPENDENT_ITERATIONS
+#define VF_VECTORISED
 #else
 #define VF_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#define VF_VECTORISED __attribute__((optimize("fp-contract=off", "no-trapping-math"), flatten))
+#endif
+
+/// For a loop that moves one element at a time. nvcc does not know the pragma.
+#ifdef __CUDACC__
+#define VF_UNROLL_ON_HOST
+#else
+#define VF_UNROLL_ON_HOST _Pragma("GCC unroll 4")
 #endif
 
 namespace viewfuse::detail::cpu {
@@ -35,28 +45,30 @@ inline instruction_set best_instruction_set() {
   return instruction_set::baseline;
 }
 
-constexpr int vector_width(instruction_set set) { return 16 << static_cast<int>(set); }
+inline constexpr int baseline_width = 16;
+constexpr int vector_width(instruction_set set) { return baseline_width << static_cast<int>(set); }
 /// The most bytes that one instruction can put in any order. AVX2 shuffles only within halves of its vectors.
 constexpr int shuffle_width(instruction_set set) { return set == instruction_set::avx512 ? 64 : 16; }
 
-/// SSE2 has no shuffle of bytes by a run-time pattern.
 #ifdef __x86_64__
-inline constexpr bool baseline_shuffles_bytes = false;
+inline constexpr bool has_wider_sets = true;
 #else
-inline constexpr bool baseline_shuffles_bytes = true;
+inline constexpr bool has_wider_sets = false;
 #endif
+
+/// SSE2 has no shuffle of bytes by a run-time pattern.
+constexpr bool shuffles_bytes(int width) { return width > baseline_width || !has_wider_sets; }
 
 template <class Kernel, class... Arguments>
 void run_baseline(Arguments... arguments) {
-  Kernel::template run<16>(arguments...);
+  Kernel::template run<baseline_width>(arguments...);
 }
-/// FMA is left out, so that a functor rounds here as it does everywhere else in the program.
 template <class Kernel, class... Arguments>
-VF_AVX2 void run_avx2(Arguments... arguments) {
+VF_AVX2 VF_VECTORISED void run_avx2(Arguments... arguments) {
   Kernel::template run<32>(arguments...);
 }
 template <class Kernel, class... Arguments>
-VF_AVX512 void run_avx512(Arguments... arguments) {
+VF_AVX512 VF_VECTORISED void run_avx512(Arguments... arguments) {
   Kernel::template run<64>(arguments...);
 }
 

@@ -19,7 +19,7 @@ class scratch_memory {
       return;
     }
     thread_local const free_at_exit kept;
-    std::exchange(spare_, own_).free();  // there is one only if a functor has run a job of its own
+    spare_count_ < std::ssize(spares_) ? void(spares_[spare_count_++] = own_) : own_.free();
   }
 
   /// The address of so many bytes, at the start of a cache line.
@@ -40,14 +40,16 @@ class scratch_memory {
   };
   struct free_at_exit {
     ~free_at_exit() {
-      std::exchange(spare_, {}).free();
+      while (spare_count_ > 0) spares_[--spare_count_].free();
       exiting_ = true;
     }
   };
 
-  static inline thread_local buffer spare_{};
+  /// A stack, so that a job which runs again gets each of its buffers back.
+  static inline thread_local index<16, buffer> spares_{};
+  static inline thread_local index_t spare_count_ = 0;
   static inline thread_local bool exiting_ = false;
-  buffer own_ = std::exchange(spare_, {});
+  buffer own_ = spare_count_ > 0 ? spares_[--spare_count_] : buffer{};
 };
 
 }  // namespace viewfuse::detail::cpu

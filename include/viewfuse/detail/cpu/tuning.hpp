@@ -18,11 +18,21 @@ struct tuning {
   index_t small_box_bytes = 48 << 10;       ///< for the first-level cache
   index_t large_box_bytes = 384 << 10;      ///< for the second, beside the box being prefetched
 
-  // For jobs that go run by run.
-  index_t long_run = 1024;  ///< locating it costs little beside doing it
-  index_t block_columns = 1 << 14;
-  index_t block_rows = 128;
-  index_t crossing_block = 64;  ///< both sides of a block in which an operand is transposed
+  // For jobs that go row by row.
+  index_t strip_bytes = 24 << 10;  ///< of the buffers of a strip, which stay in the first-level cache
+  index_t shortest_strip = 256;
+  index_t longest_strip = 2048;
+  index_t band_columns = 1 << 14;
+  index_t most_listed_columns = 1 << 16;  ///< in a plan, which bounds its size
+  index_t least_rows_for_tables = 16;     ///< that are made anew in each call
+  index_t call_cost_bytes = 3072;         ///< starting on a strip takes as long as gathering so many bytes
+  index_t channel_cost_bytes = 128;       ///< and each channel adds this
+
+  /// Of all stages of a chain together, for the second-level cache. An input counts once for each stage that reads it.
+  index_t chunk_bytes = 1 << 20;
+
+  /// Tells a test's plans from the usual ones, among those that are remembered.
+  index_t variant = 0;
 };
 
 }  // namespace viewfuse::detail::cpu

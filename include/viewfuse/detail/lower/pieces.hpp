@@ -15,6 +15,12 @@ inline index_t size_of(axis_list axes) {
   return size;
 }
 
+VF_PLANNER inline folded_axes joined_lists(axis_list first, axis_list second) {
+  folded_axes all(first.begin(), first.end());
+  for (const folded_axis& a : second) all.push_back(a);
+  return all;
+}
+
 /// The slope of a channel on the longest piece where it moves at all.
 VF_PLANNER inline index_t usual_slope(const folded_axis& a, index_t channel) {
   index_t longest = 0;

@@ -40,6 +40,9 @@ struct input {
   }
 };
 
+/// The input of a counter.
+struct count_input : input<index_t> {};
+
 template <std::size_t... Counts>
 VF_INLINE constexpr std::size_t sum_of_first(std::size_t count) {
   [[maybe_unused]] std::size_t position = 0;
@@ -148,6 +151,10 @@ struct program_maker {
   input<element_t<Leaf>> operator()(const Leaf& /*leaf*/) const {
     return {};
   }
+  template <std::size_t R>
+  count_input operator()(const counter<R>& /*leaf*/) const {
+    return {};
+  }
 
   template <std::size_t R, class Rule, class... Parents, class Inner, class... Unused>
   auto operator()(const remap<R, Rule, Parents...>& node, const Inner& inner, const Unused&... /*indices*/) const {
@@ -170,8 +177,8 @@ template <bool MayMove, class Job>
 auto program_of(const Job& j) {
   const auto program = walk(j.source, program_maker{});
   using whole = std::remove_const_t<decltype(program)>;
-  constexpr bool reads_memory = std::same_as<typename Job::inputs, typename Job::outputs>;
-  if constexpr (only_passes_on<whole> && reads_memory && Job::fills <= fill_mask_bits && MayMove) {
+  constexpr bool has_one_output = std::same_as<typename Job::inputs, typename Job::outputs>;
+  if constexpr (only_passes_on<whole> && has_one_output && Job::fills <= fill_mask_bits && MayMove) {
     constexpr std::size_t usual_fills = 8;
     move_program<bytes_of<typename Job::result>, whole::fills <= usual_fills ? usual_fills : fill_mask_bits> chain;
     chain.add_fills(program, 0);

@@ -1,26 +1,13 @@
-// One pass of a reduction. The reduced positions are cut into segments, and each output gets a partial result for each
-// segment; further passes reduce those. Short segments keep the machine full and floating-point sums accurate.
+// One pass of a reduction on the GPU. The reduced positions are cut into segments, and each output gets a partial
+// result for each segment; further passes reduce those. Short segments keep the machine full and floating-point sums
+// accurate.
 #pragma once
 
 #include <viewfuse/detail/lower/lookups.hpp>
 #include <viewfuse/detail/lower/task.hpp>
+#include <viewfuse/detail/reduce/partial.hpp>
 
 namespace viewfuse::detail {
-
-/// A running result, which may still be empty, so that an operation needs no identity.
-template <class T, class Where>
-struct partial {
-  bytes_of<T> value{};
-  bool started = false;
-
-  [[nodiscard]] VF_INLINE T get() const { return pun<T>(value); }
-
-  template <class Op>
-  VF_INLINE void add(const Op& op, const T& next) {
-    value = pun<bytes_of<T>>(started ? T(call<Where>(op, get(), next)) : next);
-    started = true;
-  }
-};
 
 /// Where a pass leaves its results. `Op` has `operator()` on two accumulators, and `finish`, from one to a result.
 template <class Accumulator, class Result, class Op>

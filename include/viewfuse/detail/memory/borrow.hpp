@@ -134,6 +134,8 @@ struct borrow_node {
       return as_remap<Where>(v, parents...);
     } else if constexpr (user_wrapper<V>) {
       return tabulated(shape_of(v), shallow_copy<V, Where, space_t<V>>(v));
+    } else if constexpr (requires { v.operation(); }) {
+      return v.template borrowed_over<Where>(parents...);
     } else if constexpr (std::same_as<Where, device> && guards_anywhere<V>) {
       return remap(v.shape(), v.rule().template borrowed_for<Where>(), parents...);
     } else if constexpr (requires { v.rule(); }) {
@@ -149,7 +151,18 @@ struct borrow_node {
   }
 };
 
-/// The trivially copyable form of `v`, made of refs, counters, remaps and zips only, to be evaluated in `Where`.
+/// Whether the borrowed form of a tree has a reduction in it.
+template <class V>
+inline constexpr bool has_reductions = false;
+template <rule_wrapper V>
+inline constexpr bool has_reductions<V> =
+    has_reductions<std::remove_cvref_t<decltype(std::declval<const V&>().parent())>>;
+template <std::size_t R, class Rule, class... Parents>
+inline constexpr bool has_reductions<remap<R, Rule, Parents...>> = (has_reductions<Parents> || ...);
+template <class F, class... Parents>
+inline constexpr bool has_reductions<zip<F, Parents...>> = (has_reductions<Parents> || ...);
+
+/// The trivially copyable form of `v`, made of refs, counters, remaps, zips and reductions, to be evaluated in `Where`.
 template <class Where, view V>
 auto borrow(const V& v) {
   return walk(v, borrow_node<Where>{});

@@ -18,6 +18,10 @@ struct byte_range {
   friend bool operator==(const byte_range&, const byte_range&) = default;
 };
 
+inline byte_range hull(const byte_range& a, const byte_range& b) {
+  return {lesser(a.begin, b.begin), greater(a.end, b.end)};
+}
+
 inline byte_range bytes_at(const void* first, std::size_t count) {
   const auto begin = reinterpret_cast<index_t>(first);
   return {begin, begin + static_cast<index_t>(count)};

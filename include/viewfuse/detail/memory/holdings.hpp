@@ -34,6 +34,8 @@ class holdings {
       search_object(node, bytes_of_parent(node));
     } else if constexpr (requires { users_part(node.rule()); }) {
       search_object(users_part(node.rule()));
+    } else if constexpr (requires { node.operation().users_own; }) {
+      search_object(node.operation().users_own);
     } else if constexpr (requires { requires !built_in_functor<std::remove_cvref_t<decltype(node.functor())>>; }) {
       search_object(node.functor());
     }

@@ -195,7 +195,9 @@ struct extreme_of {
       // No integer holds both operands of a clash, but the greater is never negative, and the lesser is never huge.
       using extreme_integer = std::conditional_t<Greater, std::uint64_t, std::int64_t>;
       using result = std::conditional_t<clashing_integers<A, B>, extreme_integer, meeting_t<A, B>>;
-      return beats{}(a, b) || is_unordered(a) ? converted<result>(a) : converted<result>(b);
+      // Both tests are made, so that there is no branch to keep a loop from being vectorised.
+      const int first_wins = int{static_cast<bool>(beats{}(a, b))} | int{is_unordered(a)};
+      return first_wins != 0 ? converted<result>(a) : converted<result>(b);
     }
   }
 

@@ -1,7 +1,7 @@
 // Paints the fills of a task that only moves elements over a dense copy of a box.
 #pragma once
 
-#include <viewfuse/detail/cpu/kernels/evaluate.hpp>
+#include <viewfuse/detail/cpu/kernels/loop_tree.hpp>
 #include <viewfuse/detail/cpu/plan/route.hpp>
 
 namespace viewfuse::detail::cpu {
@@ -55,15 +55,14 @@ void paint(byte_range range, index_t length, index_t period, any_element value, 
 
 /// Each fill covers whole slabs of a box. The innermost is painted first, as the outermost wins.
 template <class = on_demand>
-void paint_fills(const erased_task& task, const route& input, const box& b, index_t copy) {
+void paint_fills(const loop_tree<>& program, const route& input, const box& b, index_t copy) {
   const index_t size = input.element_size();
   const index_t end = copy + size * b.size(input.destination_order());
   for (fill_mask left = input.guards; left != 0;) {
     const fill_mask fill = fill_mask{1} << (31 - __builtin_clz(left));
     left ^= fill;
     any_element value;
-    const index_t value_address = address_of(value.data());
-    task.evaluate(&value_address, series{1, 1, fill});
+    __builtin_memcpy(value.data(), program.value_of_fill(fill), size);
     index_t stride = size;
     for (int k = 0; k < input.rank; stride *= b.extent[k++]) {
       const fill_mask everywhere = k + 1 == input.rank ? input.always_filled : 0;

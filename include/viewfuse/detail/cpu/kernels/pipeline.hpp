@@ -1,7 +1,7 @@
-// Runs an exactly folded task box by box: reads each input to scratch memory, evaluates, and writes the results out.
-// Nothing here depends on the task's type.
+// Runs an exactly folded job box by box: reads each input to scratch memory, evaluates, and writes the results out.
 #pragma once
 
+#include <viewfuse/detail/cpu/kernels/box_evaluator.hpp>
 #include <viewfuse/detail/cpu/kernels/fills.hpp>
 #include <viewfuse/detail/cpu/kernels/reader.hpp>
 #include <viewfuse/detail/cpu/kernels/writer.hpp>
@@ -15,18 +15,19 @@ template <class Demand = on_demand>
 class pipeline {
  public:
   /// `routes` are the plan's, moved to the job's memory.
-  pipeline(span_of<const route> routes, const cpu_plan& plan, const erased_task& task)
+  pipeline(span_of<const route> routes, const basic_cpu_plan<Demand>& plan, const loop_tree<>& program)
       : operands_(routes.first(routes.size() - 1)),
         fills_(routes[operands_.size()]),
-        route_of_(plan.route_of),
         grid_(plan.grid),
-        task_(task),
+        program_(program),
         chosen_(plan.choices) {
-    readers_.reserve(operands_.size() - task.outputs);
-    writers_.reserve(task.outputs);
-    for (const route& r : operands_.first(task.outputs)) writers_.emplace_back(r, grid_.full, chosen_.streams);
-    for (const route& r : operands_.after(task.outputs)) readers_.emplace_back(r, grid_.full, chosen_.set);
-    for (const route& r : operands_.after(chosen_.streams ? task.outputs : 0)) {
+    const index_t outputs = program.roots().size();
+    if (!program.only_moves) evaluator_.emplace(program, fills_, chosen_.set);
+    readers_.reserve(operands_.size() - outputs);
+    writers_.reserve(outputs);
+    for (const route& r : operands_.first(outputs)) writers_.emplace_back(r, grid_.full, chosen_.streams);
+    for (const route& r : operands_.after(outputs)) readers_.emplace_back(r, grid_.full, chosen_.set);
+    for (const route& r : operands_.after(chosen_.streams ? outputs : 0)) {
       if (chosen_.prefetches && !r.counts() && !trails_another(r)) listers_.emplace_back(r, grid_.full);
     }
     allocate_scratch();
@@ -39,14 +40,13 @@ class pipeline {
       grid_.advance(next);
       const box* const following = k < end_box ? &next : nullptr;
       look_ahead(b, following);
-      task_.only_moves ? move(b, following) : compute(b);
+      program_.only_moves ? move(b, following) : compute(b);
     }
     for (auto& w : writers_) w.finish();
   }
 
  private:
   using addresses = index<max_channels>;
-  static constexpr index_t elements_a_report = 512;
 
   [[nodiscard]] index_t elements_in(const box& b) const { return b.size(fills_.destination_order()); }
 
@@ -63,7 +63,7 @@ class pipeline {
   void allocate_scratch() {
     const index_t elements = elements_in(grid_.full);
     index_t total = 0;
-    for (index_t c = task_.only_moves ? 1 : 0; c < operands_.size(); ++c) {
+    for (index_t c = program_.only_moves ? 1 : 0; c < operands_.size(); ++c) {
       const index_t overrun = c < std::ssize(writers_) ? 0 : readers_[c - writers_.size()].overrun(grid_.full);
       scratch_[c] = total;
       total += round_up(elements * operands_[c].element_size() + overrun, cache_line);
@@ -101,7 +101,7 @@ class pipeline {
     const index_t direct = next == nullptr ? 0 : direct_address(b, *next);
     const index_t room = direct != 0 ? direct : scratch_[1];
     const index_t copy = readers_[0].read(b, room, ahead_);
-    if (copy == room) paint_fills(task_, operands_[1], b, copy);
+    if (copy == room) paint_fills(program_, operands_[1], b, copy);
     if (copy != direct) writers_[0].write(b, copy, ahead_);
   }
 
@@ -113,55 +113,21 @@ class pipeline {
       at[c] = direct != 0 ? direct : scratch_[c];
     }
     for (index_t c = outputs; c < operands_.size(); ++c) at[c] = readers_[c - outputs].read(b, scratch_[c], ahead_);
-    evaluate(b, at);
+    evaluator_->run(b, at.data(), ahead_, grid_.element_bytes / 2);
     for (index_t c = 0; c < outputs; ++c) {
       if (at[c] == scratch_[c]) writers_[c].write(b, at[c], ahead_);
     }
   }
 
-  /// In the longest series of elements that have the same fills. If fills alternate along a narrow axis, as when
-  /// colour planes are stacked, each position in that pattern has series of its own.
-  void evaluate(const box& b, const addresses& at) {
-    constexpr index_t narrow = 8;
-    const axis_order axes = fills_.destination_order();
-    int axis = fills_.next_filled_axis(b, 0);
-    const bool alternates = axis + 1 < fills_.rank && b.size(axes.first(axis + 1)) <= narrow;
-    const span_of<const spot> pattern = list_spots(fills_, b, axes.first(alternates ? axis + 1 : 0), pattern_);
-    if (alternates) axis = fills_.next_filled_axis(b, axis + 1);
-    const index_t period = pattern.size();
-    const index_t cell = b.size(axes.first(axis));
-    equally_filled_.update(fills_, b, axes.after(axis));
-    for (const stretch& s : equally_filled_.items()) {
-      for (index_t k = 0; k < period; ++k) {
-        evaluate(at, s.position * cell + k, series{s.count * (cell / period), period, s.filled | pattern[k].filled});
-      }
-    }
-  }
-
-  void evaluate(const addresses& at, index_t first, series left) {
-    while (left.count > 0) {
-      const series part{listers_.empty() ? left.count : lesser(left.count, elements_a_report), left.step, left.filled};
-      addresses from;
-      for (index_t c = 0; c < route_of_.size(); ++c)
-        from[c] = at[route_of_[c]] + first * operands_[route_of_[c]].element_size();
-      ahead_.report(part.count * grid_.element_bytes / 2);
-      task_.evaluate(from.data(), part);
-      first += part.count * part.step;
-      left.count -= part.count;
-    }
-  }
-
   span_of<const route> operands_;
   const route& fills_;
-  span_of<const int> route_of_;  ///< each channel
   const box_grid<>& grid_;
-  erased_task task_;
+  const loop_tree<>& program_;
   choices chosen_;
 
   list_of<reader<Demand>> readers_;
   list_of<box_writer<Demand>> writers_;
-  stretch_list<> equally_filled_;
-  table<spot> pattern_;
+  std::optional<box_evaluator<Demand>> evaluator_;
   scratch_memory memory_;
   addresses scratch_{};  ///< room for a box of each operand
   addresses boxes_{};    ///< where the present box of each lies

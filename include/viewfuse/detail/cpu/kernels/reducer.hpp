@@ -1,121 +1,173 @@
-// One pass of a reduction on the CPU. A row of accumulators advances along the source's fastest long axis: several for
-// one output where that axis is reduced, and one for each of several outputs where it is kept.
+// One thread's share of a reduction.
 #pragma once
 
-#include <bit>
-#include <viewfuse/detail/cpu/kernels/accumulate.hpp>
-#include <viewfuse/detail/cpu/parallel.hpp>
-#include <viewfuse/detail/cpu/plan/reduction_pass.hpp>
-#include <viewfuse/detail/cpu/tuning.hpp>
+#include <viewfuse/detail/cpu/kernels/row_reader.hpp>
+#include <viewfuse/detail/cpu/kernels/running_totals.hpp>
 
-namespace viewfuse::detail {
+namespace viewfuse::detail::cpu {
 
-template <class Task, class Locator, class Target>
-class cpu_reducer {
-  using accumulator = typename Target::accumulator;
-  /// The accumulators of a row, which stay in the first-level cache.
-  static constexpr index_t row = greater<index_t>((24 << 10) / sizeof(accumulator), 1);
-  static constexpr index_t all_lanes = -1;
-
+template <class Demand = on_demand>
+class reducer {
  public:
-  cpu_reducer(const Task& task, const Locator& locator, const cpu_reduction_pass& pass, const Target& target)
-      : kernel_{task, target.op, cpu::best_instruction_set()}, locator_(locator), pass_(pass), target_(target) {
-    if (pass.axes.size * index_t{Task::widest} >= cpu::tuning{}.min_prefetched_bytes) look_ahead();
+  /// The job's first leaf is the dense memory of the results.
+  reducer(const reduction_plan<Demand>& plan, const bound_job& job, const reduction_loops& loops)
+      : plan_(plan),
+        grid_(plan.grid),
+        groups_(plan.groups),
+        loops_(loops),
+        root_(job.program.roots()[0]),
+        results_(job.leaves[0]),
+        reader_(grid_, job),
+        result_finder_(grid_.geometry, result_channel, job.lookups),
+        totals_(loops, grid_.rules.set, grid_.rules.capacity()),
+        lanes_(loops, grid_.rules.set, groups_.period > 1 ? grid_.rules.capacity() : 0) {
+    const index_t widest = greater(greater(loops.term_size, loops.accumulator_size), loops.result_size);
+    room_bytes_ = (ceil_div(grid_.rules.capacity() * widest, cache_line) | 1) * cache_line;
+    rooms_ = memory_.reserve(room_count * room_bytes_);
   }
 
-  void run() const {
-    const index_t rows = pass_.across_outputs ? ceil_div(pass_.outputs, row) : pass_.outputs;
-    const index_t outputs_a_row = ceil_div(pass_.outputs, rows);
-    parallel_for(rows * pass_.segments, pass_.axes.size >= cpu::tuning{}.min_threaded_elements, [&](index_t share) {
-      alignas(cpu::cache_line) alignas(accumulator) index<2 * row, bytes_of<accumulator>> room;
-      auto* const totals = reinterpret_cast<accumulator*>(room.data());
-      const index_t first = share % rows * outputs_a_row;
-      if (!pass_.across_outputs) return reduce_one(first, share / rows, totals);
-      reduce_several(first, lesser(outputs_a_row, pass_.outputs - first), share / rows, totals);
-    });
+  /// Combines the elements of some whole bands. If that is only a share of an item, the accumulators are left among
+  /// the `partials`, which have a place for each result.
+  void run(const patch& area, index_t partials = 0) {
+    partials_ = partials;
+    located_ = {0, -1};
+    end_row_ = area.end_row;
+    const index_t first_band = ceil_div(area.first_column, grid_.band);
+    index_t before = area.first_row / groups_.depth * grid_.column_count;  // columns, in rows that are done
+    for (index_t row = area.first_row, end = 0; row < area.end_row; row = end, before += grid_.column_count) {
+      end = lesser(row + groups_.depth, area.end_row);
+      for (index_t band = first_band, column = area.first_column; column < area.end_column;) {
+        const index_t first = std::exchange(column, grid_.start_of_band(++band));
+        for (const strip_repeat& at : reader_.use_columns(first, column)) add_strip(at, before, row, end);
+      }
+    }
+    flush();
+  }
+
+  /// Finishes all results, from the `partials` of each share in turn.
+  void join_shares(index_t partials, index_t results) {
+    partials_ = 0;
+    for (first_result_ = 0; first_result_ < results; first_result_ += grid_.rules.longest) {
+      totals_.start(lesser(grid_.rules.longest, results - first_result_));
+      for (index_t share = 0; share < plan_.shares; ++share)
+        totals_.merge(partials + (share * results + first_result_) * loops_.accumulator_size);
+      flush();
+    }
   }
 
  private:
-  /// Finds the distance to a later row, or to a later part of a long one. A core cannot guess where a row starts.
-  void look_ahead() {
-    constexpr index_t distance = greater<index_t>((8 << 10) / Task::widest, 1);
-    const index_t period = pass_.across_outputs ? pass_.outputs : pass_.axes.axes[0].extent.divisor();
-    const index_t rows = ceil_div(distance, lesser(period, row));
-    const index_t sample = pass_.axes.size / 3;  // fills lie at the ends, and an fftshift's seam in the middle
-    const index_t later = sample + (pass_.across_outputs || period < 4 * distance ? rows * period : distance);
-    for (std::size_t c = 0; c < Task::channel_count && later < pass_.axes.size; ++c)
-      kernel_.ahead[c] = locate(later).offset[c] - locate(sample).offset[c];
+  static constexpr index<1, int> result_channel{0};
+  static constexpr index_t room_count = 4;
+  static constexpr index_t most_rows_at_once = 9;
+
+  [[nodiscard]] index_t room(index_t number) const { return rooms_ + number * room_bytes_; }
+  void call(const bound_loop& loop, const index<2>& operands, index_t result, index_t count) const {
+    loop.run(loop.part, operands.data(), result, count, grid_.rules.set);
   }
 
-  [[nodiscard]] index_t length_of(index_t segment) const {
-    return lesser(pass_.segment_length, pass_.reduced_size - segment * pass_.segment_length);
-  }
+  void add_strip(const strip_repeat& at, index_t before, index_t first_row, index_t end_row) {
+    const index_t length = at.shape->length;
+    const index_t first_result = (before + at.column) / groups_.unit * groups_.period;
+    if (totals_.length() == 0 || first_result != first_result_) {
+      flush();
+      first_result_ = first_result;
+      totals_.start(ceil_div(length, groups_.unit) * groups_.period);
+    }
 
-  /// Calls `visit(start, done, length)` on the runs that make up `count` positions from `flat` on.
-  template <class Visit>
-  void for_each_run(index_t flat, index_t count, const Visit& visit) const {
-    for (index_t done = 0, length = 0; done < count; done += length) {
-      const auto start = locate(flat + done);
-      visit(start, done, length = lesser(start.run, count - done));
+    if (groups_.unit == 1) return add_rows(totals_, at, first_row, end_row);
+    if (groups_.period > 1) {
+      if (lanes_.length() != length) fold_lanes();
+      lanes_.start(length);
+      return add_rows(lanes_, at, first_row, end_row);
+    }
+    for (index_t row = first_row; row < end_row; ++row) {
+      call(loops_.fold, {terms_of(at, row, room(0)), lesser(length, groups_.unit)}, room(1), totals_.length());
+      totals_.merge(room(1));
     }
   }
 
-  [[nodiscard]] place<Task::channel_count> locate(index_t flat) const { return locate_run(locator_, pass_.axes, flat); }
-
-  template <bool Fresh>
-  void add_row(index_t flat, index_t count, accumulator* totals) const {
-    for_each_run(flat, count, [&](const auto& start, index_t done, index_t length) {
-      kernel_.template add_run<Fresh>(start, length, totals + done, all_lanes);
-    });
-  }
-
-  void add_second_half(accumulator* totals, index_t half) const {
-    for (index_t k = 0; k < half; ++k) totals[k] = target_.op(totals[k], totals[half + k]);
-  }
-
-  void reduce_several(index_t first, index_t count, index_t segment, accumulator* totals) const {
-    const index_t flat = segment * pass_.segment_length * pass_.outputs + first;
-    for (index_t begin = 0; begin < length_of(segment); begin += pass_.depth) {
-      accumulator* const part = begin == 0 ? totals : totals + count;
-      const index_t end = lesser(begin + pass_.depth, length_of(segment));
-      add_row<true>(flat + begin * pass_.outputs, count, part);
-      for (index_t r = begin + 1; r < end; ++r) add_row<false>(flat + r * pass_.outputs, count, part);
-      if (begin > 0) add_second_half(totals, count);
+  /// Rows that are read in place need no room, so more of them go together.
+  void add_rows(running_totals<Demand>& into, const strip_repeat& at, index_t row, index_t end_row) {
+    while (row < end_row) {
+      index<most_rows_at_once> rows{};
+      index_t count = 0;
+      const index_t most = end_row - row <= most_rows_at_once ? end_row - row : most_rows_at_once - 1;
+      for (index_t used = 0; count < most && used < room_count; ++count) {
+        rows[count] = terms_of(at, row++, room(used));
+        if (rows[count] == room(used)) ++used;
+      }
+      into.add({rows.data(), count});
     }
-    for_each_run(first, count, [&](const auto& start, index_t done, index_t length) {
-      for (index_t k = 0; k < length; ++k)
-        target_.store(start.offset[0] + k * start.slope[0], segment, totals[done + k]);
+  }
+
+  VF_SIMD_INLINE index_t terms_of(const strip_repeat& at, index_t row, index_t into) {
+    if (row < located_.low || row > located_.high) {
+      located_ = {row, lesser(row + reader_.most_rows, end_row_) - 1};
+      reader_.use_rows(row, located_.high + 1 - row);
+    }
+    reader_.turn_to(at, row - located_.low);
+    return reader_.values_of(root_, into);
+  }
+
+  /// Halves the lanes until they are one period long.
+  void fold_lanes() {
+    index_t periods = lanes_.length() / groups_.period;
+    if (periods == 0) return;
+    const index_t bytes = groups_.period * loops_.accumulator_size;
+    for (index_t lanes = lanes_.take(), turn = 0; periods > 0; periods /= 2, turn = 1 - turn) {
+      const index_t half = periods / 2;
+      if (periods % 2 == 1) totals_.merge(lanes + 2 * half * bytes);
+      call(loops_.merge, {lanes, lanes + half * bytes}, room(turn), half * groups_.period);
+      lanes = room(turn);
+    }
+  }
+
+  void flush() {
+    const index_t count = totals_.length();
+    if (count == 0) return;
+    if (groups_.period > 1) fold_lanes();
+    const index_t totals = totals_.take();
+    const index_t size = loops_.result_size;
+    if (partials_ != 0) {
+      copy_bytes(partials_ + first_result_ * loops_.accumulator_size, totals, count * loops_.accumulator_size);
+    } else if (plan_.is_in_order) {
+      call(loops_.finish, {totals}, results_.address + first_result_ * size, count);
+    } else {
+      call(loops_.finish, {totals}, room(0), count);
+      scatter(room(0), count);
+    }
+  }
+
+  void scatter(index_t from, index_t count) {
+    with_size(loops_.result_size, [&](auto size) {
+      const auto bytes = static_cast<index_t>(size);
+      for (index_t done = 0; done < count;) {
+        const piece& run = result_finder_.locate(plan_.kept, first_result_ + done);
+        const line numbers = run.lines[0];
+        for (index_t k = 0; k < run.length && done < count; ++k, ++done)
+          copy_bytes(results_.address + numbers.after(k) * bytes, from + done * bytes, bytes);
+      }
     });
   }
 
-  void reduce_one(index_t output, index_t segment, accumulator* totals) const {
-    const index_t flat = output * pass_.reduced_size + segment * pass_.segment_length;
-    const index_t count = length_of(segment);
-    const auto wanted =
-        static_cast<std::uint64_t>(lesser(lesser(count, row), clamped(count / 16, 16, pass_.most_lanes)));
-    auto lanes = static_cast<index_t>(std::bit_floor(wanted));
-    index_t result = 0;
-    for_each_run(flat, count, [&](auto start, index_t done, index_t length) {
-      result = start.offset[0];
-      const index_t fresh = clamped(lanes - done, 0, length);
-      if (fresh > 0) kernel_.template add_run<true>(start, fresh, totals + done, all_lanes);
-      for (std::size_t c = 0; c < Task::channel_count; ++c) start.offset[c] += fresh * start.slope[c];
-      kernel_.template add_run<false>(start, length - fresh, totals, lanes - 1);
-    });
-    while ((lanes /= 2) > 0) add_second_half(totals, lanes);
-    target_.store(result, segment, totals[0]);
-  }
+  const reduction_plan<Demand>& plan_;
+  const row_plan<>& grid_;
+  grouping groups_;
+  const reduction_loops& loops_;
+  int root_;
+  const leaf_memory& results_;
+  row_reader<Demand> reader_;
+  run_finder<> result_finder_;
+  running_totals<Demand> totals_;
+  running_totals<Demand> lanes_;  ///< where results take turns, one for each column of a strip
+  scratch_memory memory_;
+  index_t rooms_ = 0;
+  index_t room_bytes_ = 0;
 
-  cpu::accumulate_kernel<Task, decltype(Target::op)> kernel_;
-  const Locator& locator_;
-  const cpu_reduction_pass& pass_;
-  const Target& target_;
+  index_t partials_ = 0;
+  index_t first_result_ = 0;  ///< of the totals
+  interval located_{0, -1};   ///< the rows that the reader knows
+  index_t end_row_ = 0;
 };
 
-template <class Task, class Locator, class Target>
-void reduce_pass(const Task& task, const Locator& locator, const cpu_reduction_pass& pass, const Target& target,
-                 stream /*on*/) {
-  cpu_reducer(task, locator, pass, target).run();
-}
-
-}  // namespace viewfuse::detail
+}  // namespace viewfuse::detail::cpu

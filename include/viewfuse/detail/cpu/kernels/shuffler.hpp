@@ -51,7 +51,7 @@ class shuffler {
       if (p.copies) {
         copy<Width>(to, s.address + p.sources[0], s.count * cell_bytes, ahead);
       } else {
-        self->shuffle<Width == 64 ? 64 : 16>(p, to, s, Width > 16 || baseline_shuffles_bytes, ahead);
+        self->shuffle<Width == 64 ? 64 : 16>(p, to, s, shuffles_bytes(Width), ahead);
       }
     }
     *shared = ahead;

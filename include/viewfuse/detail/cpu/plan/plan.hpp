@@ -2,119 +2,122 @@
 #pragma once
 
 #include <viewfuse/detail/cpu/plan/box_grid.hpp>
-#include <viewfuse/detail/cpu/plan/choices.hpp>
-#include <viewfuse/detail/lower/locator.hpp>
+#include <viewfuse/detail/cpu/plan/item_grid.hpp>
 #include <viewfuse/detail/lower/task.hpp>
 
 namespace viewfuse::detail {
 
-template <std::size_t C>
-using cpu_locator = folded_locator<C, folder::max_pieces>;
-
-struct cpu_plan {
+template <class = on_demand>
+struct basic_cpu_plan {
   enum kind : std::uint8_t {
     nothing,   ///< the destination's fills hide every element
     elements,  ///< the whole tree, once an element
     boxes,     ///< box by box through scratch memory
-    runs,      ///< run by run, in blocks of columns and rows
+    rows,      ///< strip by strip along the rows
   };
 
   kind method = elements;
   const char* reason = "";
-  bool is_blocked = false;  ///< the walk leaves the destination's order
+  bool is_blocked = false;  ///< an operand is transposed, so the walk leaves the destination's order
+  bool is_folded = true;
   cpu::choices choices{};
-  mark_meanings marks{};
+  list_of<fill_mask> marks_of_fill{};
+  cpu::read_list reads{};
 
   // For boxes.
-  list_of<cpu::route> routes{};  ///< of each output, of each distinct read, and last of the fills
-  list_of<int> route_of{};       ///< each channel
+  list_of<cpu::route> routes{};  ///< of each output, of each read, and last of the fills
   cpu::box_grid<> grid{};
 
-  // For runs.
-  axis_group column_axes{};
-  axis_group row_axes{};  ///< none for runs that share nothing
-  index_t columns = 0;    ///< of a block
-  index_t rows = 0;
-  stored_locator locator{};
+  // For rows.
+  cpu::row_plan<> by_rows{};
+  bool is_in_order = false;  ///< row after row, they are the destination's memory from start to end
+};
+using cpu_plan = basic_cpu_plan<>;
+
+namespace cpu {
+
+/// What a planner is asked for, beside the job.
+struct request {
+  tuning limits;
+  bool only_moves;        ///< the job's program is a `move_program`
+  bool is_stage = false;  ///< it may have to run some rows at a time
 };
 
-/// Whether the destination's fastest axis takes an operand to another cache line at nearly each step.
-inline bool crosses_lines(const layout& l, const folded_axis& fastest) {
-  for (index_t c = 0; c < l.channels(); ++c) {
-    if (magnitude(usual_slope(fastest, c)) > greater<index_t>(l.operands[c].size, cpu::cache_line / 2)) return true;
-  }
-  return false;
+/// Whether parts of a join take turns along a short axis, as colour planes do. It is then walked as rows, so that a
+/// strip lies in one part, and works out no other.
+inline bool alternates_parts(const folded_axis& a) {
+  constexpr index_t few = 8;
+  bool marks_differ = false;
+  for (const piece& p : a.pieces) marks_differ |= p.filled != a.pieces[0].filled;
+  return a.extent <= few && marks_differ;
 }
 
-/// Channels that make the same read share a route, and so one copy of each box.
-template <class = on_demand>
-VF_PLANNER cpu_plan plan_boxes(const layout& l, const cpu::tuning& limits) {
-  const folded_axes axes = l.merged_axes();
-  cpu_plan plan{cpu_plan::boxes, "every operand is close to contiguous along the destination's fastest axis",
-                crosses_lines(l, axes[0]), cpu::choices(limits, l), mark_meanings(l)};
-  if (plan.is_blocked) plan.reason = "an operand is far from contiguous along the destination's fastest axis";
-  for (index_t c = 0; c < l.channels(); ++c) {
-    index_t first_alike = lesser(c, l.outputs);
-    while (first_alike < c && l.operands[first_alike].read != l.operands[c].read) ++first_alike;
-    plan.route_of.push_back(first_alike < c ? plan.route_of[first_alike] : static_cast<int>(plan.routes.size()));
-    if (first_alike == c) plan.routes.emplace_back(l, axes, c);
+/// Columns are the destination's fastest axes, with any that are tied to them. Rows are in the order of an input.
+VF_PLANNER inline split choose_columns(const layout& l, folded_axes axes, const request& asked) {
+  folded_axes planes;
+  if (!asked.only_moves && alternates_parts(axes[0]) && can_split(axes, 1, l.folded.exact)) {
+    planes.push_back(axes[0]);
+    axes = {axes.begin() + 1, axes.end()};
   }
-  plan.grid = cpu::box_grid<>(plan.routes, limits);
+  index_t count = count_column_axes(l, axes, asked.limits);
+  while (count < std::ssize(axes) && !can_split(axes, count, l.folded.exact)) ++count;
+  split made = split_after(axes, count, l.lead());
+  made.rows = joined_lists(planes, made.rows);
+  return made;
+}
+
+template <class Plan>
+VF_PLANNER void add_boxes(Plan& plan, const layout& l, axis_list axes, const tuning& limits) {
+  plan.method = Plan::boxes;
+  for (index_t c = 0; c < l.outputs; ++c) plan.routes.emplace_back(l, axes, c);
+  for (const int c : plan.reads.channels) plan.routes.emplace_back(l, axes, index_t{c});
+  plan.grid = box_grid<>(plan.routes, limits);
   plan.routes.emplace_back(l, axes, l.channels());
-  return plan;
 }
 
-/// Splits the axes, if they allow it, so that locating a row costs little beside doing it.
-VF_PLANNER inline split split_for_runs(const layout& l, bool crosses, const cpu::tuning& limits) {
-  constexpr index_t runs_a_row = 8;
-  const index_t run = crosses ? 1 : mean_run(l.folded.axes[0]);
-  split chosen{l.folded.axes, {}};
-  for (index_t count = 1; run < limits.long_run && count < std::ssize(l.folded.axes); ++count) {
-    if (!can_split(l.folded.axes, count, l.folded.exact)) continue;
-    chosen = split_after(l.folded.axes, count, l.lead());
-    if (size_of(axis_list(chosen.columns)) >= runs_a_row * run) break;
+/// The job must not be empty, and its type must be plannable.
+template <class Demand = on_demand>
+VF_PLANNER basic_cpu_plan<Demand> make_plan(const outline& o, const request& asked) {
+  using plan_type = basic_cpu_plan<Demand>;
+  layout l = layout_maker::of(o, folder::max_pieces);
+  if (l.obstacle != nullptr) return {plan_type::elements, l.obstacle};
+  if (l.writes_nothing) return {plan_type::nothing, "the destination's fills hide every element"};
+
+  const folded_axes axes = l.merged_axes();
+  const bool crosses = any_is_transposed(l, axes);
+  const char* const reason = crosses ? "an operand is far from contiguous along the destination's fastest axes"
+                                     : "every operand is close to contiguous along the destination's fastest axes";
+  plan_type plan{plan_type::rows,          reason,       crosses,     l.folded.exact,
+                 choices(asked.limits, l), l.fill_marks, read_list(l)};
+  if (l.folded.exact && l.size() >= asked.limits.min_boxed_elements &&
+      (crosses || (asked.only_moves && !asked.is_stage))) {
+    add_boxes(plan, l, axes, asked.limits);
+  } else {
+    split sides = choose_columns(l, axes, asked);
+    [[maybe_unused]] const index_t outputs = l.outputs;  // nvcc overlooks its use
+    plan.is_in_order = walks_in_order(l, joined_lists(sides.columns, sides.rows), l.operands[0].size);
+    plan.by_rows = {std::move(l), std::move(sides), outputs, 1, asked.limits};
   }
-  return chosen;
-}
-
-/// The job must not be empty. Its type has C channels, and is plannable.
-template <std::size_t C, bool MayNotFold>
-VF_PLANNER cpu_plan plan_on_cpu(const outline& o, const cpu::tuning& limits) {
-  const layout l = layout_maker::of(o, cpu_locator<C>::capacity);
-  if (l.obstacle != nullptr) return {cpu_plan::elements, l.obstacle};
-  if (l.writes_nothing) return {cpu_plan::nothing, "the destination's fills hide every element"};
-  if (l.folded.exact && l.size() >= limits.min_boxed_elements) return plan_boxes(l, limits);
-  if (!l.folded.exact && !packed_formula<C>::fits(l.addresses)) return {cpu_plan::elements, "its rules are very long"};
-
-  const bool crosses = crosses_lines(l, l.folded.axes[0]);
-  const split sides = split_for_runs(l, crosses, limits);
-  const char* const reason =
-      l.folded.exact ? "it is too small to repay vector shuffles" : "without a fold, runs are found as they come";
-  cpu_plan plan{cpu_plan::runs, reason, !sides.rows.empty(), cpu::choices(limits, l), mark_meanings(l)};
-  plan.column_axes = axis_group(sides.columns);
-  plan.row_axes = axis_group(sides.rows, count_pieces(sides.columns));
-  plan.columns = crosses && plan.is_blocked ? limits.crossing_block : limits.block_columns;
-  plan.rows = crosses && plan.is_blocked ? limits.crossing_block : limits.block_rows;
-  plan.locator = stored_locator::of<C, cpu_locator<C>, MayNotFold>(l, sides.columns, sides.rows);
   return plan;
 }
 
-/// Null for a job that is too small to repay planning, or whose type cannot be planned.
+}  // namespace cpu
+
 template <class Job>
-constexpr auto cpu_planner_for([[maybe_unused]] const outline& o, [[maybe_unused]] const cpu::tuning& limits)
-    -> cpu_plan (*)(const outline&, const cpu::tuning&) {
-  if constexpr (Job::plannable) {
-    if (o.size() >= limits.min_planned_elements)
-      return plan_on_cpu<Job::channel_count, Job::may_not_fold(folder::max_pieces)>;
-  }
-  return nullptr;
+cpu::request cpu_request_for(const cpu::tuning& limits) {
+  return {limits, is_move<decltype(program_of<true>(std::declval<const Job&>()))>};
+}
+
+template <class Job>
+bool repays_cpu_planning([[maybe_unused]] const outline& o, [[maybe_unused]] const cpu::tuning& limits) {
+  return Job::plannable && o.size() >= limits.min_planned_elements;
 }
 
 /// The plan for a job that is not empty.
 template <class Job>
 cpu_plan plan_on_cpu(const Job& /*job*/, const outline& o, const cpu::tuning& limits) {
-  const auto planner = cpu_planner_for<Job>(o, limits);
-  return planner != nullptr ? planner(o, limits) : cpu_plan{cpu_plan::elements, why_unplanned<Job>};
+  if (!repays_cpu_planning<Job>(o, limits)) return {cpu_plan::elements, why_unplanned<Job>};
+  return cpu::make_plan(o, cpu_request_for<Job>(limits));
 }
 
 }  // namespace viewfuse::detail

@@ -71,10 +71,10 @@ class route {
   }
 
   /// A plan serves any memory of the same shape.
-  void move_to(const outline_node& leaf) {
-    origin += leaf.address - memory.address;
-    memory.address = leaf.address;
-    memory.span = leaf.span;
+  void move_to(index_t address, const byte_range& span) {
+    origin += address - memory.address;
+    memory.address = address;
+    memory.span = span;
   }
 
   /// A counter has no memory, and its values are copied as integers.
@@ -111,15 +111,6 @@ class route {
     const leg* s = along(axis).data();
     while (s->end <= position) ++s;
     return *s;
-  }
-
-  /// The first axis from this one on that has a fill within a box, or else the last axis.
-  [[nodiscard]] int next_filled_axis(const box& b, int axis) const {
-    for (fill_mask filled = 0; axis + 1 < rank; ++axis) {
-      for_each_leg(b, axis, [&](const leg& s) { filled |= s.filled; });
-      if (filled != 0) break;
-    }
-    return axis;
   }
 
   span_of<leg> visible_legs(const box& b, index_t axis, index<max_legs, leg>& room) const {

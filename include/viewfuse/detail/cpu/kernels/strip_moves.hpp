@@ -1,0 +1,153 @@
+// Moves the elements of a strip between their places in memory and a dense array.
+#pragma once
+
+#include <viewfuse/detail/cpu/kernels/simd.hpp>
+#include <viewfuse/detail/cpu/plan/strips.hpp>
+
+namespace viewfuse::detail::cpu {
+
+/// Moves `count` elements, each side by its own step.
+template <class = on_demand>
+void move_strided(index_t to, index_t to_step, index_t from, index_t from_step, index_t size, index_t count) {
+  if (to_step == size && from_step == size) return copy_bytes(to, from, count * size);
+  with_size(size, [=](auto known) {
+    VF_UNROLL_ON_HOST
+    for (index_t k = 0; k < count; ++k) copy_bytes(to + k * to_step, from + k * from_step, known);
+  });
+}
+
+/// The values of a counter.
+template <class = on_demand>
+struct strip_counter {
+  static constexpr auto widest_set = instruction_set::avx512;
+
+  template <int Width>
+  VF_SIMD_INLINE static void run(span_of<const stretch> stretches, index_t start, index_t to) {
+    using numbers = simd<index_t, Width>;
+    constexpr index_t size = sizeof(index_t);
+    typename numbers::vector lanes;
+    for (int k = 0; k < numbers::lanes; ++k) lanes[k] = k;
+    for (const stretch s : stretches) {
+      typename numbers::vector values = start + s.address + lanes * s.slope;
+      index_t k = 0;
+      for (; k + numbers::lanes <= s.count; k += numbers::lanes, values += s.slope * numbers::lanes)
+        numbers::store(to + (s.position + k) * size, values);
+      for (; k < s.count; ++k) memory_at<index_t>(to + (s.position + k) * size) = start + s.address + k * s.slope;
+    }
+  }
+};
+
+/// A table at work on one row.
+struct table_use {
+  const window* windows;
+  int windows_a_vector;
+  const shuffle_pattern* patterns;
+  index_t scattered;  ///< what the windows' offsets count from
+  index_t dense;
+  index_t bytes;
+};
+
+template <class = on_demand>
+struct table_gather {
+  static constexpr auto widest_set = instruction_set::avx512;
+
+  template <int Width>
+  VF_SIMD_INLINE static void run([[maybe_unused]] const table_use* t) {
+    if constexpr (shuffles_bytes(Width)) {
+      constexpr int width = Width == 64 ? 64 : 16;
+      switch (t->windows_a_vector) {
+        case 1: return gather<width>(*t, 1);
+        case 2: return gather<width>(*t, 2);
+        case 3: return gather<width>(*t, 3);
+        default: return gather<width>(*t, t->windows_a_vector);
+      }
+    }
+  }
+
+ private:
+  template <int Width>
+  VF_SIMD_INLINE static void gather(const table_use t, int count) {
+    using bytes = simd<std::uint8_t, Width>;
+    const window* next = t.windows;
+    for (index_t done = 0; done < t.bytes; done += Width) {
+      typename bytes::vector built{};
+      VF_UNROLL_ON_HOST
+      for (int k = 0; k < count; ++k, ++next) {
+        typename bytes::vector picks, loaded;
+        bytes::load(picks, address_of(t.patterns + next->pattern));
+        bytes::load(loaded, t.scattered + next->offset);
+        shuffle_bytes(loaded, picks);
+        if (k > 0) loaded = (typename simd<std::int8_t, Width>::vector)picks < 0 ? built : loaded;
+        built = loaded;
+      }
+      bytes::store(t.dense + lesser(done, t.bytes - Width), built);
+    }
+  }
+};
+
+/// Only AVX-512 can store some bytes of a vector and leave the rest alone.
+template <class = on_demand>
+VF_AVX512 void table_scatter([[maybe_unused]] const table_use t) {
+#ifdef __x86_64__
+  using bytes = simd<std::uint8_t, 64>;
+  const window* next = t.windows;
+  for (index_t done = 0; done < t.bytes; done += bytes::lanes) {
+    for (int k = 0; k < t.windows_a_vector; ++k, ++next) {
+      bytes::vector picks, values;
+      bytes::load(picks, address_of(t.patterns + next->pattern));
+      bytes::load(values, t.dense + lesser(done, t.bytes - bytes::lanes));
+      shuffle_bytes(values, picks);
+      asm volatile("vpmovb2m %1, %%k1\n\tvmovdqu8 %2, (%0)%{%%k1%}"
+                   :
+                   : "r"(t.scattered + next->offset), "v"(~picks), "v"(values)
+                   : "k1", "memory");
+    }
+  }
+#endif
+}
+
+/// One channel's share of one strip of one row.
+template <class = on_demand>
+struct strip_place {
+  const strip_list<>& lists;
+  const placement& where;
+  index_t start;  ///< what the placement's offsets count from
+  index_t size;   ///< of an element; 0 for a counter
+  index_t length;
+
+  [[nodiscard]] span_of<const stretch> stretches() const {
+    return {lists.stretches.data() + where.first_stretch, where.stretch_count};
+  }
+
+  /// Hidden elements are left undefined. No byte outside `span` is read.
+  void gather(index_t to, const byte_range& span, instruction_set set) const {
+    if (size == 0) return run_on<strip_counter<>>(set, stretches(), start, to);
+    const index_t last_byte = start + greater(where.reach.end, where.reach.begin + shuffle_width(set));
+    if (where.how == placement::shuffled && last_byte <= span.end) {
+      const table_use use = table_for(to);
+      run_on<table_gather<>>(set, &use);
+    } else if (where.how == placement::listed) {
+      with_size(size, [=, offsets = &lists.offsets[where.first_offset], from = start, count = length](auto known) {
+        VF_UNROLL_ON_HOST
+        for (index_t k = 0; k < count; ++k) copy_bytes(to + k * index_t(known), from + offsets[k], known);
+      });
+    } else {
+      for (const stretch& s : stretches())
+        move_strided(to + s.position * size, size, start + s.address, s.slope, size, s.count);
+    }
+  }
+
+  void scatter(index_t from) const {
+    if (where.how == placement::shuffled) return table_scatter(table_for(from));
+    for (const stretch& s : stretches())
+      move_strided(start + s.address, s.slope, from + s.position * size, size, size, s.count);
+  }
+
+ private:
+  [[nodiscard]] table_use table_for(index_t dense) const {
+    const window* const windows = &lists.tables.windows[where.table.first_window];
+    return {windows, where.table.windows_a_vector, lists.tables.patterns.data(), start, dense, length * size};
+  }
+};
+
+}  // namespace viewfuse::detail::cpu

@@ -1,0 +1,150 @@
+// A job as rows and columns, in which every offset is `column[i] + row[j]`. The columns are worked out once, as strips,
+// and serve every row.
+#pragma once
+
+#include <viewfuse/detail/cpu/plan/choices.hpp>
+#include <viewfuse/detail/cpu/plan/strip_cutter.hpp>
+
+namespace viewfuse::detail::cpu {
+
+/// Whether some axes, in this order, take a channel to many cache lines before they use the rest of the first.
+VF_PLANNER inline bool is_transposed(const layout& l, axis_list axes, index_t channel) {
+  constexpr index_t few_streams = 8;
+  index_t near_bytes = l.operands[channel].size;
+  index_t streams = 1;
+  for (const folded_axis& a : axes) {
+    const index_t slope = magnitude(usual_slope(a, channel));
+    if (slope == 0 || near_bytes == 0 || near_bytes >= 2 * cache_line) continue;
+    if (slope > greater(near_bytes, cache_line / 2)) {
+      streams = saturating_mul(streams, a.extent);
+    } else if (streams > few_streams) {
+      return true;
+    } else {
+      near_bytes = greater(near_bytes, slope * a.extent);
+    }
+  }
+  return false;
+}
+
+inline bool any_is_transposed(const layout& l, axis_list axes, index_t first_channel = 0) {
+  bool found = false;
+  for (index_t c = first_channel; c < l.channels(); ++c) found |= is_transposed(l, axes, c);
+  return found;
+}
+
+/// How many of the first axes should be columns, if nothing is tied. A short row costs a call of each loop, whereas a
+/// strip of several rows must copy the channels in which they do not join up.
+VF_PLANNER inline index_t count_column_axes(const layout& l, axis_list axes, const tuning& limits) {
+  const index_t call_cost = limits.call_cost_bytes + limits.channel_cost_bytes * l.channels();
+  index_t count = 1;
+  for (index_t length = axes[0].extent; count < axes.size(); length *= axes[count++].extent) {
+    index_t copied = 0;
+    for (index_t c = 0; c < l.channels(); ++c) {
+      const index_t size = l.operands[c].size;
+      const bool joins_up = size > 0 && usual_slope(axes[count], c) == length * size;
+      if (!joins_up) copied += length * element_size(l.operands[c]);
+    }
+    if (length >= strip_rules::sliver && (2 * length > limits.longest_strip || copied > call_cost)) break;
+  }
+  return count;
+}
+
+/// Some rows of some columns.
+struct patch {
+  index_t first_row = 0;
+  index_t end_row = 0;
+  index_t first_column = 0;
+  index_t end_column = 0;
+};
+
+template <class = on_demand>
+struct row_plan {
+  layout geometry;
+  read_list reads;
+  strip_rules rules;
+  folded_axes rows;
+  index_t row_count = 0;
+  index_t column_count = 0;
+  index_t band = 0;  ///< about so many columns are done in every row before the next are begun
+  read_set same_in_each_row = 0;
+  /// If so, `strips` covers every column. If not, threads cut each band as they come to it.
+  bool is_listed = false;
+  bool repays_tables = false;
+  strip_list<> strips;
+
+  row_plan() = default;
+
+  /// Only the first `outputs` outputs are followed. A `unit` is the first few axes of the columns.
+  /// @pre no column axis is tied to a row axis
+  VF_PLANNER row_plan(layout l, split sides, index_t outputs, index_t unit, const tuning& limits)
+      : geometry(std::move(l)),
+        reads(geometry),
+        rules{.columns = std::move(sides.columns), .channels = {}, .outputs = outputs, .unit = unit, .set = limits.set},
+        rows(std::move(sides.rows)),
+        row_count(size_of(axis_list(rows))),
+        column_count(size_of(axis_list(rules.columns))) {
+    for (int c = 0; c < outputs; ++c) rules.channels.push_back(c);
+    for (const int c : reads.channels) rules.channels.push_back(c);
+    choose_lengths(limits);
+    find_still_reads();
+    list_strips(limits);
+  }
+
+  [[nodiscard]] index_t bands() const { return ceil_div(column_count, band); }
+  [[nodiscard]] index_t widest_band() const { return lesser(band + rules.capacity(), column_count); }
+
+  [[nodiscard]] index_t start_of_band(index_t number) const {
+    if (number >= bands()) return column_count;
+    return is_listed ? strips.repeat_around(number * band).low : number * band;
+  }
+
+ private:
+  VF_PLANNER void choose_lengths(const tuning& limits) {
+    const axis_list columns = rules.columns;
+    index_t copied_bytes = sizeof(double);  // for the values in between
+    for (const int c : rules.channels) {
+      const operand& o = geometry.operands[c];
+      if (columns.size() > 1 || usual_slope(columns[0], c) != o.size) copied_bytes += element_size(o);
+    }
+    const bool crosses = any_is_transposed(geometry, joined_lists(columns, rows), geometry.outputs - rules.outputs);
+    const index_t fitting = crosses ? 0 : limits.strip_bytes / copied_bytes / strip_rules::sliver * strip_rules::sliver;
+    rules.longest = clamped(fitting, limits.shortest_strip, limits.longest_strip);
+
+    const auto wants_cell = [&](index_t size) {
+      return 2 * size <= rules.longest || size <= lesser(rules.unit, rules.longest);
+    };
+    while (rules.cell_axes + 1 < columns.size() && wants_cell(size_of(columns.first(rules.cell_axes + 1))))
+      ++rules.cell_axes;
+    rules.may_repeat = rules.cell_axes == 0 || can_split(columns, rules.cell_axes, geometry.folded.exact);
+
+    const index_t wanted = crosses && row_count > 1 ? rules.capacity() : limits.band_columns;
+    const index_t even = ceil_div(column_count, ceil_div(column_count, wanted));
+    band = round_up(greater(even, lesser(column_count, rules.capacity())), std::lcm(rules.grain(), rules.unit));
+  }
+
+  VF_PLANNER void find_still_reads() {
+    read_set moving = 0;
+    for (const folded_axis& a : rows) {
+      for (index_t read = 0; read < std::ssize(reads.channels); ++read) {
+        if (moves_along(a, reads.channels[read])) moving |= only_read(read);
+      }
+    }
+    same_in_each_row = row_count > 1 ? ~moving : 0;
+  }
+
+  [[nodiscard]] bool moves_along(const folded_axis& a, index_t channel) const {
+    if (geometry.folded.exact) return reach({&a, 1}, channel) != interval{0, 0};
+    return (geometry.addresses.steps.axes_of(geometry.addresses.offsets[channel]) & only_axis(a.id)) != 0;
+  }
+
+  VF_PLANNER void list_strips(const tuning& limits) {
+    repays_tables = row_count >= limits.least_rows_for_tables;
+    if (geometry.addresses.steps.count_of(step::lookup) > 0) return;
+    const erased_lookups none(geometry.addresses.steps);
+    run_finder<> finder(geometry, rules.channels, none);
+    is_listed = strip_cutter<>(geometry, rules, finder, true).cut(0, column_count, strips, limits.most_listed_columns);
+    if (!is_listed) strips = {};
+  }
+};
+
+}  // namespace viewfuse::detail::cpu

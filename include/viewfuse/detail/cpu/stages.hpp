@@ -1,0 +1,155 @@
+// Queues the stages of a tree with reductions, and runs them at the end.
+#pragma once
+
+#include <viewfuse/detail/cpu/stage_chain.hpp>
+#include <viewfuse/detail/memory/use_list.hpp>
+#include <viewfuse/detail/reduce/resolve.hpp>
+
+namespace viewfuse::detail {
+
+/// An operation whose results are still accumulators.
+template <class Accumulator, class Op>
+struct unfinished : Op {
+  using accumulator = Accumulator;
+  using result = Accumulator;
+  [[nodiscard]] VF_INLINE Accumulator finish(const Accumulator& total) const { return total; }
+};
+
+/// The `Stages` of a `resolver`.
+template <class Where>
+class cpu_stages {
+ public:
+  using where = Where;
+  static constexpr bool stores_windows = true;
+
+  cpu_stages(use_list uses, stream on, const cpu::tuning& limits = {}) : limits_(limits) {
+    const ordered_use<Where> order(uses.items(), on);
+  }
+
+  /// Its pages are never touched if its stage joins a chain.
+  template <class T, std::size_t R>
+  ref<T, R, Where> temporary(const index<R>& shape) {
+    const array<T, R, Where> made(shape, uninitialized);
+    temporaries_.push_back(shared<block>(made.block()));
+    return made.borrow();
+  }
+
+  template <class Results, class Tree>
+  void store(const Results& results, const Tree& tree) {
+    if (results.size() > 0) add_store(make_job<Where>(results, tree), true);
+  }
+
+  template <class Results, class Terms, class Op>
+  void reduce(const Results& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts, const Op& op) {
+    const byte_range memory = as_ref(results).span();
+    if constexpr (requires { requires Op::fits_in_int; }) {
+      if (facts.terms <= most_terms_in_int) return reduce_as<int>(memory, terms, facts, op);
+    }
+    reduce_as<typename Op::accumulator>(memory, terms, facts, op);
+  }
+
+  /// The last stage, if it is no reduction.
+  template <class Job, class Destination>
+  void finish(const Job& j, const outline& /*outline*/, bool /*in_place*/, const Destination& destination) {
+    await_on_host(access::write, destination);
+    add_store(j, false);
+    finish();
+  }
+  void finish() { cpu::stage_chain<>::run_all(stages_, limits_); }
+
+ private:
+  using prepared = shared<cpu::prepared_job<>>;
+
+  template <class Job>
+  void add_store(const Job& j, bool is_temporary) {
+    auto* const typed = new cpu::typed_job<Job>(j);
+    const prepared held(typed);
+    typed->prepare_elements();
+    shared_plan<cpu_plan> plan = nullptr;
+    if constexpr (Job::plannable) {
+      cpu::request asked = cpu_request_for<Job>(limits_);
+      asked.is_stage = true;
+      if (repays_cpu_planning<Job>(*typed->tree, limits_)) plan = remembered_cpu_plan(*typed->tree, asked);
+      if (plan.get() != nullptr && plan->method == cpu_plan::nothing) return;
+      if (plan.get() != nullptr && plan->method != cpu_plan::elements)
+        typed->prepare_program(plan->reads, plan->marks_of_fill);
+    }
+    stages_.push_back(shared<cpu::stage<>>(new cpu::storing_stage<>(held, plan, is_temporary)));
+  }
+
+  template <class Accumulator, class Terms, class Op>
+  void reduce_as(const byte_range& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts,
+                 const Op& op) {
+    if constexpr (!is_strided<Terms>) {
+      add_reduction<Accumulator>(results, terms, facts.is_reduced, op);
+    } else if constexpr (has_windows<Terms> && rank_v<Terms> >= least_separable_rank) {
+      reduce_windows<Accumulator>(results, as_strided(terms), facts, op);
+    } else {
+      add_reduction<Accumulator>(results, as_strided(terms), facts.is_reduced, op);
+    }
+  }
+
+  template <class Accumulator, class T, std::size_t R, class Op>
+  void reduce_windows(const byte_range& results, const read_only<T, R>& terms, reduction_facts<R> facts, const Op& op) {
+    const window_axis last =
+        find_window_axis(terms.shape(), terms.byte_strides().data(), facts.is_reduced.data(), facts.terms);
+    if (!last) return add_reduction<Accumulator>(results, terms, facts.is_reduced, op);
+
+    index<R> line_shape = terms.shape();
+    index<R> line_strides = terms.byte_strides();
+    line_shape[last.kept] = last.length;
+    line_shape[last.reduced] = 1;
+    line_strides[last.kept] = line_strides[last.reduced];
+    const auto lines = temporary<Accumulator>(collapsed(line_shape, facts.is_reduced));
+    facts.terms /= terms.shape()[last.reduced];
+    reduce_windows<Accumulator>(lines.span(), read_only<T, R>(unchecked, terms.data(), line_shape, line_strides), facts,
+                                without_finish<Accumulator>(op));
+
+    index<R> shape = lines.shape();
+    index<R> strides = lines.byte_strides();
+    shape[last.kept] = terms.shape()[last.kept];
+    shape[last.reduced] = terms.shape()[last.reduced];
+    strides[last.reduced] = strides[last.kept];
+    strides[last.kept] *= last.step;
+    add_reduction<Accumulator>(results, read_only<Accumulator, R>(unchecked, lines.data(), shape, strides),
+                               facts.is_reduced, op);
+  }
+
+  template <class Accumulator, class Op>
+  static auto without_finish(const Op& op) {
+    return unfinished<Accumulator, Op>{op};
+  }
+  template <class Accumulator, class Op>
+  static auto without_finish(const unfinished<Accumulator, Op>& op) {
+    return op;
+  }
+
+  template <class Accumulator, class Terms, class Op>
+  void add_reduction(const byte_range& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced,
+                     const Op& op) {
+    const auto j = make_reduction_job<Where>(terms, is_reduced);
+    auto* const typed = new cpu::typed_job<std::remove_const_t<decltype(j)>>(j);
+    const prepared held(typed);
+    const auto plan = remembered(*typed->tree, {limits_.variant}, cpu::reduction_planner<>::of, limits_);
+    if constexpr (has_rules<Terms>) {
+      if (!plan->is_possible) {
+        const auto stored = temporary<element_t<Terms>>(terms.shape());
+        store(stored, terms);
+        return add_reduction<Accumulator>(results, as_strided(stored), is_reduced, op);
+      }
+    }
+    typed->prepare_program(plan->grid.reads, plan->grid.geometry.fill_marks);
+    auto* const loops = new cpu::typed_reduction_loops<element_t<Terms>, Accumulator, Op>(op);
+    const shared<counted> holder(loops);
+    stages_.push_back(shared<cpu::stage<>>(new cpu::reducing_stage<>(held, plan, loops->erased, holder, results)));
+  }
+
+  /// Two axes of windows, and one that they slide along.
+  static constexpr std::size_t least_separable_rank = 3;
+
+  cpu::tuning limits_;
+  list_of<shared<block>> temporaries_;
+  list_of<shared<cpu::stage<>>> stages_;
+};
+
+}  // namespace viewfuse::detail

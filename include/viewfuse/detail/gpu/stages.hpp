@@ -1,0 +1,96 @@
+// Launches the stages of a tree with reductions, each as it is met.
+#pragma once
+
+#include <viewfuse/collect.hpp>
+#include <viewfuse/detail/gpu/kernels/reduce_kernel.hpp>
+#include <viewfuse/detail/reduce/resolve.hpp>
+
+namespace viewfuse::detail::inline VF_BUILD {
+
+/// The `Stages` of a `resolver`.
+template <class Where>
+class gpu_stages {
+ public:
+  using where = Where;
+  static constexpr bool stores_windows = false;
+
+  /// `uses` is the memory of the whole tree, whose owners the stages' borrowed trees no longer name.
+  gpu_stages(use_list uses, stream on) : uses_(std::move(uses)), on_(on) {}
+
+  template <class T, std::size_t R>
+  array<T, R, Where> temporary(const index<R>& shape) {
+    array<T, R, Where> made(shape, uninitialized, on_);
+    temporaries_.push_back(shared<block>(made.block()));
+    uses_.add(access::read, made);
+    return made;
+  }
+
+  template <class Results, class Tree>
+  void store(const Results& results, const Tree& tree) {
+    auto j = make_job<Where>(results, tree);
+    if (size_of(j.shape()) > 0) finish(j, outline(j), false, results);
+  }
+
+  template <class Results, class Terms, class Op>
+  void reduce(const Results& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts, const Op& op) {
+    combine(results, zip(convert<typename Op::accumulator>{}, terms), facts.is_reduced, op);
+  }
+
+  /// The last stage, if it is no reduction.
+  template <class Job, class Destination>
+  void finish(Job& j, const outline& o, bool in_place, const Destination& destination) {
+    run(j, o, in_place, on_, destination, use_list(uses_));
+  }
+  void finish() {}
+
+ private:
+  /// The terms are accumulators.
+  template <class Results, class Terms, class Op>
+  void combine(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced, const Op& op) {
+    using accumulator = element_t<Terms>;
+    auto j = make_reduction_job<Where>(terms, is_reduced);
+    using job_type = decltype(j);
+    using folded = reduction_locator<job_type::channel_count>;
+    const outline o(j);
+    const auto plan = remembered(
+        o, {}, plan_reduction<gpu_reduction_pass, job_type::channel_count, job_type::may_not_fold(folded::capacity)>);
+    if constexpr (has_rules<Terms>) {
+      if (!plan->is_possible) return combine(results, stored_by_elements(terms), is_reduced, op);
+    }
+
+    const index_t segments = plan->pass.segments;
+    const auto partials =
+        segments > 1 ? temporary<accumulator>(index<2>{segments, results.size()}) : array<accumulator, 2, Where>();
+    reduction_target<accumulator, element_t<Results>, Op> target{op, as_ref(results).data(), partials.borrow().data(),
+                                                                 results.size()};
+    {
+      use_list uses = uses_;
+      uses.add(access::overwrite, results).add(access::overwrite, partials);
+      ordered_use<Where> order(uses.items(), on_);
+      order.watch(j);
+      order.watch(target);
+      const auto task = make_task<false>(j, o, plan->marks);
+      with_locator<folded>(j, o, plan->locator,
+                           [&](const auto& locator) { reduce_pass(task, locator, plan->pass, target, on_); });
+    }
+    if (segments > 1) combine(results, partials.borrow(), {true, false}, op);
+  }
+
+  /// For a tree that has no plan.
+  template <class Tree>
+  auto stored_by_elements(const Tree& tree) {
+    const auto stored = temporary<element_t<Tree>>(tree.shape());
+    auto j = make_job<Where>(stored, tree);
+    use_list uses = uses_;
+    ordered_use<Where> order(uses.add(access::overwrite, stored).items(), on_);
+    order.watch(j);
+    assign_by_elements(j, on_);
+    return stored.borrow();
+  }
+
+  use_list uses_;
+  stream on_;
+  list_of<shared<block>> temporaries_;
+};
+
+}  // namespace viewfuse::detail::inline VF_BUILD

@@ -1,0 +1,64 @@
+// Assigns a source that has reductions in it.
+#pragma once
+
+#include <viewfuse/collect.hpp>
+#include <viewfuse/detail/cpu/stages.hpp>
+#include <viewfuse/detail/gpu/stages.hpp>
+#include <viewfuse/detail/reduce/described.hpp>
+
+namespace viewfuse::detail::inline VF_BUILD {
+
+template <class Where>
+class staged {
+  using stages_type = std::conditional_t<std::same_as<Where, device>, gpu_stages<Where>, cpu_stages<Where>>;
+
+ public:
+  /// For new memory.
+  template <class T, std::size_t R, class Source>
+  static void fill(const array<T, R, Where>& result, const Source& source, stream on) {
+    if constexpr (is_reduction<Source>) {
+      reduce_directly(result, source, on);
+    } else {
+      assign(result, source, on);
+    }
+  }
+
+  template <class Destination, class Source>
+  static void assign(const Destination& destination, const Source& source, stream on) {
+    if constexpr (is_reduction<Source> && in_memory<Destination> && rank_v<Source> == rank_v<Destination> &&
+                  std::same_as<element_t<Source>, element_t<Destination>>) {
+      const bool is_plain = as_ref(destination).is_dense() && destination.shape() == source.shape();
+      if (is_plain && !may_read(source, as_ref(destination).span())) return reduce_directly(destination, source, on);
+    }
+    stages_type stages({access::read, source}, on);
+    const auto tree = resolver(stages).resolved(borrow<Where>(source));
+    auto j = make_job<Where>(destination, tree);
+    const outline o(j);
+    check_destination(j, o);
+    if (o.size() == 0) return;
+    const overlap found = find_overlap<Where>(o, source);
+    if (found != overlap::unknown) return stages.finish(j, o, found == overlap::in_place, destination);
+
+    const array<element_t<Source>, rank_v<Source>, Where> copy(shape_of(source), uninitialized, on);
+    stages.store(copy, tree);
+    stages.finish();
+    assign_apart<Where>(destination, copy, on);
+  }
+
+ private:
+  template <class Destination, class Source>
+  static void reduce_directly(const Destination& destination, const Source& source, stream on) {
+    stages_type stages(use_list(access::read, source).add(access::overwrite, destination), on);
+    resolver(stages).reduce(destination, borrow<Where>(source));
+    stages.finish();
+  }
+
+  template <class Source>
+  static bool may_read(const Source& source, const byte_range& span) {
+    bool reads = holdings_of(source).template may_reach<Where>(span);
+    for_each_span(source, [&](const byte_range& leaf) { reads |= leaf.meets(span); });
+    return reads;
+  }
+};
+
+}  // namespace viewfuse::detail::inline VF_BUILD

@@ -1,0 +1,185 @@
+// Cuts a tree into stages, none of which has a reduction inside it. Each leaves its result in a temporary.
+#pragma once
+
+#include <viewfuse/detail/lower/job.hpp>
+#include <viewfuse/detail/reduce/node.hpp>
+#include <viewfuse/detail/reduce/windows.hpp>
+#include <viewfuse/views/generated.hpp>
+
+namespace viewfuse::detail {
+
+/// Numbers the terms of each result.
+template <std::size_t R>
+struct numbering_rule {
+  index<R> weights;
+
+  template <coordinate C>
+  VF_INLINE index<1, C> operator()(const index<R, C>& i) const {
+    C position = 0;
+    VF_UNROLL
+    for (const index_t k : axes<R>()) position += i[k] * weights[k];
+    return {position};
+  }
+};
+
+/// A shape with extent 1 on the axes that are, or are not, reduced.
+template <std::size_t R>
+index<R> collapsed(index<R> shape, const index<R, bool>& is_reduced, bool which = true) {
+  for (const index_t k : axes<R>()) shape[k] = is_reduced[k] == which ? 1 : shape[k];
+  return shape;
+}
+
+/// The strides of a dense array, but 0 where it would be broadcast.
+template <std::size_t R>
+index<R> numbering_of(const index<R>& shape) {
+  index<R> strides = dense_strides(shape, 1);
+  for (const index_t k : axes<R>()) strides[k] = shape[k] == 1 ? 0 : strides[k];
+  return strides;
+}
+
+/// A view read through its element access, which makes any tree a plain function of counters for the planner.
+template <class V, class Where>
+struct by_access {
+  V view;
+  VF_INLINE element_t<V> operator()(const auto&... i) const { return value_at<Where>(view, {i...}); }
+};
+
+/// Whether a tree moves indices. One that does not always has a plan.
+template <class V>
+inline constexpr bool has_rules = has_parent_v<V>;
+template <class F, class... Parents>
+inline constexpr bool has_rules<zip<F, Parents...>> = (has_rules<Parents> || ...);
+
+/// The destination of this job is a stand-in, whose offset is the number of the result that a term belongs to.
+template <class Where, class V>
+auto make_reduction_job(const V& terms, const index<rank_v<V>, bool>& is_reduced) {
+  static_assert(rank_v<V> <= max_planned_rank,
+                "viewfuse: a reduction takes at most 8 axes: merge some with vf::reshaped");
+  const ref<element_t<V>, rank_v<V>, Where> numbers(unchecked, nullptr, terms.shape(),
+                                                    numbering_of(collapsed(terms.shape(), is_reduced)));
+  const auto direct = make_job<Where>(numbers, terms);
+  if constexpr (!decltype(direct)::is_opaque && decltype(direct)::channel_count <= max_channels) {
+    return direct;
+  } else {
+    return make_job<Where>(numbers, tabulated(terms.shape(), by_access<decltype(direct.source), Where>{direct.source}));
+  }
+}
+
+/// `Stages` runs or queues them, in the space `where`:
+///   temporary<T>(shape)                dense memory that lasts as long as the stages do;
+///   store(results, tree)               assigns;
+///   reduce(results, tree, facts, op)   for a tree that is not empty, and results that are dense;
+///   stores_windows                     whether the parent of windows is to be worked out once, as a stage.
+template <class Stages>
+class resolver {
+  using where = typename Stages::where;
+
+ public:
+  explicit resolver(Stages& stages) : stages_(stages) {}
+
+  /// A borrowed tree, with a ref in place of each reduction.
+  template <bool InReduction = false, class Tree>
+  auto resolved(const Tree& tree) {
+    if constexpr (!has_parent_v<Tree> || !(has_reductions<Tree> || (InReduction && Stages::stores_windows))) {
+      return tree;
+    } else {
+      return rebuilt<InReduction>(tree, std::make_index_sequence<parent_count(static_cast<const Tree*>(nullptr))>{});
+    }
+  }
+
+  /// Works out a borrowed reduction in dense memory.
+  template <class Results, std::size_t R, class Op, class Parent>
+  void reduce(const Results& results, const reduction<R, Op, Parent>& node) {
+    if (node.size() == 0) return;
+    if constexpr (requires { node.operation().initial; }) {
+      if (node.facts().terms == 0) return stages_.store(results, scalar(node.operation().initial));
+    }
+    const auto terms = resolved<true>(node.parent());
+    if constexpr (rank_v<Parent> == 0) {
+      reduce_terms(results, broadcast(terms, {1}), {node.name(), {true}, 1, {}}, node.operation());
+    } else {
+      reduce_terms(results, terms, node.facts(), node.operation());
+    }
+  }
+
+ private:
+  struct known_result {
+    reduction_identity identity;
+    void* data;
+  };
+
+  template <std::size_t R, class Rule, class... Parents>
+  static constexpr std::size_t parent_count(const remap<R, Rule, Parents...>* /*node*/) {
+    return sizeof...(Parents);
+  }
+  template <class F, class... Parents>
+  static constexpr std::size_t parent_count(const zip<F, Parents...>* /*node*/) {
+    return sizeof...(Parents);
+  }
+  static constexpr std::size_t parent_count(const void* /*reduction*/) { return 1; }
+
+  template <bool InReduction, class F, class... Parents, std::size_t... Ks>
+  auto rebuilt(const zip<F, Parents...>& node, std::index_sequence<Ks...> /*parents*/) {
+    return zip<F, decltype(resolved<InReduction>(at<Ks>(node.inputs())))...>(
+        unchecked, node.shape(), node.functor(), resolved<InReduction>(at<Ks>(node.inputs()))...);
+  }
+
+  template <bool InReduction, std::size_t R, class Rule, class... Parents, std::size_t... Ks>
+  auto rebuilt(const remap<R, Rule, Parents...>& node, std::index_sequence<Ks...> /*parents*/) {
+    if constexpr (InReduction && Stages::stores_windows && sliding<Rule>) {
+      return remap(node.shape(), node.rule(), in_strided_memory(resolved<true>(node.parent())));
+    } else {
+      return remap(node.shape(), node.rule(), resolved<InReduction>(at<Ks>(node.inputs()))...);
+    }
+  }
+
+  template <bool InReduction, std::size_t R, class Op, class Parent>
+  auto rebuilt(const reduction<R, Op, Parent>& node, std::index_sequence<0> /*parents*/) {
+    using result = element_t<decltype(node)>;
+    const index<R> strides = dense_strides(node.shape(), sizeof(result));
+    for (const known_result& known : known_) {
+      if (known.identity == node.facts().identity)
+        return ref<result, R, where>(unchecked, static_cast<result*>(known.data), node.shape(), strides);
+    }
+    const auto results = stages_.template temporary<result>(node.shape());
+    reduce(results, node);
+    known_.push_back({node.facts().identity, as_ref(results).data()});
+    return as_ref(results);
+  }
+
+  template <class Tree>
+  auto in_strided_memory(const Tree& tree) {
+    if constexpr (is_strided<Tree>) {
+      return tree;
+    } else {
+      const auto stored = stages_.template temporary<element_t<Tree>>(tree.shape());
+      stages_.store(stored, tree);
+      return as_ref(stored);
+    }
+  }
+
+  template <class Results, class Terms, class Op>
+  void reduce_terms(const Results& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts,
+                    const Op& op) {
+    if constexpr (has_statistic<Op>) {
+      using statistic = typename decltype(op.statistic)::result;
+      using term = typename Op::term;
+      const auto found = stages_.template temporary<statistic>(collapsed(terms.shape(), facts.is_reduced));
+      stages_.reduce(found, terms, facts, op.statistic);
+      if constexpr (std::invocable<term, element_t<Terms>, statistic>) {
+        stages_.reduce(results, zip(term{}, terms, as_ref(found)), facts, op);
+      } else {
+        const auto shape = collapsed(terms.shape(), facts.is_reduced, false);
+        const remap positions(shape, numbering_rule<rank_v<Terms>>{numbering_of(shape)}, iota(facts.terms));
+        stages_.reduce(results, zip(term{}, terms, as_ref(found), positions), facts, op);
+      }
+    } else {
+      stages_.reduce(results, terms, facts, op);
+    }
+  }
+
+  Stages& stages_;
+  list_of<known_result> known_;
+};
+
+}  // namespace viewfuse::detail
