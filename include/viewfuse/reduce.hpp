@@ -46,11 +46,11 @@ struct named_reduction {
 
   template <view V, integer_list Axes>
   auto operator()(const V& v, const Axes& axis_list, stream on = {}) const {
-    return collect(lazily<false>(v, axis_list), on);
+    return at_once<false>(v, axis_list, on);
   }
   template <view V, integer_list Axes>
   auto operator()(const V& v, const Axes& axis_list, keepdims_t /*tag*/, stream on = {}) const {
-    return collect(lazily<true>(v, axis_list), on);
+    return at_once<true>(v, axis_list, on);
   }
   template <view V, std::size_t N>
   auto operator()(const V& v, const braces<N>& axis_list, stream on = {}) const {
@@ -69,6 +69,13 @@ struct named_reduction {
     requires std::integral<Axis> || std::same_as<Axis, along>
   auto operator()(const V& /*v*/, Axis /*axis*/, stream /*on*/ = {}) const {
     static_assert(integer_list<Axis>, "viewfuse: the axes of a reduction go in braces, as in vf::sum(v, {0})");
+  }
+
+ private:
+  /// The view is borrowed, since a copy of it would copy its functors.
+  template <bool KeepsAxes, class V, class Axes>
+  [[nodiscard]] auto at_once(const V& v, const Axes& axis_list, stream on) const {
+    return staged<home_t<V>>::collect(lazily<KeepsAxes>(borrow<home_t<V>>(v), axis_list), {access::read, v}, on);
   }
 };
 
@@ -122,7 +129,13 @@ inline constexpr detail::named_reduction<detail::testing_all> all_of{"all_of"};
 /// Combines `initial`, once, and the elements, converted to its type, by an associative and commutative `op`.
 template <view V, integer_list Axes, class T, class Op>
 auto reduce(const V& v, const Axes& axes, const T& initial, const Op& op, stream on = {}) {
-  return collect(detail::make_fold<false>(v, axes, initial, op), on);
+  using where = detail::home_t<V>;
+  const auto node =
+      detail::make_fold<false>(detail::borrow<where>(v), axes, initial, detail::borrow_callable<where>(op));
+  detail::holdings held;
+  held.search_object(op);
+  return detail::staged<where>::collect(node, detail::use_list(detail::access::read, v).add(detail::access::read, held),
+                                        on);
 }
 template <view V, std::size_t N, class T, class Op>
 auto reduce(const V& v, const braces<N>& axes, const T& initial, const Op& op, stream on = {}) {

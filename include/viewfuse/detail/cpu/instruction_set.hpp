@@ -14,14 +14,16 @@
 #define VF_AVX512
 #endif
 
-// VF_INDEPENDENT_ITERATIONS spares the loop that follows its checks for overlapping arrays. VF_VECTORISED keeps g++ to
-// what Clang does anyway: it rounds each product, as code without FMA does, and may work out both sides of a choice.
+// VF_INDEPENDENT_ITERATIONS has the loop that follows vectorised: g++ is spared its checks for overlapping arrays, and
+// Clang may not unroll it first. VF_VECTORISED keeps g++ to what Clang does anyway: it rounds each product, as code
+// without FMA does, and works out both sides of a choice, which its scalar passes would otherwise turn into branches.
 #ifdef __clang__
-#define VF_INDEPENDENT_ITERATIONS
+#define VF_INDEPENDENT_ITERATIONS _Pragma("clang loop unroll(disable)")
 #define VF_VECTORISED
 #else
 #define VF_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
-#define VF_VECTORISED __attribute__((optimize("fp-contract=off", "no-trapping-math"), flatten))
+#define VF_VECTORISED \
+  __attribute__((optimize("fp-contract=off", "no-trapping-math", "no-thread-jumps", "no-tree-sink"), flatten))
 #endif
 
 /// For a loop that moves one element at a time. nvcc does not know the pragma.

@@ -73,12 +73,11 @@ class stage : public counted {
   /// Null unless it can run some items at a time.
   [[nodiscard]] virtual const row_plan<>* grid() const = 0;
   [[nodiscard]] virtual item_grid<> items() const = 0;
-  /// It uses other `memory` than the stage's own leaves, and sees any change to that between patches.
-  [[nodiscard]] virtual shared<stage_worker> worker(span_of<const leaf_memory> memory, bool stays_in_cache) const = 0;
+  /// The leaves of `bound` need not be the stage's own, and may change between patches.
+  [[nodiscard]] virtual shared<stage_worker> worker(const bound_job& bound, bool stays_in_cache) const = 0;
 
- protected:
-  [[nodiscard]] bound_job bound_to(span_of<const leaf_memory> memory) const {
-    return {*job->program, *job->lookups, memory};
+  [[nodiscard]] bound_job bound_to(span_of<const leaf_memory> memory, lookahead* ahead = nullptr) const {
+    return {*job->program, *job->lookups, memory, ahead};
   }
 };
 
@@ -99,10 +98,10 @@ class storing_stage : public stage<Demand> {
   [[nodiscard]] const row_plan<>* grid() const override { return goes_by_rows() ? &plan_->by_rows : nullptr; }
   [[nodiscard]] item_grid<> items() const override { return {plan_->by_rows, {}}; }
 
-  [[nodiscard]] shared<stage_worker> worker(span_of<const leaf_memory> memory, bool stays_in_cache) const override {
+  [[nodiscard]] shared<stage_worker> worker(const bound_job& bound, bool stays_in_cache) const override {
     choices chosen = plan_->choices;
     chosen.streams &= !stays_in_cache;
-    return shared<stage_worker>(new collecting(plan_->by_rows, this->bound_to(memory), chosen));
+    return shared<stage_worker>(new collecting(plan_->by_rows, bound, chosen));
   }
 
  private:
@@ -141,8 +140,8 @@ class reducing_stage : public stage<Demand> {
   [[nodiscard]] const row_plan<>* grid() const override { return plan_->shares == 1 ? &plan_->grid : nullptr; }
   [[nodiscard]] item_grid<> items() const override { return plan_->items(); }
 
-  [[nodiscard]] shared<stage_worker> worker(span_of<const leaf_memory> memory, bool /*stays_in_cache*/) const override {
-    return shared<stage_worker>(new reducing(*plan_, this->bound_to(memory), loops_));
+  [[nodiscard]] shared<stage_worker> worker(const bound_job& bound, bool /*stays_in_cache*/) const override {
+    return shared<stage_worker>(new reducing(*plan_, bound, loops_));
   }
 
  private:

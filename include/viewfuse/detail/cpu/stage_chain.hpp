@@ -44,7 +44,7 @@ class stage_chain {
   using progress_list = list_of<shared<progress>>;
 
   stage_chain(stage_list stages, index_t last, list_of<char>& is_taken, const tuning& limits)
-      : members_{{stages[last].get(), last}} {
+      : members_{{stages[last].get(), last}}, least_prefetched_(limits.min_prefetched_bytes / 4) {
     if (last == 0 || !can_pull(*stages[last])) return;
     index_t bytes = 0;
     for (const auto& s : stages.first(last + 1)) bytes += bytes_touched(*s);
@@ -162,25 +162,77 @@ class stage_chain {
     }
   }
 
+  /// Lists what a chunk reads densely of large arrays, and returns how many elements it evaluates.
+  index_t list_inputs(const progress_list& own, line_list<>& lines) const {
+    index_t elements = 0;
+    list_of<byte_range> ranges;
+    for (std::size_t m = 0; m < own.size(); ++m) {
+      const stage<Demand>& s = *members_[m].work;
+      const index_t evaluated = s.grid()->geometry.size() / s.items().count() * (own[m]->end_item - own[m]->first_item);
+      elements += evaluated;
+      for (index_t read = 0; read < std::ssize(s.grid()->reads.channels) && can_pull(s); ++read) {
+        const leaf_memory& leaf = s.leaves[s.grid()->reads.channels[read]];
+        if (leaf.span.size() < least_prefetched_ || is_temporary(leaf.span)) continue;
+        const byte_range offsets =
+            s.items().reach_of(s.grid()->rules.outputs + read, own[m]->first_item, own[m]->end_item, own[m]->finder);
+        if (offsets.begin < offsets.end && offsets.size() <= 2 * evaluated * s.grid()->reads.sizes[read])
+          add_range(ranges, {leaf.address + offsets.begin, leaf.address + offsets.end});
+      }
+    }
+    lines.clear();
+    lines.add(ranges, 0);
+    return elements;
+  }
+
+  static void add_range(list_of<byte_range>& ranges, const byte_range& next) {
+    for (byte_range& known : ranges) {
+      if (!known.meets(next)) continue;
+      known = hull(known, next);
+      return;
+    }
+    ranges.push_back(next);
+  }
+
+  [[nodiscard]] bool is_temporary(const byte_range& span) const {
+    bool found = false;
+    for (std::size_t m = 1; m < members_.size(); ++m) found |= span.meets(results_of(*members_[m].work));
+    return found;
+  }
+
+  /// Only the first stage to read an input waits for memory, so the next chunk's are fetched during all of them.
+  void run_chunks(index_t first, index_t end) const {
+    const progress_list own = start();
+    line_list<> lines;
+    lookahead ahead;
+    for (std::size_t m = 0; m < own.size(); ++m) {
+      const stage<Demand>& s = *members_[m].work;
+      own[m]->worker = s.worker(s.bound_to(own[m]->leaves, &ahead), m > 0);
+    }
+    for (index_t chunk = first; chunk < end; ++chunk) {
+      ahead = {};
+      if (chunk + 1 < end) {
+        find_items(own, chunk + 1);
+        const index_t elements = list_inputs(own, lines);
+        ahead = {lines.ranges(), lines.bytes(), elements};
+      }
+      find_items(own, chunk);
+      for (std::size_t m = own.size(); m-- > 0;) {
+        if (m > 0) open_window(own, m);
+        members_[m].work->items().for_each_patch(own[m]->first_item, own[m]->end_item,
+                                                 [&](const patch& area) { own[m]->worker->run(area); });
+      }
+    }
+    own[0]->worker->finish();
+  }
+
   void run() const {
     if (members_.size() == 1) return members_[0].work->run();
-    parallel_ranges(chunks_, true, [&](index_t first, index_t end) {
-      const progress_list own = start();
-      for (std::size_t m = 0; m < own.size(); ++m) own[m]->worker = members_[m].work->worker(own[m]->leaves, m > 0);
-      for (index_t chunk = first; chunk < end; ++chunk) {
-        find_items(own, chunk);
-        for (std::size_t m = own.size(); m-- > 0;) {
-          if (m > 0) open_window(own, m);
-          members_[m].work->items().for_each_patch(own[m]->first_item, own[m]->end_item,
-                                                   [&](const patch& area) { own[m]->worker->run(area); });
-        }
-      }
-      own[0]->worker->finish();
-    });
+    parallel_ranges(chunks_, true, [&](index_t first, index_t end) { run_chunks(first, end); });
   }
 
   list_of<member> members_;  ///< the last stage first
   index_t chunks_ = 1;
+  index_t least_prefetched_;  ///< bytes of an array
 };
 
 }  // namespace viewfuse::detail::cpu

@@ -29,7 +29,7 @@ struct tuning {
   index_t channel_cost_bytes = 128;       ///< and each channel adds this
 
   /// Of all stages of a chain together, for the second-level cache. An input counts once for each stage that reads it.
-  index_t chunk_bytes = 1 << 20;
+  index_t chunk_bytes = 2 << 20;
 
   /// Tells a test's plans from the usual ones, among those that are remembered.
   index_t variant = 0;

@@ -17,7 +17,7 @@ class staged {
   template <class T, std::size_t R, class Source>
   static void fill(const array<T, R, Where>& result, const Source& source, stream on) {
     if constexpr (is_reduction<Source>) {
-      reduce_directly(result, source, on);
+      reduce_directly(result, borrow<Where>(source), {access::read, source}, on);
     } else {
       assign(result, source, on);
     }
@@ -28,7 +28,8 @@ class staged {
     if constexpr (is_reduction<Source> && in_memory<Destination> && rank_v<Source> == rank_v<Destination> &&
                   std::same_as<element_t<Source>, element_t<Destination>>) {
       const bool is_plain = as_ref(destination).is_dense() && destination.shape() == source.shape();
-      if (is_plain && !may_read(source, as_ref(destination).span())) return reduce_directly(destination, source, on);
+      if (is_plain && !may_read(source, as_ref(destination).span()))
+        return reduce_directly(destination, borrow<Where>(source), {access::read, source}, on);
     }
     stages_type stages({access::read, source}, on);
     const auto tree = resolver(stages).resolved(borrow<Where>(source));
@@ -45,11 +46,19 @@ class staged {
     assign_apart<Where>(destination, copy, on);
   }
 
+  /// Works out a borrowed reduction in a new array. `reads` is the memory that it was borrowed from.
+  template <class Node>
+  static auto collect(const Node& node, use_list reads, stream on) {
+    array<element_t<Node>, rank_v<Node>, Where> results(node.shape(), uninitialized, on);
+    reduce_directly(results, node, std::move(reads), on);
+    return results;
+  }
+
  private:
-  template <class Destination, class Source>
-  static void reduce_directly(const Destination& destination, const Source& source, stream on) {
-    stages_type stages(use_list(access::read, source).add(access::overwrite, destination), on);
-    resolver(stages).reduce(destination, borrow<Where>(source));
+  template <class Destination, class Node>
+  static void reduce_directly(const Destination& destination, const Node& node, use_list reads, stream on) {
+    stages_type stages(reads.add(access::overwrite, destination), on);
+    resolver(stages).reduce(destination, node);
     stages.finish();
   }
 

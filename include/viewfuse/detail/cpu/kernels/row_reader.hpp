@@ -3,6 +3,7 @@
 #pragma once
 
 #include <viewfuse/detail/cpu/kernels/evaluator.hpp>
+#include <viewfuse/detail/cpu/kernels/lookahead.hpp>
 #include <viewfuse/detail/cpu/kernels/strip_moves.hpp>
 #include <viewfuse/detail/cpu/plan/row_plan.hpp>
 
@@ -19,6 +20,7 @@ struct bound_job {
   const loop_tree<>& program;
   const erased_lookups& lookups;
   span_of<const leaf_memory> leaves;  ///< of each channel
+  lookahead* ahead = nullptr;         ///< is told of each element that is evaluated
 };
 
 /// One repeat of a strip.
@@ -37,6 +39,7 @@ class row_reader {
       : plan_(plan),
         rules_(plan.rules),
         leaves_(job.leaves),
+        ahead_(job.ahead),
         finder_(plan.geometry, rules_.channels, job.lookups),
         lists_(plan.is_listed ? plan.strips : own_lists_),
         evaluator_(job.program, *this, rules_.set, rules_.capacity(), plan.same_in_each_row, plan.widest_band()),
@@ -76,6 +79,7 @@ class row_reader {
   /// Turns to one of the repeats in one of the rows.
   void turn_to(const strip_repeat& at, index_t row) {
     const strip& s = *at.shape;
+    if (ahead_ != nullptr) ahead_->report(s.length);
     placements_ = &lists_.placements[s.first_placement];
     starts_ = &row_starts_[row * rules_.channels.size()];
     repeat_ = at.repeat;
@@ -124,6 +128,7 @@ class row_reader {
   const row_plan<>& plan_;
   const strip_rules& rules_;
   span_of<const leaf_memory> leaves_;
+  lookahead* ahead_;
   run_finder<> finder_;
   strip_list<> own_lists_;
   const strip_list<>& lists_;

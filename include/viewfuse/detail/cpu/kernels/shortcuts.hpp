@@ -2,8 +2,8 @@
 // sets bits in `doubt`, and the loop is then run again with the operations themselves.
 #pragma once
 
-#include <viewfuse/detail/cpu/instruction_set.hpp>
-#include <viewfuse/detail/numbers/operators.hpp>
+#include <viewfuse/detail/cpu/raw_memory.hpp>
+#include <viewfuse/detail/numbers/functions.hpp>
 
 namespace viewfuse::detail::cpu {
 
@@ -13,18 +13,44 @@ VF_SIMD_INLINE auto by_shortcut(std::uint32_t& /*doubt*/, const F& f, const Ts&.
   return call<host>(f, values...);
 }
 
+template <class T>
+concept machine_number = std::is_arithmetic_v<T> && !std::same_as<T, bool> && is_word_size(sizeof(T));
+
+/// A `?:` that never becomes a branch. g++ copies what follows a branch into both its sides, and then dares not run
+/// floating-point work that only one side needs.
+template <machine_number T>
+VF_SIMD_INLINE T blended(bool condition, T a, T b) {
+  using bits = word<sizeof(T)>;
+  const auto mask = static_cast<bits>(bits{0} - bits{condition});
+  return pun<T>(static_cast<bits>((pun<bits>(a) & mask) | (pun<bits>(b) & ~mask)));
+}
+
+template <bool Greater, machine_number T>
+  requires std::floating_point<T>
+VF_SIMD_INLINE T by_shortcut(std::uint32_t& /*doubt*/, const math::extreme_of<Greater>& /*f*/, const T& a, const T& b) {
+  return blended((int{Greater ? a > b : a < b} | int{a != a}) != 0, a, b);
+}
+
+template <machine_number A, machine_number B>
+  requires std::floating_point<meeting_t<A, B>>
+VF_SIMD_INLINE auto by_shortcut(std::uint32_t& /*doubt*/, const choose& /*f*/, const bool& first, const A& a,
+                                const B& b) {
+  return blended<meeting_t<A, B>>(first, a, b);
+}
+
 /// No CPU divides vectors of integers. The inverse of a scalar is found outside the loop.
 template <class F, class T>
 VF_SIMD_INLINE T divided_in_floats(T dividend, T divisor) {
   // More than the roundings lose, and less than it takes to reach the next integer.
   constexpr double just_over_one = 1 + 0x1p-40;
-  const safe_divisor<T> safe{divisor};
-  const double inverse = just_over_one / safe.stand_in();
+  const bool traps = (int{divisor == 0} | int{std::is_signed_v<T> && divisor == static_cast<T>(-1)}) != 0;
+  const T stand_in = blended<T>(traps, 1, divisor);  // as in `safe_divisor`
+  const double inverse = just_over_one / stand_in;
   const auto quotient = static_cast<T>(dividend * inverse);
   if constexpr (std::same_as<F, divide>) {
-    return computed_in<multiply, T>(quotient, safe.traps() ? divisor : 1);
+    return computed_in<multiply, T>(quotient, blended<T>(traps, divisor, 1));
   } else {
-    return dividend - quotient * safe.stand_in();
+    return dividend - quotient * stand_in;
   }
 }
 
