@@ -161,6 +161,51 @@ TYPED_TEST(reduce, filters_with_weights_of_odd_and_even_sizes) {
   EXPECT_THROW(vf::correlated(x, vf::array<float, 2, TypeParam>({0, 3})), vf::error);
 }
 
+/// Element access is a plain loop over the terms, on the host.
+template <class Found, class Expected>
+void expect_same_elements(const Found& found, const Expected& expected) {
+  const auto collected = vf::to_host(found);
+  ASSERT_EQ(collected.shape(), expected.shape());
+  for (index_t k = 0; k < expected.size(); ++k) {
+    const auto i = vf::detail::unflattened(k, expected.shape());
+    ASSERT_EQ(collected(i), expected(i)) << "element " << k;
+  }
+}
+
+TYPED_TEST(reduce, slides_random_windows_over_large_images) {
+  differential::dice dice(3);
+  for (int trial = 0; trial < 16; ++trial) {
+    SCOPED_TRACE(trial);
+    const vf::index<3> shape{150 + dice.below(50), 250 + dice.below(50), 3 + dice.below(2)};
+    const index_t widest = trial % 4 == 0 ? 12 : 4;
+    const vf::index<3> window{1 + dice.below(widest), 1 + dice.below(widest), 1 + dice.below(2)};
+    const vf::index<6> steps{1 + dice.below(2), 1, 1, 1, trial % 2 == 0 ? 1 : -1, 1};
+    const auto blur = [&](const auto& x) {
+      const auto windows = x | vf::padded({2, 1, 0}, {0, 3, 0}, vf::pad::reflect) | vf::windowed(window);
+      return vf::cast<int>(vf::reduced(windows | vf::strided(steps), {3, 4, 5}, vf::sum) / 3);
+    };
+    const auto x = vf::collect(vf::cast<std::uint8_t>(counting<TypeParam>({shape[0], shape[1], shape[2]}) * 37 % 251));
+    expect_same_elements(blur(x), blur(vf::to_host(x)));
+  }
+}
+
+TYPED_TEST(reduce, sums_short_integers_past_an_int) {
+  const auto line = vf::broadcast(row_of<TypeParam, std::uint16_t>({65'535}), {500, 400});
+  const auto windows = vf::collect(line) | vf::windowed({300, 200});
+  EXPECT_THAT(contents(vf::sum(windows, {2, 3})), testing::Each(std::uint64_t{65'535} * 300 * 200));
+}
+
+TYPED_TEST(reduce, tells_functions_of_one_reduction_apart) {
+  const auto spread = [](const auto& x) {
+    const auto total = vf::reduced(vf::shifted(x, {2, 0}, 7), {1}, vf::sum, vf::keepdims);
+    return x + total * 2 + total * 3 - total + (total + 2);
+  };
+  const auto x = counting<TypeParam>({40'000, 3});
+  expect_same_elements(spread(x), spread(vf::to_host(x)));
+  EXPECT_THAT(contents(vf::collect(vf::reduced(vf::array<int, 2, TypeParam>({0, 1}), {0}, vf::prod) + 4)),
+              ElementsAre(5));
+}
+
 struct product {
   VF_HOST_DEVICE int operator()(int a, int b) const { return a * b; }
 };

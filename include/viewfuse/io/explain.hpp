@@ -93,6 +93,9 @@ std::string describe(const gpu_plan& plan) {
   switch (plan.method) {
     case gpu_plan::runs: return "runs, a packet a thread";
     case gpu_plan::tiles: return describe(plan.tile);
+    case gpu_plan::grids:
+      return text("a grid of columns over axes ", describe_axes(plan.grid.columns), " by rows over axes ",
+                  describe_axes(plan.grid.rows));
     case gpu_plan::walks: return describe(plan.walk);
     default: return "one element at a time";
   }

@@ -7,20 +7,13 @@
 
 namespace viewfuse::detail {
 
-/// An operation whose results are still accumulators.
-template <class Accumulator, class Op>
-struct unfinished : Op {
-  using accumulator = Accumulator;
-  using result = Accumulator;
-  [[nodiscard]] VF_INLINE Accumulator finish(const Accumulator& total) const { return total; }
-};
-
 /// The `Stages` of a `resolver`.
 template <class Where>
 class cpu_stages {
  public:
   using where = Where;
-  static constexpr bool stores_windows = true;
+  static constexpr bool fuses_results = false;  // a chain of stages does as well, and keeps each loop vectorised
+  static constexpr window_costs windows{cpu::window_pass_cost, true};
 
   cpu_stages(use_list uses, stream on, const cpu::tuning& limits = {}) : limits_(limits) {
     const ordered_use<Where> order(uses.items(), on);
@@ -41,11 +34,15 @@ class cpu_stages {
 
   template <class Results, class Terms, class Op>
   void reduce(const Results& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts, const Op& op) {
-    const byte_range memory = as_ref(results).span();
-    if constexpr (requires { requires Op::fits_in_int; }) {
-      if (facts.terms <= most_terms_in_int) return reduce_as<int>(memory, terms, facts, op);
+    if constexpr (sums_in_int<Op>) {
+      if (facts.terms <= most_terms_in_int) return reduce_by_axes<int>(*this, results, terms, facts, op);
     }
-    reduce_as<typename Op::accumulator>(memory, terms, facts, op);
+    reduce_by_axes<typename Op::accumulator>(*this, results, terms, facts, op);
+  }
+
+  template <class Accumulator, class Results, class Terms, class Op>
+  void combine(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced, const Op& op) {
+    add_reduction<Accumulator>(as_ref(results).span(), terms, is_reduced, op);
   }
 
   /// The last stage, if it is no reduction.
@@ -78,53 +75,6 @@ class cpu_stages {
   }
 
   template <class Accumulator, class Terms, class Op>
-  void reduce_as(const byte_range& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts,
-                 const Op& op) {
-    if constexpr (!is_strided<Terms>) {
-      add_reduction<Accumulator>(results, terms, facts.is_reduced, op);
-    } else if constexpr (has_windows<Terms> && rank_v<Terms> >= least_separable_rank) {
-      reduce_windows<Accumulator>(results, as_strided(terms), facts, op);
-    } else {
-      add_reduction<Accumulator>(results, as_strided(terms), facts.is_reduced, op);
-    }
-  }
-
-  template <class Accumulator, class T, std::size_t R, class Op>
-  void reduce_windows(const byte_range& results, const read_only<T, R>& terms, reduction_facts<R> facts, const Op& op) {
-    const window_axis last =
-        find_window_axis(terms.shape(), terms.byte_strides().data(), facts.is_reduced.data(), facts.terms);
-    if (!last) return add_reduction<Accumulator>(results, terms, facts.is_reduced, op);
-
-    index<R> line_shape = terms.shape();
-    index<R> line_strides = terms.byte_strides();
-    line_shape[last.kept] = last.length;
-    line_shape[last.reduced] = 1;
-    line_strides[last.kept] = line_strides[last.reduced];
-    const auto lines = temporary<Accumulator>(collapsed(line_shape, facts.is_reduced));
-    facts.terms /= terms.shape()[last.reduced];
-    reduce_windows<Accumulator>(lines.span(), read_only<T, R>(unchecked, terms.data(), line_shape, line_strides), facts,
-                                without_finish<Accumulator>(op));
-
-    index<R> shape = lines.shape();
-    index<R> strides = lines.byte_strides();
-    shape[last.kept] = terms.shape()[last.kept];
-    shape[last.reduced] = terms.shape()[last.reduced];
-    strides[last.reduced] = strides[last.kept];
-    strides[last.kept] *= last.step;
-    add_reduction<Accumulator>(results, read_only<Accumulator, R>(unchecked, lines.data(), shape, strides),
-                               facts.is_reduced, op);
-  }
-
-  template <class Accumulator, class Op>
-  static auto without_finish(const Op& op) {
-    return unfinished<Accumulator, Op>{op};
-  }
-  template <class Accumulator, class Op>
-  static auto without_finish(const unfinished<Accumulator, Op>& op) {
-    return op;
-  }
-
-  template <class Accumulator, class Terms, class Op>
   void add_reduction(const byte_range& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced,
                      const Op& op) {
     const auto j = make_reduction_job<Where>(terms, is_reduced);
@@ -143,9 +93,6 @@ class cpu_stages {
     const shared<counted> holder(loops);
     stages_.push_back(shared<cpu::stage<>>(new cpu::reducing_stage<>(held, plan, loops->erased, holder, results)));
   }
-
-  /// Two axes of windows, and one that they slide along.
-  static constexpr std::size_t least_separable_rank = 3;
 
   cpu::tuning limits_;
   list_of<shared<block>> temporaries_;

@@ -5,6 +5,9 @@
 
 namespace viewfuse::detail::cpu {
 
+/// Writing and reading the accumulators between two passes over windows costs as much as so many reads.
+inline constexpr index_t window_pass_cost = 6;
+
 /// Bytes are those of all operands together. Results never depend on these, and tests shrink them to reach every path
 /// of a collect.
 struct tuning {

@@ -12,7 +12,8 @@ template <class Where>
 class gpu_stages {
  public:
   using where = Where;
-  static constexpr bool stores_windows = false;
+  static constexpr bool fuses_results = true;
+  static constexpr window_costs windows{reduction_tuning{}.window_pass_cost, false};
 
   /// `uses` is the memory of the whole tree, whose owners the stages' borrowed trees no longer name.
   gpu_stages(use_list uses, stream on) : uses_(std::move(uses)), on_(on) {}
@@ -33,7 +34,14 @@ class gpu_stages {
 
   template <class Results, class Terms, class Op>
   void reduce(const Results& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts, const Op& op) {
-    combine(results, zip(convert<typename Op::accumulator>{}, terms), facts.is_reduced, op);
+    reduce_by_axes<typename Op::accumulator>(*this, results, terms, facts, op);
+  }
+
+  template <class Accumulator, class Results, class Terms, class Op>
+  void combine(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced, const Op& op) {
+    using for_few = std::conditional_t<sums_in_int<Op> && short_integer<element_t<Terms>>, int, Accumulator>;
+    static_assert(reduction_tuning{}.most_window_terms <= most_terms_in_int);
+    launch_passes<for_few>(results, zip(convert<Accumulator>{}, terms), is_reduced, op);
   }
 
   /// The last stage, if it is no reduction.
@@ -45,24 +53,25 @@ class gpu_stages {
 
  private:
   /// The terms are accumulators.
-  template <class Results, class Terms, class Op>
-  void combine(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced, const Op& op) {
+  template <class Short, class Results, class Terms, class Op>
+  void launch_passes(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced,
+                     const Op& op) {
     using accumulator = element_t<Terms>;
     auto j = make_reduction_job<Where>(terms, is_reduced);
     using job_type = decltype(j);
     using folded = reduction_locator<job_type::channel_count>;
     const outline o(j);
-    const auto plan = remembered(
-        o, {}, plan_reduction<gpu_reduction_pass, job_type::channel_count, job_type::may_not_fold(folded::capacity)>);
+    const auto plan =
+        remembered(o, {}, plan_reduction<job_type::channel_count, job_type::may_not_fold(folded::capacity)>);
     if constexpr (has_rules<Terms>) {
-      if (!plan->is_possible) return combine(results, stored_by_elements(terms), is_reduced, op);
+      if (!plan->is_possible) return launch_passes<Short>(results, stored_by_elements(terms), is_reduced, op);
     }
 
-    const index_t segments = plan->pass.segments;
+    const index_t segments = plan->segments();
     const auto partials =
         segments > 1 ? temporary<accumulator>(index<2>{segments, results.size()}) : array<accumulator, 2, Where>();
-    reduction_target<accumulator, element_t<Results>, Op> target{op, as_ref(results).data(), partials.borrow().data(),
-                                                                 results.size()};
+    reduction_target<accumulator, element_t<Results>, Op, Short> target{op, as_ref(results).data(),
+                                                                        partials.borrow().data(), results.size()};
     {
       use_list uses = uses_;
       uses.add(access::overwrite, results).add(access::overwrite, partials);
@@ -71,9 +80,9 @@ class gpu_stages {
       order.watch(target);
       const auto task = make_task<false>(j, o, plan->marks);
       with_locator<folded>(j, o, plan->locator,
-                           [&](const auto& locator) { reduce_pass(task, locator, plan->pass, target, on_); });
+                           [&](const auto& locator) { reduce_pass(task, locator, *plan, target, on_); });
     }
-    if (segments > 1) combine(results, partials.borrow(), {true, false}, op);
+    if (segments > 1) launch_passes<accumulator>(results, partials.borrow(), {true, false}, op);
   }
 
   /// For a tree that has no plan.

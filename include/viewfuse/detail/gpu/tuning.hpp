@@ -61,6 +61,12 @@ struct walk_tuning {
   index_t prefetch_moves = 6;  ///< ahead of a thread
 };
 
+struct grid_tuning {
+  index_t short_walk = 4;  ///< walks of fewer moves give way to a grid
+  index_t least_rows = 8;  ///< of a block
+  index_t blocks_a_multiprocessor = 4;
+};
+
 /// None is read from the GPU, so that a sum is rounded alike on all of them.
 struct reduction_tuning {
   index_t enough_threads = 1 << 19;
@@ -68,6 +74,13 @@ struct reduction_tuning {
   index_t least_lane_share = 8;
   index_t short_share = 32;  ///< elements for each lane
   index_t long_share = 512;
+
+  // When each thread has results of its own.
+  index_t least_own_results = 1 << 15;
+  index_t most_own_terms = 64;
+  index_t most_window_terms = 1024;
+  index_t widest_own_stride = 40;  ///< bytes between the terms of neighbouring threads
+  index_t window_pass_cost = 24;   ///< in reads, for writing and reading accumulators
 };
 
 }  // namespace viewfuse::detail

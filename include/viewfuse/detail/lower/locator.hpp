@@ -261,10 +261,4 @@ class stored_locator {
   list_of<char> bytes_;
 };
 
-/// `locate` for the CPU, where all callers share one copy.
-template <class Locator>
-[[gnu::noinline]] auto locate_run(const Locator& locator, const axis_group& group, index_t flat) {
-  return locator.locate(group, flat);
-}
-
 }  // namespace viewfuse::detail

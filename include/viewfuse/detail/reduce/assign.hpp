@@ -11,12 +11,15 @@ namespace viewfuse::detail::inline VF_BUILD {
 template <class Where>
 class staged {
   using stages_type = std::conditional_t<std::same_as<Where, device>, gpu_stages<Where>, cpu_stages<Where>>;
+  template <class Source>
+  static constexpr bool is_one_stage =
+      stages_type::fuses_results ? follows_one_reduction<Source> : is_reduction<Source>;
 
  public:
   /// For new memory.
   template <class T, std::size_t R, class Source>
   static void fill(const array<T, R, Where>& result, const Source& source, stream on) {
-    if constexpr (is_reduction<Source>) {
+    if constexpr (is_one_stage<Source>) {
       reduce_directly(result, borrow<Where>(source), {access::read, source}, on);
     } else {
       assign(result, source, on);
@@ -25,7 +28,7 @@ class staged {
 
   template <class Destination, class Source>
   static void assign(const Destination& destination, const Source& source, stream on) {
-    if constexpr (is_reduction<Source> && in_memory<Destination> && rank_v<Source> == rank_v<Destination> &&
+    if constexpr (is_one_stage<Source> && in_memory<Destination> && rank_v<Source> == rank_v<Destination> &&
                   std::same_as<element_t<Source>, element_t<Destination>>) {
       const bool is_plain = as_ref(destination).is_dense() && destination.shape() == source.shape();
       if (is_plain && !may_read(source, as_ref(destination).span()))

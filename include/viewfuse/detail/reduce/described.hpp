@@ -10,7 +10,7 @@ template <class Home, class Where>
 class described_stages {
  public:
   using where = Home;
-  static constexpr bool stores_windows = std::same_as<Where, host>;
+  static constexpr bool fuses_results = std::same_as<Where, device>;
   std::string lines;
 
   /// What is left of a view once its stages are done.

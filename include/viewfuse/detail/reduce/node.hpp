@@ -147,6 +147,13 @@ inline constexpr bool has_reductions<reduction<R, Op, Parent>> = true;
 template <std::size_t R, class Op, class Parent>
 inline constexpr bool has_users_code<reduction<R, Op, Parent>> = !built_in_functor<Op> || has_users_code<Parent>;
 
+/// A shape with extent 1 on the axes that are, or are not, reduced.
+template <std::size_t R>
+index<R> collapsed(index<R> shape, const index<R, bool>& is_reduced, bool which = true) {
+  for (const index_t k : axes<R>()) shape[k] = is_reduced[k] == which ? 1 : shape[k];
+  return shape;
+}
+
 /// `make_op` takes the `term_count`.
 template <bool KeepsAxes, view V, integer_list Axes, class MakeOp>
 auto make_reduction(const char* name, V v, const Axes& axis_list, const MakeOp& make_op) {

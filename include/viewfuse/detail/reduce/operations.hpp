@@ -28,6 +28,9 @@ template <class T>
 concept short_integer = whole_number<T> && sizeof(T) <= 2;
 inline constexpr index_t most_terms_in_int = 1 << 15;
 
+template <class Op>
+concept sums_in_int = Op::fits_in_int;
+
 /// What an operation is told of its reduction.
 struct term_count {
   index_t value;

@@ -1,10 +1,9 @@
 // Cuts a tree into stages, none of which has a reduction inside it. Each leaves its result in a temporary.
 #pragma once
 
-#include <viewfuse/detail/lower/job.hpp>
-#include <viewfuse/detail/reduce/node.hpp>
+#include <viewfuse/detail/lower/outline.hpp>
+#include <viewfuse/detail/reduce/result_function.hpp>
 #include <viewfuse/detail/reduce/windows.hpp>
-#include <viewfuse/views/generated.hpp>
 
 namespace viewfuse::detail {
 
@@ -21,13 +20,6 @@ struct numbering_rule {
     return {position};
   }
 };
-
-/// A shape with extent 1 on the axes that are, or are not, reduced.
-template <std::size_t R>
-index<R> collapsed(index<R> shape, const index<R, bool>& is_reduced, bool which = true) {
-  for (const index_t k : axes<R>()) shape[k] = is_reduced[k] == which ? 1 : shape[k];
-  return shape;
-}
 
 /// The strides of a dense array, but 0 where it would be broadcast.
 template <std::size_t R>
@@ -69,7 +61,8 @@ auto make_reduction_job(const V& terms, const index<rank_v<V>, bool>& is_reduced
 ///   temporary<T>(shape)                dense memory that lasts as long as the stages do;
 ///   store(results, tree)               assigns;
 ///   reduce(results, tree, facts, op)   for a tree that is not empty, and results that are dense;
-///   stores_windows                     whether the parent of windows is to be worked out once, as a stage.
+///   fuses_results                      whether a function of one reduction becomes part of it.
+/// The parent of windows that are reduced is a stage too, so it is worked out once.
 template <class Stages>
 class resolver {
   using where = typename Stages::where;
@@ -80,10 +73,12 @@ class resolver {
   /// A borrowed tree, with a ref in place of each reduction.
   template <bool InReduction = false, class Tree>
   auto resolved(const Tree& tree) {
-    if constexpr (!has_parent_v<Tree> || !(has_reductions<Tree> || (InReduction && Stages::stores_windows))) {
+    if constexpr (!has_parent_v<Tree> || !(has_reductions<Tree> || InReduction)) {
       return tree;
+    } else if constexpr (Stages::fuses_results && is_result_function<Tree>) {
+      return resolved(as_reduction(tree));
     } else {
-      return rebuilt<InReduction>(tree, std::make_index_sequence<parent_count(static_cast<const Tree*>(nullptr))>{});
+      return rebuilt<InReduction>(tree, std::make_index_sequence<parent_count<Tree>>{});
     }
   }
 
@@ -92,7 +87,7 @@ class resolver {
   void reduce(const Results& results, const reduction<R, Op, Parent>& node) {
     if (node.size() == 0) return;
     if constexpr (requires { node.operation().initial; }) {
-      if (node.facts().terms == 0) return stages_.store(results, scalar(node.operation().initial));
+      if (node.facts().terms == 0) return stages_.store(results, scalar(result_of_none(node.operation())));
     }
     const auto terms = resolved<true>(node.parent());
     if constexpr (rank_v<Parent> == 0) {
@@ -102,21 +97,27 @@ class resolver {
     }
   }
 
+  template <class Results, class F, class... Parents>
+  void reduce(const Results& results, const zip<F, Parents...>& function) {
+    reduce(results, as_reduction(function));
+  }
+
  private:
   struct known_result {
     reduction_identity identity;
+    const void* operation_type;
+    list_of<char> scalars;  ///< of the function that follows it
     void* data;
   };
 
-  template <std::size_t R, class Rule, class... Parents>
-  static constexpr std::size_t parent_count(const remap<R, Rule, Parents...>* /*node*/) {
-    return sizeof...(Parents);
+  template <class Op>
+  static auto result_of_none(const Op& op) {
+    if constexpr (requires { op.function; }) {
+      return op.function(op.initial);
+    } else {
+      return op.initial;
+    }
   }
-  template <class F, class... Parents>
-  static constexpr std::size_t parent_count(const zip<F, Parents...>* /*node*/) {
-    return sizeof...(Parents);
-  }
-  static constexpr std::size_t parent_count(const void* /*reduction*/) { return 1; }
 
   template <bool InReduction, class F, class... Parents, std::size_t... Ks>
   auto rebuilt(const zip<F, Parents...>& node, std::index_sequence<Ks...> /*parents*/) {
@@ -126,7 +127,7 @@ class resolver {
 
   template <bool InReduction, std::size_t R, class Rule, class... Parents, std::size_t... Ks>
   auto rebuilt(const remap<R, Rule, Parents...>& node, std::index_sequence<Ks...> /*parents*/) {
-    if constexpr (InReduction && Stages::stores_windows && sliding<Rule>) {
+    if constexpr (InReduction && sliding<Rule>) {
       return remap(node.shape(), node.rule(), in_strided_memory(resolved<true>(node.parent())));
     } else {
       return remap(node.shape(), node.rule(), resolved<InReduction>(at<Ks>(node.inputs()))...);
@@ -137,13 +138,15 @@ class resolver {
   auto rebuilt(const reduction<R, Op, Parent>& node, std::index_sequence<0> /*parents*/) {
     using result = element_t<decltype(node)>;
     const index<R> strides = dense_strides(node.shape(), sizeof(result));
+    list_of<char> scalars;
+    if constexpr (requires { node.operation().function; }) node.operation().function.list_scalars(scalars);
     for (const known_result& known : known_) {
-      if (known.identity == node.facts().identity)
+      if (known.identity == node.facts().identity && known.operation_type == &type_tag<Op> && known.scalars == scalars)
         return ref<result, R, where>(unchecked, static_cast<result*>(known.data), node.shape(), strides);
     }
     const auto results = stages_.template temporary<result>(node.shape());
     reduce(results, node);
-    known_.push_back({node.facts().identity, as_ref(results).data()});
+    known_.push_back({node.facts().identity, &type_tag<Op>, scalars, as_ref(results).data()});
     return as_ref(results);
   }
 

@@ -1,8 +1,7 @@
 // Sliding windows as strided memory, and how to reduce them an axis at a time.
 #pragma once
 
-#include <viewfuse/detail/core/remap.hpp>
-#include <viewfuse/detail/memory/ref.hpp>
+#include <viewfuse/detail/reduce/node.hpp>
 
 namespace viewfuse::detail {
 
@@ -21,13 +20,10 @@ inline constexpr bool has_windows = false;
 template <std::size_t R, class Rule, class Parent>
 inline constexpr bool has_windows<remap<R, Rule, Parent>> = sliding<Rule> || has_windows<Parent>;
 
-template <class T, std::size_t R>
-using read_only = ref<const T, R, host>;
-
 /// The tree must not be empty.
 template <class Tree>
   requires is_strided<Tree>
-read_only<element_t<Tree>, rank_v<Tree>> as_strided(const Tree& tree) {
+ref<const element_t<Tree>, rank_v<Tree>, space_t<Tree>> as_strided(const Tree& tree) {
   const auto* const origin = std::addressof(value_at<host>(tree, {}));
   index<rank_v<Tree>> strides{};
   for (const index_t k : axes<rank_v<Tree>>()) {
@@ -50,23 +46,85 @@ struct window_axis {
   explicit operator bool() const { return reduced >= 0; }
 };
 
-/// The one with the shortest stride, if taking it apart saves reads, or lets the others be read densely.
+struct window_costs {
+  index_t pass;          ///< in reads, for writing and reading accumulators
+  bool gathers_strides;  ///< so reading rows whole, in a first pass, always gains
+};
+
+/// The one with the shortest stride, among those that are worth taking apart.
 [[gnu::noinline]] inline window_axis find_window_axis(span_of<const index_t> shape, const index_t* strides,
-                                                      const bool* is_reduced, index_t terms) {
-  constexpr index_t pass_cost = 6;  // in reads, for writing and reading accumulators
+                                                      const bool* is_reduced, index_t terms, window_costs costs) {
   window_axis best;
   for (index_t r = 0; r < shape.size(); ++r) {
-    if (!is_reduced[r] || strides[r] <= 0 || shape[r] == terms) continue;
+    if (!is_reduced[r] || strides[r] <= 0 || shape[r] == terms || shape[r] == 1) continue;
     for (index_t k = 0; k < shape.size(); ++k) {
       if (is_reduced[k] || strides[k] <= 0 || strides[k] % strides[r] != 0) continue;
       const index_t step = strides[k] / strides[r];
       if (step > shape[r] || (best && strides[best.reduced] <= strides[r])) continue;
-      const index_t others = terms / shape[r];
-      if (step == 1 && others + shape[r] + pass_cost >= terms) continue;
-      best = {r, k, step, (shape[k] - 1) * step + shape[r]};
+      const bool saves_reads = step * (terms / shape[r] + costs.pass) + shape[r] < terms;
+      if (saves_reads || (step > 1 && costs.gathers_strides)) best = {r, k, step, (shape[k] - 1) * step + shape[r]};
     }
   }
   return best;
+}
+
+/// An operation whose results are still accumulators.
+template <class Accumulator, class Op>
+struct unfinished : Op {
+  using accumulator = Accumulator;
+  using result = Accumulator;
+  [[nodiscard]] VF_INLINE Accumulator finish(const Accumulator& total) const { return total; }
+};
+
+template <class Accumulator, class Op>
+unfinished<Accumulator, Op> without_finish(const Op& op) {
+  return {op};
+}
+template <class Accumulator, class Op>
+unfinished<Accumulator, Op> without_finish(const unfinished<Accumulator, Op>& op) {
+  return op;
+}
+
+template <class Accumulator, class Stages, class Results, class T, std::size_t R, class Space, class Op>
+void reduce_windows(Stages& stages, const Results& results, const ref<const T, R, Space>& terms,
+                    reduction_facts<R> facts, const Op& op) {
+  const window_axis last = find_window_axis(terms.shape(), terms.byte_strides().data(), facts.is_reduced.data(),
+                                            facts.terms, Stages::windows);
+  if (!last) return stages.template combine<Accumulator>(results, terms, facts.is_reduced, op);
+
+  index<R> line_shape = terms.shape();
+  index<R> line_strides = terms.byte_strides();
+  line_shape[last.kept] = last.length;
+  line_shape[last.reduced] = 1;
+  line_strides[last.kept] = line_strides[last.reduced];
+  const ref<const T, R, Space> line_terms(unchecked, terms.data(), line_shape, line_strides);
+  const auto stored = stages.template temporary<Accumulator>(collapsed(line_shape, facts.is_reduced));
+  facts.terms /= terms.shape()[last.reduced];
+  reduce_windows<Accumulator>(stages, stored, line_terms, facts, without_finish<Accumulator>(op));
+
+  const auto lines = as_ref(stored);
+  index<R> shape = lines.shape();
+  index<R> strides = lines.byte_strides();
+  shape[last.kept] = terms.shape()[last.kept];
+  shape[last.reduced] = terms.shape()[last.reduced];
+  strides[last.reduced] = strides[last.kept];
+  strides[last.kept] *= last.step;
+  const ref<const Accumulator, R, Space> partials(unchecked, lines.data(), shape, strides);
+  stages.template combine<Accumulator>(results, partials, facts.is_reduced, op);
+}
+
+/// Calls `stages.combine<Accumulator>(results, terms, is_reduced, op)` once, or for each axis of some windows.
+template <class Accumulator, class Stages, class Results, class Terms, class Op>
+void reduce_by_axes(Stages& stages, const Results& results, const Terms& terms,
+                    const reduction_facts<rank_v<Terms>>& facts, const Op& op) {
+  constexpr std::size_t least_separable_rank = 3;  // two axes of windows, and one that they slide along
+  if constexpr (!is_strided<Terms>) {
+    stages.template combine<Accumulator>(results, terms, facts.is_reduced, op);
+  } else if constexpr (has_windows<Terms> && rank_v<Terms> >= least_separable_rank) {
+    reduce_windows<Accumulator>(stages, results, as_strided(terms), facts, op);
+  } else {
+    stages.template combine<Accumulator>(results, as_strided(terms), facts.is_reduced, op);
+  }
 }
 
 }  // namespace viewfuse::detail

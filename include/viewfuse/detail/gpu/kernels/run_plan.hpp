@@ -1,6 +1,7 @@
 // From a plan to the start of its kernel. The GPU and the tests' emulator differ only in how they start one.
 #pragma once
 
+#include <viewfuse/detail/gpu/kernels/grid_kernel.hpp>
 #include <viewfuse/detail/gpu/kernels/runs_kernel.hpp>
 #include <viewfuse/detail/gpu/kernels/tile_kernel.hpp>
 #include <viewfuse/detail/gpu/kernels/walk_kernel.hpp>
@@ -29,6 +30,14 @@ void run_plan(const Job& j, const outline& o, const gpu_plan& plan, const Launch
         launcher.template start<tile_kernel<task_type, Locator>>(plan.tile.tiles(), plan.tile.shared.bytes, task,
                                                                  locator, plan.tile);
       });
+    }
+  }
+  if constexpr (kernels::grids) {
+    if (plan.method == gpu_plan::grids) {
+      using kernel = grid_kernel<task_type>;
+      const formula_locator<Job::channel_count, data_for<Job>> locator{
+          plan.locator.as<packed_formula<Job::channel_count>>(), data_of(j, o)};
+      return launcher.template start<kernel>(plan.grid.blocks(), kernel::shared_bytes, task, locator, plan.grid);
     }
   }
   if constexpr (kernels::walks) {

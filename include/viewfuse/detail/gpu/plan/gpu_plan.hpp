@@ -1,6 +1,7 @@
 // Picks the GPU kernel for a job. This is host code, and needs no GPU.
 #pragma once
 
+#include <viewfuse/detail/gpu/plan/grid_plan.hpp>
 #include <viewfuse/detail/gpu/plan/runs_plan.hpp>
 #include <viewfuse/detail/gpu/plan/tiling.hpp>
 #include <viewfuse/detail/gpu/plan/walking.hpp>
@@ -15,6 +16,7 @@ struct gpu_plan {
     runs,
     tiles,
     walks,
+    grids,
   };
 
   kind method = elements;
@@ -25,6 +27,7 @@ struct gpu_plan {
   runs_plan run{};
   tile_plan tile{};
   walk_plan walk{};
+  grid_plan grid{};
 };
 
 /// All that a GPU's plan depends on beside the job.
@@ -63,12 +66,24 @@ VF_PLANNER gpu_plan plan_program(const outline& o, const gpu_request& request) {
   return plan_walks<C>(layout_maker::of(o, 0), request, reason);  // the formula has 64 bits
 }
 
+/// For one that also looks indices up.
+template <std::size_t C>
+VF_PLANNER gpu_plan plan_lookups(const outline& o, const gpu_request& request) {
+  gpu_plan plan = plan_program<C>(o, request);
+  if (plan.method != gpu_plan::walks || plan.locator.is_folded() || plan.walk.moves_a_leg >= grid_tuning{}.short_walk)
+    return plan;
+  const layout l = layout_maker::of(o, 0);
+  const grid_plan grid = plan_grid(l, request.gpu);
+  if (grid.block_rows == 0 || !packed_formula<C>::fits(l.addresses)) return plan;
+  const stored_locator locator(packed_formula<C>(l.addresses), false);
+  return {gpu_plan::grids, "it looks indices up along every long axis", mark_meanings(l), locator, {}, {}, {}, grid};
+}
+
 /// For a job that turns one array into one other.
 template <bool MayNotFold>
 VF_PLANNER gpu_plan plan_unary(const outline& o, const gpu_request& request) {
   constexpr std::size_t channel_count = 2;
-  using folded = unary_locator;
-  const layout l = layout_maker::of(o, folded::capacity);
+  const layout l = layout_maker::of(o, unary_locator::capacity);
   if (l.obstacle != nullptr || l.writes_nothing) return plan_without_layout(l);
   const folded_axes axes = l.merged_axes();
   const char* const obstacle = obstacle_to_runs(l, axes, request.facts);
@@ -80,7 +95,7 @@ VF_PLANNER gpu_plan plan_unary(const outline& o, const gpu_request& request) {
     if (!l.folded.exact) {
       // Walks evaluate the formula once for each thread, and tiles once for each column and each row.
       const walk_choice walks = walker::choose(l, axes, request.facts, request.gpu);
-      const bool walks_well = walks.walk.in_packets && walks.moves_a_run >= walk_tuning{}.packet_moves;
+      const bool walks_well = walks.walk.in_packets && walks.walk.moves_a_leg >= walk_tuning{}.packet_moves;
       prefers_tiles = !walks_well && packed_formula<channel_count>::fits(l.addresses);
     }
   }
@@ -88,7 +103,7 @@ VF_PLANNER gpu_plan plan_unary(const outline& o, const gpu_request& request) {
     const tile_choice chosen = tiler::choose(l, request.facts, request.in_place, request.gpu);
     if (!chosen.axes.columns.empty()) {
       const auto locator =
-          stored_locator::of<channel_count, folded, MayNotFold>(l, chosen.axes.columns, chosen.axes.rows);
+          stored_locator::of<channel_count, unary_locator, MayNotFold>(l, chosen.axes.columns, chosen.axes.rows);
       return {gpu_plan::tiles,
               obstacle != nullptr ? obstacle : "tiles evaluate the rules least often",
               mark_meanings(l),
@@ -100,7 +115,7 @@ VF_PLANNER gpu_plan plan_unary(const outline& o, const gpu_request& request) {
   if constexpr (MayNotFold) {
     if (!l.folded.exact) return plan_walks<channel_count>(l, request, "it has no fold, and tiles would gain nothing");
   }
-  return {gpu_plan::runs, reason, mark_meanings(l), stored_locator(folded(l.folded, axes, {}), true),
+  return {gpu_plan::runs, reason, mark_meanings(l), stored_locator(unary_locator(l.folded, axes, {}), true),
           plan_runs(l, axes, request.facts)};
 }
 
@@ -121,9 +136,13 @@ struct gpu_kernels_for<Job> {
   static constexpr bool tiles_and_runs = task::is_unary;
   static constexpr bool walks = !task::is_unary || may_not_fold;
 
+  static constexpr bool grids = !task::is_unary && Job::looks_up && Job::channel_count <= most_grid_channels;
+
   static constexpr auto planner() {
     if constexpr (tiles_and_runs) {
       return plan_unary<may_not_fold>;
+    } else if constexpr (grids) {
+      return plan_lookups<Job::channel_count>;
     } else {
       return plan_program<Job::channel_count>;
     }

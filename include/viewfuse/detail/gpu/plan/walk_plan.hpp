@@ -27,9 +27,10 @@ struct walk_plan {
   divider near_threads;  ///< the product of the near digits' ranges
   int threads = 0;
 
-  int walked = 0;  ///< among `axes`
-  int move = 1;    ///< positions from one element of a thread to its next
-  int moves = 1;   ///< that a thread makes at most
+  int walked = 0;       ///< among `axes`
+  int move = 1;         ///< positions from one element of a thread to its next
+  int moves = 1;        ///< that a thread makes at most
+  int moves_a_leg = 1;  ///< usually, before it must locate its channels again
 
   bool in_packets = false;         ///< a thread takes a packet of the first axis at a time
   std::uint32_t still_inputs = 0;  ///< bit k: input k is the same all through a packet

@@ -8,8 +8,7 @@
 namespace viewfuse::detail {
 
 struct walk_choice {
-  walk_plan walk;  ///< no threads if there would be too many
-  index_t moves_a_run;
+  walk_plan walk;          ///< no threads if there would be too many
   list_of<index_t> steps;  ///< of each channel, for a move
 };
 
@@ -237,6 +236,7 @@ class walker {
     plan.count = numbered.count;
     plan.walked = static_cast<int>(chosen.walked);
     plan.moves = static_cast<int>(chosen.moves);
+    plan.moves_a_leg = static_cast<int>(chosen.moves_a_run);
     plan.in_packets = in_packets_;
     index_t near_threads = 1;
     index_t threads = 1;
@@ -264,7 +264,7 @@ class walker {
       plan.prefetched[plan.prefetched_count] = static_cast<std::uint8_t>(stencils_.foremost(c, chosen.walked));
       plan.prefetched_steps[plan.prefetched_count++] = static_cast<int>(steps[c]);
     }
-    return {plan, chosen.moves_a_run, std::move(steps)};
+    return {plan, std::move(steps)};
   }
 
   /// Without a fold they are those of a sample, as a move may pass over whole periods of a quotient.

@@ -1,0 +1,41 @@
+// What the GPU's grid kernel is told.
+#pragma once
+
+#include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
+#include <viewfuse/detail/lower/locator.hpp>
+
+namespace viewfuse::detail {
+
+/// The rows of so many fit in a block's shared memory.
+inline constexpr std::size_t most_grid_channels = 128;
+
+struct grid_plan {
+  static constexpr int block_columns = block_threads - warp_threads;
+  static constexpr int most_rows = warp_threads - 1;
+
+  axis_group columns;
+  axis_group rows;
+  divider blocks_across;
+  int block_rows = 0;  ///< 0 if there is no plan
+
+  [[nodiscard]] index_t blocks() const { return blocks_across.divisor() * ceil_div(rows.size, block_rows); }
+};
+
+/// The columns are the fewest of the first axes that fill their blocks, and are tied to no row.
+template <class = on_demand>
+VF_PLANNER grid_plan plan_grid(const layout& l, const gpu_traits& gpu) {
+  constexpr grid_tuning tuned;
+  const axis_list axes = l.folded.axes;
+  for (index_t count = 1; count < axes.size(); ++count) {
+    const index_t columns = size_of(axes.first(count));
+    const index_t rows = size_of(axes.after(count));
+    if (columns < grid_plan::block_columns || rows < tuned.least_rows || !can_split(axes, count, false)) continue;
+    const index_t across = ceil_div(columns, grid_plan::block_columns);
+    const index_t wanted = ceil_div(across * rows, tuned.blocks_a_multiprocessor * gpu.multiprocessors);
+    return {axis_group(axes.first(count)), axis_group(axes.after(count)), divider(across),
+            static_cast<int>(clamped(wanted, tuned.least_rows, grid_plan::most_rows))};
+  }
+  return {};
+}
+
+}  // namespace viewfuse::detail

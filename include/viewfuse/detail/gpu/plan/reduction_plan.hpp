@@ -1,0 +1,126 @@
+// One pass of a reduction on the GPU. The reduced positions are cut into segments, and each output gets a partial
+// result for each segment; further passes reduce those. Short segments keep the machine full and floating-point sums
+// accurate.
+#pragma once
+
+#include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
+#include <viewfuse/detail/lower/lookups.hpp>
+
+namespace viewfuse::detail {
+
+/// Where a pass leaves its results. `Op` has `operator()` on two accumulators, and `finish`, from one to a result.
+template <class Accumulator, class Result, class Op, class Short>
+struct reduction_target {
+  using accumulator = Accumulator;
+  using short_accumulator = Short;  ///< enough for the terms of a threadwise pass
+  Op op;
+  Result* results;
+  Accumulator* partials;  ///< one row of outputs a segment; null if there is one segment only
+  index_t outputs;
+
+  VF_INLINE void store(index_t output, index_t segment, const Accumulator& value) const {
+    if (partials != nullptr) {
+      partials[segment * outputs + output] = value;
+    } else {
+      results[output] = op.finish(value);
+    }
+  }
+};
+
+/// The job's destination is a stand-in whose offset is the number of the output, so it is constant on reduced axes.
+struct reduction_axes {
+  axis_group reduced;  ///< both in the order of the lead input
+  axis_group kept;
+  bool reduces_fastest_axis = false;
+
+  [[nodiscard]] static axis_group join(axis_group inner, const axis_group& outer) {
+    for (const axis& a : outer) inner.add(a);
+    return inner;
+  }
+};
+
+/// With as many pieces as fill about 12 KB of a kernel's parameters.
+template <std::size_t C>
+using reduction_locator = folded_locator<C, (750 / C < folder::max_pieces ? 750 / C : folder::max_pieces)>;
+
+/// A team of lanes reduces one segment for one output.
+struct gpu_reduction_pass {
+  axis_group axes;  ///< the reduced axes, then the kept
+  divider outputs;
+  index_t reduced_size = 0;
+  index_t segment_length = 0;
+  index_t segments = 0;
+  index_t teams = 0;
+  int log_team = 0;  ///< lanes run along whichever of the two sides is contiguous in the source
+
+  gpu_reduction_pass() = default;
+  explicit gpu_reduction_pass(const reduction_axes& given)
+      : axes(given.join(given.reduced, given.kept)), outputs(given.kept.size), reduced_size(given.reduced.size) {
+    constexpr reduction_tuning tuned;
+    const bool lanes_reduce = given.reduces_fastest_axis || given.kept.size <= tuned.few_outputs;
+    const index_t lanes = lanes_reduce ? clamped(reduced_size / tuned.least_lane_share, 1, warp_threads) : 1;
+    log_team = std::countr_zero(std::bit_floor(static_cast<unsigned>(lanes)));
+    const index_t lane_share = clamped(axes.size / tuned.enough_threads, tuned.short_share, tuned.long_share);
+    const index_t wanted_segments = ceil_div(reduced_size, lane_share << log_team);
+    segment_length = round_up(ceil_div(reduced_size, wanted_segments), warp_threads);
+    segments = ceil_div(reduced_size, segment_length);
+    teams = segments * given.kept.size;
+  }
+};
+
+inline constexpr int most_threadwise_axes = 3;
+
+/// Whether each thread should have outputs of its own. It locates those once, and then steps through their terms.
+VF_PLANNER inline bool suits_threadwise(const layout& l, axis_list reduced, axis_list kept) {
+  constexpr reduction_tuning tuned;
+  if (!l.folded.exact || reduced.size() == 0 || reduced.size() > most_threadwise_axes) return false;
+  if (size_of(kept) < tuned.least_own_results || size_of(kept) > INT32_MAX / 2) return false;
+  for (const folded_axis& a : reduced) {
+    if (a.pieces.size() > 1 || a.pieces[0].filled != 0) return false;
+  }
+  const operand& lead = l.operands[l.lead()];
+  const bool windows_overlap = saturating_mul(l.size(), lead.size) > lead.span.size();
+  return size_of(reduced) <= (windows_overlap ? tuned.most_window_terms : tuned.most_own_terms) &&
+         magnitude(usual_slope(kept[0], l.lead())) <= tuned.widest_own_stride;
+}
+
+struct gpu_reduction_plan {
+  bool is_possible = false;  ///< if not, the source must be collected first
+  bool is_threadwise = false;
+  reduction_axes axes;
+  gpu_reduction_pass pass;  ///< unless it is threadwise
+  mark_meanings marks;
+  stored_locator locator;
+
+  [[nodiscard]] index_t segments() const { return is_threadwise ? 1 : pass.segments; }
+};
+
+template <std::size_t C, bool MayNotFold>
+VF_PLANNER gpu_reduction_plan plan_reduction(const outline& o) {
+  const layout l = layout_maker::of(o, reduction_locator<C>::capacity);
+  if (l.obstacle != nullptr || !(l.folded.exact || packed_formula<C>::fits(l.addresses))) return {};
+  const index_t lead = l.lead();
+  const auto is_reduced = [&](const folded_axis& a) {
+    return l.addresses.steps.factor_of(l.addresses.offsets[0], a.id) == 0;
+  };
+
+  folded_axes all = l.folded.axes;
+  sort_by_slope(all, lead, unbounded);
+  folded_axes reduced;
+  folded_axes kept;
+  for (const folded_axis& a : all)
+    (is_reduced(a) ? reduced : kept).push_back(l.folded.exact ? straightened(a, lead) : a);
+  if (l.folded.exact) {
+    reduced = merged(reduced, l.guards);
+    kept = merged(kept, l.guards);
+  }
+  const reduction_axes axes{axis_group(reduced), axis_group(kept, count_pieces(reduced)), is_reduced(all[0])};
+  return {true,
+          suits_threadwise(l, reduced, kept),
+          axes,
+          gpu_reduction_pass(axes),
+          mark_meanings(l),
+          stored_locator::of<C, reduction_locator<C>, MayNotFold>(l, reduced, kept)};
+}
+
+}  // namespace viewfuse::detail
