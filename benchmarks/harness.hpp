@@ -38,6 +38,11 @@ struct alignas(8) c64 {
 template <class T, std::size_t R>
 using array = vf::array<T, R, space>;
 
+template <vf::view V>
+index_t bytes_in(const V& v) {
+  return v.size() * index_t{sizeof(vf::element_t<V>)};
+}
+
 #ifdef __CUDACC__
 template <class Work>
 __global__ void each_index(Work work, index_t count) {

@@ -9,6 +9,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -25,7 +26,7 @@ EIGEN = "eigen3 >= 5"
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("lists", nargs="*", type=Path, help="workload lists, or programs in benchmarks/features")
+    parser.add_argument("lists", nargs="*", type=Path, help="workload lists, or programs in features/ and jobs/")
     parser.add_argument("--draw", nargs=2, type=int, metavar=("SEED", "COUNT"), help="add a list of random chains")
     parser.add_argument("--bytes", type=float, default=360e6, help="of each drawn source")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda" if shutil.which("nvidia-smi") else "cpu")
@@ -52,7 +53,12 @@ def cccl_dirs() -> list[str]:
 
 
 def compiler(options: argparse.Namespace) -> list[str]:
-    common = ["-std=c++20", "-O3", "-DNDEBUG", f"-I{HERE}", f"-I{HERE / 'features'}", f"-I{HERE.parent / 'include'}"]
+    common = [
+        "-std=c++20",
+        "-O3",
+        "-DNDEBUG",
+        *(f"-I{HERE / place}" for place in (".", "features", "jobs", "../include")),
+    ]
     if options.device == "cuda":
         return ["nvcc", f"-arch={options.arch}", "--extended-lambda", *common, "-x", "cu"]
     cccl = [f"-isystem{place}" for place in cccl_dirs()]
@@ -94,6 +100,13 @@ def measure(command: list[str], timings: report.Timings, cases: list[Workload]) 
         raise SystemExit(f"{shlex.join(command)} failed")
 
 
+def measure_jobs(program: Path, twin_peers: list[str], device: str, timings: report.Timings) -> None:
+    with tempfile.TemporaryDirectory(dir=program.parent) as folder:
+        measure(["env", f"BENCH_ARRAYS={folder}", str(program)], timings, [])
+        for peer in twin_peers:
+            measure([sys.executable, str(HERE / "time_twins.py"), peer, device, folder, *timings], timings, [])
+
+
 def main() -> None:
     options = arguments()
     paths: list[Path] = options.lists or ([] if options.draw else sorted((HERE / "lists").glob("*.txt")))
@@ -119,7 +132,11 @@ def main() -> None:
 
     device = options.device
     results: dict[str, report.Timings] = {title: {} for title in programs}
+    jobs = {path.stem for path in paths if path.resolve().parent == HERE / "jobs"}
     for title, timings in results.items():
+        if title in jobs:
+            measure_jobs(programs[title][0], [peer for peer in chosen if peer.startswith("torch")], device, timings)
+            continue
         for program in programs[title]:
             measure([str(program)], timings, [])
         for peer in chosen:

@@ -189,6 +189,20 @@ TYPED_TEST(reduce, slides_random_windows_over_large_images) {
   }
 }
 
+TYPED_TEST(reduce, sums_rows_of_bytes_at_any_alignment) {
+  differential::dice dice(4);
+  for (int trial = 0; trial < 40; ++trial) {
+    SCOPED_TRACE(trial);
+    const index_t grain = trial % 4 == 0 ? 1 : 8;
+    const vf::index<2> shape{1 + dice.below(9), grain * (1 + dice.below(trial % 3 == 0 ? 3000 : 40))};
+    const vf::index<2> shift{dice.below(2), grain * dice.below(3)};
+    const auto rows = [&](const auto& x) { return vf::reduced(vf::shifted(x, shift, 200), {1}, vf::sum); };
+    const auto x = vf::collect(vf::cast<std::uint8_t>(counting<TypeParam>({shape[0], shape[1]}) * 37 % 251));
+    expect_same_elements(rows(x), rows(vf::to_host(x)));
+    expect_same_elements(vf::argmax(x, {1}), vf::reduced(vf::to_host(x), {1}, vf::argmax));
+  }
+}
+
 TYPED_TEST(reduce, sums_short_integers_past_an_int) {
   const auto line = vf::broadcast(row_of<TypeParam, std::uint16_t>({65'535}), {500, 400});
   const auto windows = vf::collect(line) | vf::windowed({300, 200});

@@ -5,11 +5,6 @@
 
 namespace bench {
 
-template <vf::view V>
-index_t bytes_in(const V& v) {
-  return v.size() * index_t{sizeof(vf::element_t<V>)};
-}
-
 template <class Destination, class Source>
 void run_assignment(const std::string& name, const Destination& destination, const Source& source, index_t bytes_read) {
   vf::collect_into(destination, source);

@@ -61,8 +61,9 @@ class gpu_stages {
     using job_type = decltype(j);
     using folded = reduction_locator<job_type::channel_count>;
     const outline o(j);
-    const auto plan =
-        remembered(o, {}, plan_reduction<job_type::channel_count, job_type::may_not_fold(folded::capacity)>);
+    const auto plan = remembered(o, {},
+                                 plan_reduction<job_type::channel_count, job_type::may_not_fold(folded::capacity),
+                                                reduction_packet<task_for<job_type, false>>>);
     if constexpr (has_rules<Terms>) {
       if (!plan->is_possible) return launch_passes<Short>(results, stored_by_elements(terms), is_reduced, op);
     }

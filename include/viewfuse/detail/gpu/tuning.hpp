@@ -1,5 +1,5 @@
-// The numbers that GPU plans are chosen by. No result depends on them. Those of walks are estimates, and the rest were
-// found on an H100.
+// The numbers that GPU plans are chosen by. No result depends on them. Costs of walks and the numbers of
+// grids are estimates, and the rest were found on an H100.
 #pragma once
 
 #include <viewfuse/detail/core/index.hpp>
@@ -53,6 +53,7 @@ struct walk_tuning {
   index_t threads_a_multiprocessor = 1024;  ///< walks are shortened until there are so many
   index_t moves = 16;                       ///< of a thread that takes one element at a time
   index_t packet_moves = 4;
+  index_t formula_packet_moves = 16;
   index_t stencil_moves = 32;  ///< each walk starts by reading its stencil's whole depth
   double folded_locating = 3;  ///< costs as much as so many moves
   double formula_locating = 12;
@@ -77,7 +78,8 @@ struct reduction_tuning {
 
   // When each thread has results of its own.
   index_t least_own_results = 1 << 15;
-  index_t most_own_terms = 64;
+  index_t most_own_terms = 8;
+  index_t most_own_narrow_terms = 64;  ///< of less than 4 bytes
   index_t most_window_terms = 1024;
   index_t widest_own_stride = 40;  ///< bytes between the terms of neighbouring threads
   index_t window_pass_cost = 24;   ///< in reads, for writing and reading accumulators

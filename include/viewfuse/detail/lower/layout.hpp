@@ -52,6 +52,15 @@ struct layout {
     return worst;
   }
 
+  /// The input that spans most memory, whose order a reduction follows; the destination if there is no input.
+  [[nodiscard]] index_t largest_input() const {
+    index_t largest = 0;
+    for (index_t c = outputs; c < channels(); ++c) {
+      if (largest == 0 || operands[c].span.size() > operands[largest].span.size()) largest = c;
+    }
+    return largest;
+  }
+
   /// The address of the destination at position 0 of some axes.
   [[nodiscard]] index_t destination_start(axis_list axes) const {
     index_t start = operands[0].address + folded.start[0];

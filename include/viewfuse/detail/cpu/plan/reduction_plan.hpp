@@ -52,10 +52,7 @@ class reduction_planner {
     [[nodiscard]] folded_axes unit() const { return joined_lists(interleaved, folded); }
   };
 
-  reduction_planner(const layout& l, const tuning& limits) : layout_(l), limits_(limits) {
-    for (index_t c = l.outputs; c < l.channels(); ++c) {
-      if (lead_ == 0 || l.operands[c].span.size() > l.operands[lead_].span.size()) lead_ = c;
-    }
+  reduction_planner(const layout& l, const tuning& limits) : layout_(l), limits_(limits), lead_(l.largest_input()) {
     folded_axes all = l.folded.axes;
     sort_by_slope(all, lead_, unbounded);
     for (const folded_axis& a : all) {
@@ -149,7 +146,7 @@ class reduction_planner {
 
   const layout& layout_;
   const tuning& limits_;
-  index_t lead_ = 0;
+  index_t lead_;
   folded_axes reduced_;  ///< both in the order of the lead's memory
   folded_axes kept_;
 };

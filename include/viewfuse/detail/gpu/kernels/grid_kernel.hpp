@@ -7,7 +7,8 @@
 
 namespace viewfuse::detail {
 
-template <class Task>
+/// `MayFill` is false if nothing in the job has a fill.
+template <class Task, bool MayFill>
 struct grid_kernel {
   using located = place<Task::channel_count>;
   struct row_start {
@@ -40,7 +41,7 @@ struct grid_kernel {
     for (std::size_t c = 0; c < Task::channel_count; ++c) own.offset[c] -= rows[warp_threads - 1].offset[c];
     VF_UNROLL_BY(1)
     for (int r = 0; r < row_count; ++r) {
-      located element{own.offset, {}, own.filled | rows[r].filled};
+      located element{own.offset, {}, MayFill ? own.filled | rows[r].filled : 0};
       VF_UNROLL
       for (std::size_t c = 0; c < Task::channel_count; ++c) element.offset[c] += rows[r].offset[c];
       task.assign(element);

@@ -34,7 +34,7 @@ void run_plan(const Job& j, const outline& o, const gpu_plan& plan, const Launch
   }
   if constexpr (kernels::grids) {
     if (plan.method == gpu_plan::grids) {
-      using kernel = grid_kernel<task_type>;
+      using kernel = grid_kernel<task_type, (Job::fills > 0)>;
       const formula_locator<Job::channel_count, data_for<Job>> locator{
           plan.locator.as<packed_formula<Job::channel_count>>(), data_of(j, o)};
       return launcher.template start<kernel>(plan.grid.blocks(), kernel::shared_bytes, task, locator, plan.grid);

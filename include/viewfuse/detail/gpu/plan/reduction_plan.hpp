@@ -4,6 +4,7 @@
 #pragma once
 
 #include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
+#include <viewfuse/detail/gpu/plan/packet_check.hpp>
 #include <viewfuse/detail/lower/lookups.hpp>
 
 namespace viewfuse::detail {
@@ -12,7 +13,7 @@ namespace viewfuse::detail {
 template <class Accumulator, class Result, class Op, class Short>
 struct reduction_target {
   using accumulator = Accumulator;
-  using short_accumulator = Short;  ///< enough for the terms of a threadwise pass
+  using short_accumulator = Short;  ///< enough for a packet, or the terms of a threadwise pass
   Op op;
   Result* results;
   Accumulator* partials;  ///< one row of outputs a segment; null if there is one segment only
@@ -51,18 +52,23 @@ struct gpu_reduction_pass {
   index_t segment_length = 0;
   index_t segments = 0;
   index_t teams = 0;
+  int packet = 1;    ///< consecutive terms that a lane takes together
   int log_team = 0;  ///< lanes run along whichever of the two sides is contiguous in the source
 
   gpu_reduction_pass() = default;
-  explicit gpu_reduction_pass(const reduction_axes& given)
-      : axes(given.join(given.reduced, given.kept)), outputs(given.kept.size), reduced_size(given.reduced.size) {
+  gpu_reduction_pass(const reduction_axes& given, int packet_terms)
+      : axes(given.join(given.reduced, given.kept)),
+        outputs(given.kept.size),
+        reduced_size(given.reduced.size),
+        packet(packet_terms) {
     constexpr reduction_tuning tuned;
     const bool lanes_reduce = given.reduces_fastest_axis || given.kept.size <= tuned.few_outputs;
-    const index_t lanes = lanes_reduce ? clamped(reduced_size / tuned.least_lane_share, 1, warp_threads) : 1;
+    const index_t lanes =
+        lanes_reduce ? clamped(reduced_size / greater<index_t>(tuned.least_lane_share, packet), 1, warp_threads) : 1;
     log_team = std::countr_zero(std::bit_floor(static_cast<unsigned>(lanes)));
-    const index_t lane_share = clamped(axes.size / tuned.enough_threads, tuned.short_share, tuned.long_share);
+    const index_t lane_share = clamped(axes.size / tuned.enough_threads, tuned.short_share * packet, tuned.long_share);
     const index_t wanted_segments = ceil_div(reduced_size, lane_share << log_team);
-    segment_length = round_up(ceil_div(reduced_size, wanted_segments), warp_threads);
+    segment_length = round_up(ceil_div(reduced_size, wanted_segments), index_t{warp_threads} * packet);
     segments = ceil_div(reduced_size, segment_length);
     teams = segments * given.kept.size;
   }
@@ -78,10 +84,12 @@ VF_PLANNER inline bool suits_threadwise(const layout& l, axis_list reduced, axis
   for (const folded_axis& a : reduced) {
     if (a.pieces.size() > 1 || a.pieces[0].filled != 0) return false;
   }
-  const operand& lead = l.operands[l.lead()];
+  const operand& lead = l.operands[l.largest_input()];
   const bool windows_overlap = saturating_mul(l.size(), lead.size) > lead.span.size();
-  return size_of(reduced) <= (windows_overlap ? tuned.most_window_terms : tuned.most_own_terms) &&
-         magnitude(usual_slope(kept[0], l.lead())) <= tuned.widest_own_stride;
+  return size_of(reduced) <= (windows_overlap ? tuned.most_window_terms
+                              : lead.size < 4 ? tuned.most_own_narrow_terms
+                                              : tuned.most_own_terms) &&
+         magnitude(usual_slope(kept[0], l.largest_input())) <= tuned.widest_own_stride;
 }
 
 struct gpu_reduction_plan {
@@ -95,11 +103,20 @@ struct gpu_reduction_plan {
   [[nodiscard]] index_t segments() const { return is_threadwise ? 1 : pass.segments; }
 };
 
-template <std::size_t C, bool MayNotFold>
+/// The terms in a packet of a reduction's task; 0 if it takes none.
+template <class Task>
+inline constexpr int reduction_packet = [] {
+  constexpr std::size_t most_inputs = 4;
+  index_t widest = 0;
+  for (std::size_t c = Task::outputs; c < Task::channel_count; ++c) widest = greater(widest, Task::sizes[c]);
+  return Task::inputs > most_inputs || widest == 0 || widest > 4 ? 0 : widest == 1 ? 8 : 4;
+}();
+
+template <std::size_t C, bool MayNotFold, int Packet>
 VF_PLANNER gpu_reduction_plan plan_reduction(const outline& o) {
   const layout l = layout_maker::of(o, reduction_locator<C>::capacity);
   if (l.obstacle != nullptr || !(l.folded.exact || packed_formula<C>::fits(l.addresses))) return {};
-  const index_t lead = l.lead();
+  const index_t lead = l.largest_input();
   const auto is_reduced = [&](const folded_axis& a) {
     return l.addresses.steps.factor_of(l.addresses.offsets[0], a.id) == 0;
   };
@@ -115,10 +132,12 @@ VF_PLANNER gpu_reduction_plan plan_reduction(const outline& o) {
     kept = merged(kept, l.guards);
   }
   const reduction_axes axes{axis_group(reduced), axis_group(kept, count_pieces(reduced)), is_reduced(all[0])};
+  const bool in_packets = l.folded.exact && axes.reduces_fastest_axis && !reduced.empty() &&
+                          packet_check(l, joined_lists(reduced, kept), Packet).passes_from(l.outputs);
   return {true,
           suits_threadwise(l, reduced, kept),
           axes,
-          gpu_reduction_pass(axes),
+          gpu_reduction_pass(axes, in_packets ? Packet : 1),
           mark_meanings(l),
           stored_locator::of<C, reduction_locator<C>, MayNotFold>(l, reduced, kept)};
 }

@@ -1,6 +1,7 @@
 // Chooses the axis that the GPU's threads walk along, and how they cover the others.
 #pragma once
 
+#include <viewfuse/detail/gpu/plan/packet_check.hpp>
 #include <viewfuse/detail/gpu/plan/reuse.hpp>
 #include <viewfuse/detail/gpu/plan/walk_plan.hpp>
 #include <viewfuse/detail/gpu/tuning.hpp>
@@ -39,64 +40,22 @@ class walker {
   };
 
   walker(const layout& l, axis_list axes, const task_facts& facts, const gpu_traits& gpu)
-      : layout_(l), axes_(axes), facts_(facts), gpu_(gpu), stencils_(l, axes), in_packets_(can_take_packets()) {
+      : layout_(l),
+        axes_(axes),
+        facts_(facts),
+        gpu_(gpu),
+        stencils_(l, axes),
+        in_packets_(packet_check(l, axes, facts.walk_packet).passes_from(0)) {
     for (index_t k = 0; k < axes.size(); ++k) extents_[k] = axes[k].extent;
     extents_[0] /= width();
   }
 
   [[nodiscard]] index_t width() const { return in_packets_ ? facts_.walk_packet : 1; }
 
-  /// Whether along the first axis every channel is contiguous or still, in whole and aligned packets.
-  [[nodiscard]] VF_PLANNER bool can_take_packets() const {
-    const index_t packet = facts_.walk_packet;
-    if (packet == 0 || axes_[0].extent % packet != 0) return false;
-    for (index_t c = 0; c < layout_.channels(); ++c) {
-      const index_t size = layout_.operands[c].size;
-      const index_t slope = usual_slope(axes_[0], c);
-      const bool is_still = slope == 0 && c >= layout_.outputs;
-      if (!is_still && slope != greater<index_t>(size, 1)) return false;
-      const auto alignment = static_cast<index_t>(is_still || size == 0 ? 1 : natural_alignment(packet * size));
-      if (!(layout_.folded.exact ? pieces_keep_packets(c, alignment) : formula_keeps_packets(c, alignment)))
-        return false;
-    }
-    return true;
-  }
-
-  [[nodiscard]] bool pieces_keep_packets(index_t c, index_t alignment) const {
-    const auto is_seen = [&](const piece& p) { return (p.filled & layout_.guards[c]) == 0; };
-    index_t address = layout_.operands[c].address + layout_.folded.start[c];
-    for (const folded_axis& a : axes_) {
-      const bool is_first = &a == axes_.begin();
-      const piece* first_seen = nullptr;
-      for (const piece& p : a.pieces) {
-        if (is_first && p.length % facts_.walk_packet != 0) return false;
-        if (!is_seen(p)) continue;
-        if (first_seen == nullptr) first_seen = &p;
-        const line& own = p.lines[c];
-        if ((own.value - first_seen->lines[c].value) % alignment != 0) return false;
-        if (p.length > 1 && (is_first ? own.slope != usual_slope(a, c) : own.slope % alignment != 0)) return false;
-      }
-      if (first_seen == nullptr) return true;
-      address += first_seen->lines[c].value;
-    }
-    return address % alignment == 0;
-  }
-
-  [[nodiscard]] bool formula_keeps_packets(index_t c, index_t alignment) const {
-    const formula& f = layout_.addresses.steps;
-    const linear_sum& offset = layout_.addresses.offsets[c];
-    for (const step& s : f.steps) {
-      if ((s.depends & only_axis(axes_[0].id)) != 0) return false;
-    }
-    for (const summand& part : f.parts_of(offset)) {
-      if (part.variable != axes_[0].id && part.factor % alignment != 0) return false;
-    }
-    return (layout_.operands[c].address + offset.constant) % alignment == 0;
-  }
-
   [[nodiscard]] VF_PLANNER candidate along(index_t walked) const {
     const bool in_stencil = stencil_depth(walked) > 0;
-    const index_t usual = in_packets_ ? tuned_.packet_moves : tuned_.moves;
+    const index_t packets = layout_.folded.exact ? tuned_.packet_moves : tuned_.formula_packet_moves;
+    const index_t usual = in_packets_ ? packets : tuned_.moves;
     const index_t enough_threads = tuned_.threads_a_multiprocessor * gpu_.multiprocessors;
     const index_t affordable = round_up(ceil_div(layout_.size() / width(), enough_threads), batch());
     const index_t wanted = lesser(in_stencil ? tuned_.stencil_moves : usual, affordable);

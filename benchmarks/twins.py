@@ -1,0 +1,173 @@
+"""The jobs of benchmarks/jobs in PyTorch. Each takes the job's inputs in order, and returns its dense result."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+Tensor = Any
+CELLS, GHOSTS = 256, 4
+
+
+def neighbours(image: Tensor, mode: str) -> Callable[[int, int], Tensor]:
+    padded = functional.pad(image[None], (1, 1, 1, 1), mode)[0]
+    padded = padded if padded.is_floating_point() else padded.short()
+    height, width = image.shape
+    return lambda y, x: padded[1 + y : 1 + y + height, 1 + x : 1 + x + width]
+
+
+def nv12_to_planar_rgb(frame: Tensor) -> Tensor:
+    height = len(frame) * 2 // 3
+    y = frame[:height].float()
+    u, v = ((frame[height:, k::2].float() - 128).repeat_interleave(2, 0).repeat_interleave(2, 1) for k in (0, 1))
+    return (torch.stack([y + 1.402 * v, y - 0.344 * u - 0.714 * v, y + 1.772 * u]) + 0.5).clamp(0, 255).byte()
+
+
+def bayer_bilinear(raw: Tensor) -> Tensor:
+    at = neighbours(raw, "reflect")
+    odd_row = torch.arange(raw.shape[0], device=raw.device)[:, None] % 2 == 1
+    odd_column = torch.arange(raw.shape[1], device=raw.device) % 2 == 1
+    own, across, down = at(0, 0), at(0, -1) + at(0, 1), at(-1, 0) + at(1, 0)
+    sides, corners = (across + down) >> 2, (at(-1, -1) + at(-1, 1) + at(1, -1) + at(1, 1)) >> 2
+    across, down = across >> 1, down >> 1
+    red = torch.where(odd_row, torch.where(odd_column, corners, down), torch.where(odd_column, across, own))
+    green = torch.where(odd_row == odd_column, sides, own)
+    blue = torch.where(odd_row, torch.where(odd_column, own, across), torch.where(odd_column, down, corners))
+    return torch.stack([red.byte(), green.byte(), blue.byte()], -1)
+
+
+def sobel_u8(image: Tensor) -> Tensor:
+    at = neighbours(image, "replicate")
+    across = at(-1, 1) + 2 * at(0, 1) + at(1, 1) - at(-1, -1) - 2 * at(0, -1) - at(1, -1)
+    down = at(1, -1) + 2 * at(1, 0) + at(1, 1) - at(-1, -1) - 2 * at(-1, 0) - at(-1, 1)
+    return (across.abs() + down.abs()).clamp(max=255).byte()
+
+
+def box5x5_rgb_u8(image: Tensor) -> Tensor:
+    planes = functional.pad(image.permute(2, 0, 1).float(), (2, 2, 2, 2), "reflect")
+    totals = functional.avg_pool2d(planes, 5, 1, divisor_override=1)
+    return (totals.int() // 25).byte().permute(1, 2, 0).contiguous()
+
+
+def resize_bilinear_rgb_u8(image: Tensor) -> Tensor:
+    smaller = functional.interpolate(image[None].permute(0, 3, 1, 2).float(), (720, 1280), mode="bilinear")
+    return (smaller + 0.5).byte()[0].permute(1, 2, 0).contiguous()
+
+
+def rot90_rgb_u8(image: Tensor) -> Tensor:
+    return torch.rot90(image).contiguous()
+
+
+def maxpool3x3s2_f32(x: Tensor) -> Tensor:
+    return functional.max_pool2d(x, 3, 2, 1)
+
+
+def rope_split_heads_bf16(qkv: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    q = qkv.unflatten(2, (3, 32, 128))[:, :, 0].transpose(1, 2)
+    turned = torch.cat([-q[..., 64:], q[..., :64]], -1)
+    return (q * cos + turned * sin).to(torch.bfloat16, memory_format=torch.contiguous_format)
+
+
+def paged_kv_gather_bf16(cache: Tensor, table: Tensor) -> Tensor:
+    return cache[table].flatten(1, 2).transpose(1, 2).contiguous()
+
+
+def kv_append_bf16(token: Tensor, cache: Tensor) -> Tensor:
+    cache[:, :, 77] = token.view(64, 8, 128)
+    return cache
+
+
+def softmax_rows_f32(x: Tensor) -> Tensor:
+    return x.softmax(1)
+
+
+def layernorm_rows_bf16(x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
+    return functional.layer_norm(x.float(), gain.shape, gain, bias, 1e-5).bfloat16()
+
+
+def im2col3x3_f32(x: Tensor) -> Tensor:
+    return functional.unfold(x, 3, padding=1)
+
+
+def argmax_logits_f32(logits: Tensor) -> Tensor:
+    return logits.argmax(1)
+
+
+def wave25_ghosted(u: Tensor, old: Tensor, speed: Tensor, following: Tensor) -> Tensor:
+    def at(a: Tensor, z: int = 0, y: int = 0, x: int = 0) -> Tensor:
+        return a[tuple(slice(GHOSTS + by, GHOSTS + CELLS + by) for by in (z, y, x))]
+
+    def ring(k: int) -> Tensor:
+        return at(u, k) + at(u, -k) + at(u, 0, k) + at(u, 0, -k) + at(u, 0, 0, k) + at(u, 0, 0, -k)
+
+    laplacian = -205 / 24 * at(u) + 1.6 * ring(1) - 0.2 * ring(2) + 8 / 315 * ring(3) - 1 / 560 * ring(4)
+    at(following).copy_(2 * at(u) - at(old) + speed * laplacian)
+    return following
+
+
+def ghost_update_6_faces(u: Tensor) -> Tensor:
+    for axis in range(3):
+        u.narrow(axis, 0, GHOSTS).copy_(u.narrow(axis, CELLS, GHOSTS))
+        u.narrow(axis, CELLS + GHOSTS, GHOSTS).copy_(u.narrow(axis, GHOSTS, GHOSTS))
+    return u
+
+
+def cross_power_c64(a: Tensor, b: Tensor) -> Tensor:
+    product = a * b.conj()
+    return product / (product.abs() + 1e-6)
+
+
+def rolling_mean_32(x: Tensor) -> Tensor:
+    return x.unfold(1, 32, 1).mean(-1)
+
+
+def particle_drift_fields(particles: Tensor) -> Tensor:
+    particles[:, :3].add_(particles[:, 3:6], alpha=1e-3)
+    return particles
+
+
+def particle_gather(particles: Tensor, order: Tensor) -> Tensor:
+    return particles[order]
+
+
+def bias_gelu_f32(x: Tensor, bias: Tensor) -> Tensor:
+    return functional.gelu(x + bias, approximate="tanh")
+
+
+def rmsnorm_f32(x: Tensor, gain: Tensor) -> Tensor:
+    return functional.rms_norm(x, gain.shape, gain, 1e-6)
+
+
+def batchnorm_nchw_f32(x: Tensor) -> Tensor:
+    return functional.batch_norm(x, None, None, training=True)
+
+
+def avgpool2x2_nhwc_f32(x: Tensor) -> Tensor:
+    return functional.avg_pool2d(x.permute(0, 3, 1, 2), 2).permute(0, 2, 3, 1).contiguous()
+
+
+def embed_tokens_f32(table: Tensor, tokens: Tensor, positions: Tensor) -> Tensor:
+    return functional.embedding(tokens, table) + positions
+
+
+def filter7x7_f32(image: Tensor, weights: Tensor) -> Tensor:
+    return functional.conv2d(functional.pad(image[None], (3, 3, 3, 3), "replicate"), weights[None, None])[0]
+
+
+def dilate9x9_u8(image: Tensor) -> Tensor:
+    return functional.pad(image, (4, 4, 4, 4)).unfold(0, 9, 1).amax(-1).unfold(1, 9, 1).amax(-1)
+
+
+def rgb_to_grey_u8(image: Tensor) -> Tensor:
+    return (0.299 * image[..., 0] + 0.587 * image[..., 1] + 0.114 * image[..., 2] + 0.5).byte()
+
+
+def life_step_u8(world: Tensor) -> Tensor:
+    nine: Tensor = sum(world.roll((y, x), (0, 1)) for y in (-1, 0, 1) for x in (-1, 0, 1))
+    return ((nine == 3) | ((nine == 4) & (world == 1))).byte()
+
+
+def gradient_magnitude_f32(x: Tensor) -> Tensor:
+    at = neighbours(x, "replicate")
+    return 0.5 * torch.hypot(at(1, 0) - at(-1, 0), at(0, 1) - at(0, -1))
