@@ -32,7 +32,7 @@ def bayer_bilinear(raw: Tensor) -> Tensor:
     sides, corners = (across + down) >> 2, (at(-1, -1) + at(-1, 1) + at(1, -1) + at(1, 1)) >> 2
     across, down = across >> 1, down >> 1
     red = torch.where(odd_row, torch.where(odd_column, corners, down), torch.where(odd_column, across, own))
-    green = torch.where(odd_row == odd_column, sides, own)
+    green = torch.where(odd_row ^ odd_column, own, sides)
     blue = torch.where(odd_row, torch.where(odd_column, own, across), torch.where(odd_column, down, corners))
     return torch.stack([red.byte(), green.byte(), blue.byte()], -1)
 

@@ -53,7 +53,7 @@ void dilate9x9_u8(job j) {
 
 void rgb_to_grey_u8(job j) {
   const auto image = j.input<u8>({2160, 3840, 3});
-  const auto colour = [&](int k) { return vf::cast<float>(vf::sliced(image, all, all, k)); };
+  const auto colour = [&](int k) { return vf::cast<float>(vf::sliced(image, vf::all, vf::all, k)); };
   j.time_view([&] { return vf::cast<u8>(0.299 * colour(0) + 0.587 * colour(1) + 0.114 * colour(2) + 0.5); }, image);
 }
 

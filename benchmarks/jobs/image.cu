@@ -15,7 +15,7 @@ void nv12_to_planar_rgb(job j) {
            128;
   };
   const auto rgb = [&] {
-    const auto y = vf::cast<float>(vf::sliced(frame, range{0, height}, all));
+    const auto y = vf::cast<float>(vf::sliced(frame, range{0, height}, vf::all));
     const auto u = chroma(0);
     const auto v = chroma(1);
     const auto planes = vf::stacked(0, y + 1.402 * v, y - 0.344 * u - 0.714 * v, y + 1.772 * u);

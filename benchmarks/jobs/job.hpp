@@ -14,7 +14,7 @@ namespace bench {
 
 using bf16 = __nv_bfloat16;
 using complex = cuda::std::complex<float>;
-using vf::all, vf::range;
+using vf::range;
 
 class job {
  public:

@@ -14,12 +14,14 @@ void rope_split_heads_bf16(job j) {
   const auto cos = j.input<float>({tokens, head});
   const auto sin = j.input<float>({tokens, head});
   const auto queries = [&] {
-    return qkv | vf::reshaped({2, tokens, 3, heads, head}) | vf::sliced(all, all, 0, all, all) |
+    return qkv | vf::reshaped({2, tokens, 3, heads, head}) | vf::sliced(vf::all, vf::all, 0, vf::all, vf::all) |
            vf::permuted({0, 2, 1, 3});
   };
   const auto rotated = [&] {
     const auto q = vf::cast<float>(queries());
-    const auto half = [&](index_t first) { return vf::sliced(q, all, all, all, range{first, first + head / 2}); };
+    const auto half = [&](index_t first) {
+      return vf::sliced(q, vf::all, vf::all, vf::all, range{first, first + head / 2});
+    };
     return vf::cast<bf16>(q * cos + vf::concatenated(-1, -half(head / 2), half(0)) * sin);
   };
   j.time_view(rotated, queries(), cos, sin);
@@ -37,8 +39,9 @@ void paged_kv_gather_bf16(job j) {
 void kv_append_bf16(job j) {
   const auto token = j.input<bf16>({64, 8 * head});
   const auto cache = j.input<bf16>({64, 8, 512, head});
-  j.time(cache, 2 * bytes_in(token),
-         [&] { vf::collect_into(vf::sliced(cache, all, all, 77, all), vf::reshaped(token, {64, 8, head})); });
+  j.time(cache, 2 * bytes_in(token), [&] {
+    vf::collect_into(vf::sliced(cache, vf::all, vf::all, 77, vf::all), vf::reshaped(token, {64, 8, head}));
+  });
 }
 
 void softmax_rows_f32(job j) {

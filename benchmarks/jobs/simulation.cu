@@ -35,9 +35,9 @@ void ghost_update_6_faces(job j) {
     vf::collect_into(face(range{cells + ghosts, side}), face(range{ghosts, 2 * ghosts}));
   };
   j.time(u, 8 * (u.size() - cells * cells * cells), [&] {
-    wrap([&](range r) { return vf::sliced(u, r, all, all); });
-    wrap([&](range r) { return vf::sliced(u, all, r, all); });
-    wrap([&](range r) { return vf::sliced(u, all, all, r); });
+    wrap([&](range r) { return vf::sliced(u, r, vf::all, vf::all); });
+    wrap([&](range r) { return vf::sliced(u, vf::all, r, vf::all); });
+    wrap([&](range r) { return vf::sliced(u, vf::all, vf::all, r); });
   });
 }
 

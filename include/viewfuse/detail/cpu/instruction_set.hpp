@@ -14,16 +14,22 @@
 #define VF_AVX512
 #endif
 
-// VF_INDEPENDENT_ITERATIONS has the loop that follows vectorised: g++ is spared its checks for overlapping arrays, and
-// Clang may not unroll it first. VF_VECTORISED keeps g++ to what Clang does anyway: it rounds each product, as code
-// without FMA does, and works out both sides of a choice, which its scalar passes would otherwise turn into branches.
-#ifdef __clang__
+// Has the loop that follows vectorised. It is not unrolled first, and g++ is spared its checks for overlapping arrays.
+#if defined(__clang__)
 #define VF_INDEPENDENT_ITERATIONS _Pragma("clang loop unroll(disable)")
+#elif defined(__CUDACC__)
+#define VF_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#else
+#define VF_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#endif
+
+// Keeps g++ to what Clang does anyway: it rounds each product, as code without FMA does, and works out both sides of a
+// choice, which its scalar passes would otherwise turn into branches. At -O3 it would unroll loops and vectorise fewer.
+#ifdef __clang__
 #define VF_VECTORISED
 #else
-#define VF_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
 #define VF_VECTORISED \
-  __attribute__((optimize("fp-contract=off", "no-trapping-math", "no-thread-jumps", "no-tree-sink"), flatten))
+  __attribute__((optimize("O2", "fp-contract=off", "no-trapping-math", "no-thread-jumps", "no-tree-sink"), flatten))
 #endif
 
 /// For a loop that moves one element at a time. nvcc does not know the pragma.

@@ -38,6 +38,13 @@ VF_SIMD_INLINE auto by_shortcut(std::uint32_t& /*doubt*/, const choose& /*f*/, c
   return blended<meeting_t<A, B>>(first, a, b);
 }
 
+VF_SIMD_INLINE bool by_shortcut(std::uint32_t& /*doubt*/, const logical_and& /*f*/, const bool& a, const bool& b) {
+  return (int{a} & int{b}) != 0;
+}
+VF_SIMD_INLINE bool by_shortcut(std::uint32_t& /*doubt*/, const logical_or& /*f*/, const bool& a, const bool& b) {
+  return (int{a} | int{b}) != 0;
+}
+
 /// No CPU divides vectors of integers. The inverse of a scalar is found outside the loop.
 template <class F, class T>
 VF_SIMD_INLINE T divided_in_floats(T dividend, T divisor) {
