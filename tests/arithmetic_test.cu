@@ -168,4 +168,54 @@ TYPED_TEST(arithmetic, a_filter_of_49_terms_stays_planned) {
     ASSERT_EQ(sums[k], neighbours(k / 200, 100) * neighbours(k % 200, 200));
 }
 
+/// Calls `check(a, b, f(a, b))` on every pair of some values, which is enough to fill the CPU's vectors.
+template <class T, class F, class Check>
+void on_all_pairs(std::initializer_list<T> listed, const F& f, const Check& check) {
+  const auto values = vf::collect(vf::tiled(row_of<vf::host, T>(listed), {9}));
+  const auto found = vf::collect(f(vf::expanded(values, 1), values));
+  for (index_t i = 0; i < values.size(); ++i) {
+    for (index_t j = 0; j < values.size(); ++j) check(values(i), values(j), found(i, j));
+  }
+}
+
+template <class T>
+void expect_within_4_ulp(T found, T expected) {
+  const bool is_close = std::abs(found - expected) <= 4 * std::numeric_limits<T>::epsilon() * std::abs(expected);
+  const bool is_same = found == expected && std::signbit(found) == std::signbit(expected);
+  EXPECT_TRUE(std::isnan(expected) ? std::isnan(found) : is_same || (std::isnormal(expected) && is_close))
+      << found << " is not " << expected;
+}
+
+template <class T>
+void check_vector_functions() {
+  constexpr T inf = std::numeric_limits<T>::infinity();
+  const std::initializer_list<T> edges{0, -T{0}, 1, -1, 2, 3, -3, 0.5, -2.5, 7, -800, 8'388'609, inf, -inf, NAN};
+  on_all_pairs(edges, vf::pow, [](T a, T b, T found) { expect_within_4_ulp(found, std::pow(a, b)); });
+  on_all_pairs(
+      edges, [](auto a, auto b) { return vf::exp(a - b) + vf::sqrt(a); },
+      [](T a, T b, T found) { expect_within_4_ulp(found, std::exp(a - b) + std::sqrt(a)); });
+}
+
+TEST(cpu_loops, give_the_standard_functions_values) {
+  check_vector_functions<float>();
+  check_vector_functions<double>();
+}
+
+template <class T>
+void check_division(std::initializer_list<T> values) {
+  on_all_pairs(values, std::divides{}, [](T a, T b, T found) {
+    EXPECT_EQ(found, b == 0 ? 0 : static_cast<T>(__int128_t{a} / b)) << a << " / " << b;
+  });
+  on_all_pairs(values, std::modulus{}, [](T a, T b, T found) {
+    EXPECT_EQ(found, b == 0 ? 0 : static_cast<T>(__int128_t{a} % b)) << a << " % " << b;
+  });
+}
+
+TEST(cpu_loops, divide_integers_exactly) {
+  check_division<int>({0, 1, -1, 3, -7, 49, 49 * 43'826'196, 49 * 43'826'196 - 1, INT32_MAX, INT32_MIN});
+  check_division<unsigned>({0, 1, 3, 49, 65'537, UINT32_MAX - 1, UINT32_MAX});
+  check_division<std::int64_t>({0, 1, -1, 3, -7, 49, 1 << 29, -(1 << 30)});
+  check_division<std::int64_t>({0, -1, 3, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN});
+}
+
 }  // namespace

@@ -76,6 +76,32 @@ TYPED_TEST(half_precision, is_written_to_wider_elements_without_a_cast) {
   EXPECT_ERROR(vf::shifted(counting<TypeParam>({1}), {1}, __float2half(1.5F)), "1.5", "does not fit");
 }
 
+/// Every short float, and floats at and beside each tie between two of them.
+template <class Short>
+void check_host_casts(float (*widen)(Short), Short (*narrow)(float)) {
+  const auto patterns = vf::collect(vf::iota<std::uint16_t>(1 << 16));
+  const auto shorts = vf::host_ref(reinterpret_cast<const Short*>(patterns.data()), patterns.shape());
+  const auto wide = vf::collect(vf::cast<float>(shorts));
+  const vf::host_array<float, 2> near_ties({3, wide.size()});
+  for (index_t k = 0; k + 1 < wide.size(); ++k) {
+    ASSERT_THAT(wide(k), testing::NanSensitiveFloatEq(widen(shorts(k))));
+    near_ties(0, k) = wide(k) / 2 + wide(k + 1) / 2;
+    near_ties(1, k) = std::nextafter(near_ties(0, k), 0.0F);
+    near_ties(2, k) = std::nextafter(near_ties(0, k), INFINITY);
+  }
+  const auto narrowed = vf::collect(vf::cast<Short>(near_ties));
+  for (index_t k = 0; k < narrowed.size(); ++k) {
+    const float from = near_ties.data()[k];
+    ASSERT_EQ(vf::detail::pun<std::uint16_t>(narrowed.data()[k]), vf::detail::pun<std::uint16_t>(narrow(from))) << from;
+  }
+}
+
+TEST(cpu_loops, cast_short_floats_as_cuda_does) {
+  check_host_casts<__half>([](__half h) { return __half2float(h); }, [](float f) { return __float2half(f); });
+  check_host_casts<__nv_bfloat16>([](__nv_bfloat16 h) { return __bfloat162float(h); },
+                                  [](float f) { return __float2bfloat16(f); });
+}
+
 }  // namespace
 #else
 TEST(half_precision, casts_round_to_nearest) { GTEST_SKIP() << "this build has no nvcc"; }

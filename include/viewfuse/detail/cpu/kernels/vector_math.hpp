@@ -122,21 +122,22 @@ struct function_loop {
     using bits = typename simd<word<sizeof(Real)>, Width>::vector;
     constexpr Real has_no_fraction = std::same_as<Real, float> ? 0x1p23 : 0x1p52;
     constexpr Real rounder = 1.5 * has_no_fraction;
-    const Vector twos = Vector{} + 2;
+    Vector one{};
+    one += 1;
+    const Vector twos = one + one;
     const bits differences = (bits)y ^ (bits)twos;
     word<sizeof(Real)> differs = 0;
     for (int k = 0; k < simd<Real, Width>::lanes; ++k) differs |= differences[k];
     found = x * x;
     if (differs == 0) return;
 
-    const Vector one = Vector{} + 1;
     const Vector modest = y * y < has_no_fraction ? y : one / 2;  // larger ones go to the library as they are
     const Vector whole = modest + rounder;
-    const bits sign_bit = (bits)-Vector{};
+    const bits sign_bit = (bits)one ^ (bits)-one;
     const bits sign_of_x = whole - rounder == modest ? (bits)x & sign_bit : bits{};
     const bits sign_if_odd = sign_of_x & ((bits)whole << (8 * sizeof(Real) - 1));
     const Vector base = (Vector)((bits)x ^ sign_of_x);
-    const Vector zero_if_result_is = y > 0 ? base : one;
+    const Vector zero_if_result_is = (modest == y ? y : -one) > 0 ? base : one;
     Vector raised;
     vector_form<F>::apply(raised, Vector(zero_if_result_is == 0 ? one : base), y);
     raised = (Vector)((bits)(zero_if_result_is == 0 ? Vector{} : raised) | sign_if_odd);
@@ -146,7 +147,8 @@ struct function_loop {
   template <int Width>
   VF_SIMD_INLINE static void some(index_t result, index_t first, [[maybe_unused]] index_t last, index_t bytes) {
     using vector = typename simd<Real, Width>::vector;
-    const vector harmless = vector{} + 1;
+    vector harmless{};
+    harmless += 1;  // nvcc crashes on a constant vector
     vector x = harmless;
     vector found;
     copy_bytes(address_of(&x), first, bytes);
