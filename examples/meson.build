@@ -9,6 +9,7 @@ example_dependencies = {
   'missing_values': [],
   'own_kernels': [],
   'own_views': [],
+  'reductions': [],
   'streams': [],
   'total_variation': [],
   'vision_pipeline': [],

@@ -92,7 +92,7 @@ class shuffle_tables {
     for (index_t k = std::ssize(patterns) - 1; k >= greater<index_t>(std::ssize(patterns) - remembered, 0); --k) {
       if (__builtin_memcmp(&patterns[k], &pattern, sizeof pattern) == 0) return k;
     }
-    patterns.push_back(pattern);
+    patterns.emplace_back(pattern);
     return std::ssize(patterns) - 1;
   }
 };
