@@ -156,14 +156,14 @@ index<R> collapsed(index<R> shape, const index<R, bool>& is_reduced, bool which 
 
 /// `make_op` takes the `term_count`.
 template <bool KeepsAxes, view V, integer_list Axes, class MakeOp>
-auto make_reduction(const char* name, V v, const Axes& axis_list, const MakeOp& make_op) {
+auto make_reduction(const char* name, V v, const Axes& chosen, const MakeOp& make_op) {
   using operation_type = decltype(make_op(term_count{}));
   static_assert(length_v<Axes> <= rank_v<V>, "viewfuse: more axes are reduced than the view has");
   static_assert(!is_optional<element_t<V>> || is_optional<typename operation_type::result>,
                 "viewfuse: say what missing values count as before reducing them, with vf::value_or");
   constexpr std::size_t rank = rank_v<V> - (KeepsAxes ? 0 : lesser(length_v<Axes>, rank_v<V>));
 
-  reduction_facts<rank_v<V>> facts{name, chosen_axes<rank_v<V>>(name, axis_list), 1, reduction_identity::make()};
+  reduction_facts<rank_v<V>> facts{name, chosen_axes<rank_v<V>>(name, chosen), 1, reduction_identity::make()};
   index<rank> shape{};
   for ([[maybe_unused]] index_t kept = 0; const index_t k : axes<rank_v<V>>()) {
     const bool is_reduced = facts.is_reduced[k];
@@ -175,7 +175,7 @@ auto make_reduction(const char* name, V v, const Axes& axis_list, const MakeOp& 
   const index_t results = checked_size(name, shape, sizeof(typename operation_type::result));
   constexpr bool has_initial = requires(operation_type op) { op.initial; };
   if (!has_initial && results > 0 && facts.terms == 0)
-    fail(name, ": shape ", shape_of(v), " has no elements along axes ", to_index(axis_list));
+    fail(name, ": shape ", shape_of(v), " has no elements along axes ", to_index(chosen));
   return reduction<rank, operation_type, V>(shape, facts, make_op(term_count{facts.terms}), std::move(v));
 }
 

@@ -166,15 +166,15 @@ class resolver {
                     const Op& op) {
     if constexpr (has_statistic<Op>) {
       using statistic = typename decltype(op.statistic)::result;
-      using term = typename Op::term;
+      using make_term = typename Op::term;
       const auto found = stages_.template temporary<statistic>(collapsed(terms.shape(), facts.is_reduced));
       stages_.reduce(found, terms, facts, op.statistic);
-      if constexpr (std::invocable<term, element_t<Terms>, statistic>) {
-        stages_.reduce(results, zip(term{}, terms, as_ref(found)), facts, op);
+      if constexpr (std::invocable<make_term, element_t<Terms>, statistic>) {
+        stages_.reduce(results, zip(make_term{}, terms, as_ref(found)), facts, op);
       } else {
         const auto shape = collapsed(terms.shape(), facts.is_reduced, false);
         const remap positions(shape, numbering_rule<rank_v<Terms>>{numbering_of(shape)}, iota(facts.terms));
-        stages_.reduce(results, zip(term{}, terms, as_ref(found), positions), facts, op);
+        stages_.reduce(results, zip(make_term{}, terms, as_ref(found), positions), facts, op);
       }
     } else {
       stages_.reduce(results, terms, facts, op);

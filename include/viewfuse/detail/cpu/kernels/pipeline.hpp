@@ -113,6 +113,7 @@ class pipeline {
       at[c] = direct != 0 ? direct : scratch_[c];
     }
     for (index_t c = outputs; c < operands_.size(); ++c) at[c] = readers_[c - outputs].read(b, scratch_[c], ahead_);
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only a chain has none, and that is moved instead
     evaluator_->run(b, at.data(), ahead_, grid_.element_bytes / 2);
     for (index_t c = 0; c < outputs; ++c) {
       if (at[c] == scratch_[c]) writers_[c].write(b, at[c], ahead_);

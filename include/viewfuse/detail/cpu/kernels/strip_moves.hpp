@@ -122,9 +122,14 @@ struct strip_place {
   /// Hidden elements are left undefined. No byte outside `span` is read.
   void gather(index_t to, const byte_range& span, instruction_set set) const {
     if (size == 0) return run_on<strip_counter<>>(set, stretches(), start, to);
-    const index_t last_byte = start + greater(where.reach.end, where.reach.begin + shuffle_width(set));
-    if (where.how == placement::shuffled && last_byte <= span.end) {
-      const table_use use = table_for(to);
+    if (where.how == placement::shuffled) {
+      table_use use = table_for(to);
+      // Windows stay within the reach, unless that is shorter than one.
+      index<cache_line, char> copy{};
+      if (start + where.reach.begin + shuffle_width(set) > span.end && where.reach.size() < shuffle_width(set)) {
+        copy_bytes(address_of(copy.data()), start + where.reach.begin, where.reach.size());
+        use.scattered = address_of(copy.data()) - where.reach.begin;
+      }
       run_on<table_gather<>>(set, &use);
     } else if (where.how == placement::listed) {
       with_size(size, [=, offsets = &lists.offsets[where.first_offset], from = start, count = length](auto known) {

@@ -85,12 +85,13 @@ VF_PLANNER basic_cpu_plan<Demand> make_plan(const outline& o, const request& ask
 
   const folded_axes axes = l.merged_axes();
   const bool crosses = any_is_transposed(l, axes);
+  // Only rows can shuffle a source that is shorter than a vector.
+  const bool moves_in_boxes = asked.only_moves && !asked.is_stage && l.operands.back().span.size() >= cache_line;
   const char* const reason = crosses ? "an operand is far from contiguous along the destination's fastest axes"
                                      : "every operand is close to contiguous along the destination's fastest axes";
   plan_type plan{plan_type::rows,          reason,       crosses,     l.folded.exact,
                  choices(asked.limits, l), l.fill_marks, read_list(l)};
-  if (l.folded.exact && l.size() >= asked.limits.min_boxed_elements &&
-      (crosses || (asked.only_moves && !asked.is_stage))) {
+  if (l.folded.exact && l.size() >= asked.limits.min_boxed_elements && (crosses || moves_in_boxes)) {
     add_boxes(plan, l, axes, asked.limits);
   } else {
     split sides = choose_columns(l, axes, asked);

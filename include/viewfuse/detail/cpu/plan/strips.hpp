@@ -15,7 +15,7 @@ struct placement {
     uniform,       ///< all at `offset`
     stretched,     ///< as its stretches say
     listed,        ///< each at an offset of its own
-    shuffled,      ///< as its table says, if that stays inside the source
+    shuffled,      ///< as its table says
   };
 
   kind how = stretched;
