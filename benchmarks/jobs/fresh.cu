@@ -1,4 +1,4 @@
-// Jobs that nothing was tuned to. Once something is, they move to another file, and new ones take their place.
+// Jobs that were written after the others had been tuned to.
 #include "job.hpp"
 
 namespace {
