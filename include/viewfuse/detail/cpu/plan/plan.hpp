@@ -66,6 +66,18 @@ VF_PLANNER inline split choose_columns(const layout& l, folded_axes axes, const 
   return made;
 }
 
+/// Whether a program that waits for memory gains from boxes, which are prefetched: its few reads bend or stride, so
+/// rows would gather them too.
+VF_PLANNER inline bool gains_from_prefetching(const layout& l, const folded_axis& fastest, const read_list& reads) {
+  constexpr std::size_t few_reads = 8;
+  bool is_gathered = fastest.pieces.size() > 1;
+  for (const int c : reads.channels) {
+    if (l.operands[c].size == 0) return false;
+    is_gathered |= !l.is_contiguous(fastest, c);
+  }
+  return is_gathered && l.outputs == 1 && l.fill_marks.empty() && reads.channels.size() <= few_reads;
+}
+
 template <class Plan>
 VF_PLANNER void add_boxes(Plan& plan, const layout& l, axis_list axes, const tuning& limits) {
   plan.method = Plan::boxes;
@@ -91,7 +103,10 @@ VF_PLANNER basic_cpu_plan<Demand> make_plan(const outline& o, const request& ask
                                      : "every operand is close to contiguous along the destination's fastest axes";
   plan_type plan{plan_type::rows,          reason,       crosses,     l.folded.exact,
                  choices(asked.limits, l), l.fill_marks, read_list(l)};
-  if (l.folded.exact && l.size() >= asked.limits.min_boxed_elements && (crosses || moves_in_boxes)) {
+  const bool prefetches_boxes =
+      !asked.only_moves && !asked.is_stage && plan.choices.prefetches && gains_from_prefetching(l, axes[0], plan.reads);
+  if (l.folded.exact && l.size() >= asked.limits.min_boxed_elements &&
+      (crosses || moves_in_boxes || prefetches_boxes)) {
     add_boxes(plan, l, axes, asked.limits);
   } else {
     split sides = choose_columns(l, axes, asked);
