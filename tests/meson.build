@@ -33,7 +33,14 @@ endforeach
 
 foreach name, program : programs
   # Compiling takes far longer than running. Level 0 would make Meson ask nvcc for debug kernels.
-  tests = executable(name + '_test', program[0], dependencies: [program[1], gtest], override_options: ['optimization=1'])
+  tests = executable(
+    name + '_test',
+    program[0],
+    # One of its elements is aligned to 32 bytes, at which g++ recalls a change to its ABI in version 4.6.
+    cpp_args: name == 'cpu' ? cpp.get_supported_arguments('-Wno-psabi') : [],
+    dependencies: [program[1], gtest],
+    override_options: ['optimization=1'],
+  )
   test(name, tests, timeout: 300)
 endforeach
 
