@@ -6,6 +6,9 @@
 
 namespace viewfuse::detail::cpu {
 
+/// The room for one of several buffers. An odd number of lines keeps them in different sets of the cache.
+inline index_t staggered_room(index_t bytes) { return (ceil_div(bytes, cache_line) | 1) * cache_line; }
+
 /// A thread keeps this memory between jobs. If it were freed along with a result of its own size, malloc would give
 /// both back to the system, and page faults would take five times as long as the next job.
 class scratch_memory {

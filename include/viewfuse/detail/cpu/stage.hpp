@@ -63,7 +63,7 @@ class stage : public counted {
  public:
   shared<prepared_job<Demand>> job;
   list_of<leaf_memory> leaves;
-  /// If the results are a temporary that the items give in order, the size of each, and else 0.
+  /// If the items give the results in order, the size of each, and else 0.
   index_t ordered_result_size = 0;
 
   explicit stage(shared<prepared_job<Demand>> prepared) : job(std::move(prepared)), leaves(leaves_of(*job->tree)) {}
@@ -85,10 +85,9 @@ template <class Demand = on_demand>
 class storing_stage : public stage<Demand> {
  public:
   /// Without a plan it goes one element at a time.
-  storing_stage(shared<prepared_job<Demand>> prepared, shared_plan<basic_cpu_plan<Demand>> plan, bool is_temporary)
+  storing_stage(shared<prepared_job<Demand>> prepared, shared_plan<basic_cpu_plan<Demand>> plan)
       : stage<Demand>(std::move(prepared)), plan_(std::move(plan)) {
-    if (is_temporary && goes_by_rows() && plan_->is_in_order)
-      this->ordered_result_size = plan_->by_rows.geometry.operands[0].size;
+    if (goes_by_rows() && plan_->is_in_order) this->ordered_result_size = plan_->by_rows.geometry.operands[0].size;
   }
 
   void run() const override {

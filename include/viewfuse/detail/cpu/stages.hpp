@@ -29,7 +29,7 @@ class cpu_stages {
 
   template <class Results, class Tree>
   void store(const Results& results, const Tree& tree) {
-    if (results.size() > 0) add_store(make_job<Where>(results, tree), true);
+    if (results.size() > 0) add_store(make_job<Where>(results, tree));
   }
 
   template <class Results, class Terms, class Op>
@@ -49,7 +49,7 @@ class cpu_stages {
   template <class Job, class Destination>
   void finish(const Job& j, const outline& /*outline*/, bool /*in_place*/, const Destination& destination) {
     await_on_host(access::write, destination);
-    add_store(j, false);
+    add_store(j);
     finish();
   }
   void finish() { cpu::stage_chain<>::run_all(stages_, limits_); }
@@ -58,7 +58,7 @@ class cpu_stages {
   using prepared = shared<cpu::prepared_job<>>;
 
   template <class Job>
-  void add_store(const Job& j, bool is_temporary) {
+  void add_store(const Job& j) {
     auto* const typed = new cpu::typed_job<Job>(j);
     const prepared held(typed);
     typed->prepare_elements();
@@ -71,7 +71,7 @@ class cpu_stages {
       if (plan.get() != nullptr && plan->method != cpu_plan::elements)
         typed->prepare_program(plan->reads, plan->marks_of_fill);
     }
-    stages_.push_back(shared<cpu::stage<>>(new cpu::storing_stage<>(held, plan, is_temporary)));
+    stages_.push_back(shared<cpu::stage<>>(new cpu::storing_stage<>(held, plan)));
   }
 
   template <class Accumulator, class Terms, class Op>

@@ -8,8 +8,8 @@ namespace viewfuse::detail::cpu {
 /// Writing and reading the accumulators between two passes over windows costs as much as so many reads.
 inline constexpr index_t window_pass_cost = 6;
 
-/// Bytes are those of all operands together. Results never depend on these, and tests shrink them to reach every path
-/// of a collect.
+/// Bytes are those of all operands together. No result depends on these, but for the rounding of a sum of floats.
+/// Tests shrink them to reach every path of a collect.
 struct tuning {
   instruction_set set = best_instruction_set();
   index_t min_planned_elements = 64;        ///< fewer are done before a plan would be found

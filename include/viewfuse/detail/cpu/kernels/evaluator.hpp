@@ -53,9 +53,8 @@ class evaluator {
     for (const int root : tree.roots()) choose_kept(root, same_in_each_row);
     index_t total = 0;
     for (std::size_t n = 0; n < states_.size(); ++n) {
-      // An odd number of lines keeps the buffers in different sets of the cache.
       const auto reserve = [&](index_t count) {
-        return std::exchange(total, total + (ceil_div(count * tree.nodes[n].size, cache_line) | 1) * cache_line);
+        return std::exchange(total, total + staggered_room(count * tree.nodes[n].size));
       };
       states_[n].buffer = reserve(longest);
       if (states_[n].kept_number >= 0) states_[n].kept_buffer = reserve(columns);

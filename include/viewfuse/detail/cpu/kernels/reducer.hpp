@@ -22,7 +22,7 @@ class reducer {
         totals_(loops, grid_.rules.set, grid_.rules.capacity()),
         lanes_(loops, grid_.rules.set, groups_.period > 1 ? grid_.rules.capacity() : 0) {
     const index_t widest = greater(greater(loops.term_size, loops.accumulator_size), loops.result_size);
-    room_bytes_ = (ceil_div(grid_.rules.capacity() * widest, cache_line) | 1) * cache_line;
+    room_bytes_ = staggered_room(grid_.rules.capacity() * widest);
     rooms_ = memory_.reserve(room_count * room_bytes_);
   }
 

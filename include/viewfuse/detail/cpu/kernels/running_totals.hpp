@@ -12,7 +12,7 @@ class running_totals {
  public:
   /// `loops` must outlive this.
   running_totals(const reduction_loops& loops, instruction_set set, index_t longest) : loops_(loops), set_(set) {
-    const index_t bytes = (ceil_div(longest * loops.accumulator_size, cache_line) | 1) * cache_line;
+    const index_t bytes = staggered_room(longest * loops.accumulator_size);
     spare_ = memory_.reserve(3 * bytes);
     part_ = spare_ + bytes;
     total_ = part_ + bytes;
