@@ -22,6 +22,7 @@ from workloads import Workload
 HERE = Path(__file__).resolve().parent
 CASES_A_PROGRAM = 12
 EIGEN = "eigen3 >= 5"
+TWINS = ("numpy", "opencv", "torch", "torch.compile")  # the peers of real jobs
 
 
 def arguments() -> argparse.Namespace:
@@ -31,7 +32,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--bytes", type=float, default=360e6, help="of each drawn source")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda" if shutil.which("nvidia-smi") else "cpu")
     parser.add_argument(
-        "--peers", nargs="*", choices=[*peers.MODULES, "eigen"], help="by default all that are installed"
+        "--peers", nargs="*", choices=[*peers.MODULES, "eigen", "opencv"], help="by default all that are installed"
     )
     parser.add_argument("--arch", default="native", help="for nvcc")
     parser.add_argument("--build-only", action="store_true")
@@ -42,6 +43,8 @@ def arguments() -> argparse.Namespace:
 def installed_peers(device: str) -> list[str]:
     unsuited = "cupy" if device == "cpu" else "numpy"
     found = [peer for peer, module in peers.MODULES.items() if peer != unsuited and importlib.util.find_spec(module)]
+    if device == "cpu" and importlib.util.find_spec("cv2"):
+        found.append("opencv")
     has_eigen = device == "cpu" and subprocess.run(["pkg-config", "--exists", EIGEN], check=False).returncode == 0
     return [*found, "eigen"] if has_eigen else found
 
@@ -135,7 +138,7 @@ def main() -> None:
     jobs = {path.stem for path in paths if path.resolve().parent == HERE / "jobs"}
     for title, timings in results.items():
         if title in jobs:
-            measure_jobs(programs[title][0], [peer for peer in chosen if peer.startswith("torch")], device, timings)
+            measure_jobs(programs[title][0], [peer for peer in chosen if peer in TWINS], device, timings)
             continue
         for program in programs[title]:
             measure([str(program)], timings, [])

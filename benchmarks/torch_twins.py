@@ -8,6 +8,7 @@ from torch.nn import functional
 
 Tensor = Any
 CELLS, GHOSTS = 256, 4
+torch.backends.cudnn.allow_tf32 = False  # which would round the products of a filter
 
 
 def neighbours(image: Tensor, mode: str) -> Callable[[int, int], Tensor]:
