@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import peers
+import programs as random_programs
 import report
 import translate
 import workloads
@@ -29,6 +30,7 @@ def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lists", nargs="*", type=Path, help="workload lists, or programs in features/ and jobs/")
     parser.add_argument("--draw", nargs=2, type=int, metavar=("SEED", "COUNT"), help="add a list of random chains")
+    parser.add_argument("--programs", nargs=2, type=int, metavar=("SEED", "COUNT"), help="add random programs")
     parser.add_argument("--bytes", type=float, default=360e6, help="of each drawn source")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda" if shutil.which("nvidia-smi") else "cpu")
     parser.add_argument(
@@ -112,7 +114,7 @@ def measure_jobs(program: Path, twin_peers: list[str], device: str, timings: rep
 
 def main() -> None:
     options = arguments()
-    paths: list[Path] = options.lists or ([] if options.draw else sorted((HERE / "lists").glob("*.txt")))
+    paths: list[Path] = options.lists or ([] if options.draw or options.programs else sorted((HERE / "lists").glob("*.txt")))
     lists = {path.stem: workloads.read(path) for path in paths if path.suffix != ".cu"}
     if options.draw:
         lists["drawn"] = workloads.draw(options.draw[0], options.draw[1], options.bytes)
@@ -120,6 +122,8 @@ def main() -> None:
     compiled = ["viewfuse", *(peer for peer in chosen if peer == "eigen")]
     code = {title: [text for name in compiled for text in sources(cases, name)] for title, cases in lists.items()}
     code |= {path.stem: [path.read_text()] for path in paths if path.suffix == ".cu"}
+    if options.programs:
+        code["programs"] = random_programs.draw(options.programs[0], options.programs[1], options.bytes)
 
     options.out.mkdir(parents=True, exist_ok=True)
     command = compiler(options)

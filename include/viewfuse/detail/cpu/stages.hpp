@@ -13,7 +13,7 @@ class cpu_stages {
  public:
   using where = Where;
   static constexpr bool fuses_results = false;  // a chain of stages does as well, and keeps each loop vectorised
-  static constexpr window_costs windows{cpu::window_pass_cost, true};
+  static constexpr window_costs windows{cpu::window_pass_cost, true, true};
 
   cpu_stages(use_list uses, stream on, const cpu::tuning& limits = {}) : limits_(limits) {
     const ordered_use<Where> order(uses.items(), on);

@@ -13,7 +13,7 @@ class gpu_stages {
  public:
   using where = Where;
   static constexpr bool fuses_results = true;
-  static constexpr window_costs windows{reduction_tuning{}.window_pass_cost, false};
+  static constexpr window_costs windows{reduction_tuning{}.window_pass_cost, false, false};
 
   /// `uses` is the memory of the whole tree, whose owners the stages' borrowed trees no longer name.
   gpu_stages(use_list uses, stream on) : uses_(std::move(uses)), on_(on) {}

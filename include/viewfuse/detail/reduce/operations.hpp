@@ -3,6 +3,7 @@
 //   operator()   which combines two accumulators, in any order;
 //   finish       from the last accumulator to the `result`;
 //   initial      the result for no elements, if there is one.
+// It may declare `finishes_as_is`, and `ignores_repeats` if a term may be combined twice.
 #pragma once
 
 #include <viewfuse/detail/memory/borrow.hpp>
@@ -71,7 +72,12 @@ struct averaging_as : add {
 
   explicit averaging_as(term_count terms) : count(static_cast<double>(terms.value)) {}
   [[nodiscard]] VF_INLINE result finish(const accumulator& total) const {
-    return converted<result>(divide{}(total, count));
+    // A CPU divides doubles slowly, and the product's error is far below the last digit of a shorter result.
+    if constexpr (is_host_code && sizeof(real_part_t<result>) < sizeof(double)) {
+      return converted<result>(multiply{}(total, 1 / count));
+    } else {
+      return converted<result>(divide{}(total, count));
+    }
   }
 };
 template <class T>
@@ -83,6 +89,8 @@ struct finding_extreme : math::extreme_of<Greatest> {
                 "viewfuse: vf::min and vf::max need elements with an order: of complex ones take vf::abs or vf::real");
   using accumulator = T;
   using result = T;
+  static constexpr bool finishes_as_is = true;
+  static constexpr bool ignores_repeats = true;
 
   [[nodiscard]] VF_INLINE T finish(const T& extreme) const { return extreme; }
 };
@@ -97,6 +105,8 @@ struct testing {
   using author = library;
   using accumulator = bool;
   using result = bool;
+  static constexpr bool finishes_as_is = true;
+  static constexpr bool ignores_repeats = true;
   bool initial = All;
 
   VF_INLINE bool operator()(bool a, bool b) const { return (All ? int{a} & int{b} : int{a} | int{b}) != 0; }

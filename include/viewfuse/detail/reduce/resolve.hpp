@@ -173,7 +173,7 @@ class resolver {
         stages_.reduce(results, zip(make_term{}, terms, as_ref(found)), facts, op);
       } else {
         const auto shape = collapsed(terms.shape(), facts.is_reduced, false);
-        const remap positions(shape, numbering_rule<rank_v<Terms>>{numbering_of(shape)}, iota(facts.terms));
+        const remap positions(shape, numbering_rule<rank_v<Terms>>{numbering_of(shape)}, counter<1>(facts.terms));
         stages_.reduce(results, zip(make_term{}, terms, as_ref(found), positions), facts, op);
       }
     } else {

@@ -49,6 +49,7 @@ struct window_axis {
 struct window_costs {
   index_t pass;          ///< in reads, for writing and reading accumulators
   bool gathers_strides;  ///< so reading rows whole, in a first pass, always gains
+  bool splits_lines;     ///< a long window along one axis may be taken as a window of shorter ones
 };
 
 /// The one with the shortest stride, among those that are worth taking apart.
@@ -73,6 +74,7 @@ template <class Accumulator, class Op>
 struct unfinished : Op {
   using accumulator = Accumulator;
   using result = Accumulator;
+  static constexpr bool finishes_as_is = true;
   [[nodiscard]] VF_INLINE Accumulator finish(const Accumulator& total) const { return total; }
 };
 
@@ -85,12 +87,66 @@ unfinished<Accumulator, Op> without_finish(const unfinished<Accumulator, Op>& op
   return op;
 }
 
+/// So many `windows` along stored lines, each of `terms` that lie `spacing` apart.
+template <class T, std::size_t R, class Space>
+ref<const T, R, Space> windows_over(const ref<T, R, Space>& lines, const window_axis& along, index_t windows,
+                                    index_t terms, index_t spacing) {
+  index<R> shape = lines.shape();
+  index<R> strides = lines.byte_strides();
+  shape[along.kept] = windows;
+  shape[along.reduced] = terms;
+  strides[along.reduced] = strides[along.kept] * spacing;
+  strides[along.kept] *= along.step;
+  return {unchecked, lines.data(), shape, strides};
+}
+
+/// A window as `count` shorter ones of `length` terms, which start `step` apart.
+struct window_split {
+  index_t length = 0;
+  index_t count = 0;
+  index_t step = 0;
+};
+
+/// About the root of the window's length, if the parts may overlap or it has such a factor.
+inline window_split split_window(index_t terms, bool may_overlap) {
+  auto step = static_cast<index_t>(std::sqrt(static_cast<double>(terms)));
+  while (!may_overlap && terms % step != 0) --step;
+  const index_t count = terms / step;
+  return {terms - (count - 1) * step, count, step};
+}
+
+/// `stages.combine`, in two passes if the terms are one long window that slides by one element.
+template <class Accumulator, class Stages, class Results, class T, std::size_t R, class Space, class Op>
+void reduce_line(Stages& stages, const Results& results, const ref<const T, R, Space>& terms,
+                 const reduction_facts<R>& facts, const Op& op) {
+  if constexpr (Stages::windows.splits_lines) {
+    const window_split parts = split_window(facts.terms, requires { requires Op::ignores_repeats; });
+    const bool saves_reads = parts.length + parts.count + Stages::windows.pass < facts.terms;
+    for (index_t pair = 0; saves_reads && pair < index_t{R * R}; ++pair) {
+      const index_t reduced = pair / R;
+      const index_t kept = pair % R;
+      index<R> shape = terms.shape();
+      if (!facts.is_reduced[reduced] || facts.is_reduced[kept] || shape[reduced] != facts.terms) continue;
+      if (terms.byte_strides()[reduced] != terms.byte_strides()[kept] || shape[kept] < facts.terms) continue;
+      shape[kept] += facts.terms - parts.length;
+      shape[reduced] = parts.length;
+      const auto stored = stages.template temporary<Accumulator>(collapsed(shape, facts.is_reduced));
+      const ref<const T, R, Space> short_windows(unchecked, terms.data(), shape, terms.byte_strides());
+      stages.template combine<Accumulator>(stored, short_windows, facts.is_reduced, without_finish<Accumulator>(op));
+      const window_axis along{reduced, kept, 1, shape[kept]};
+      const auto partials = windows_over(as_ref(stored), along, terms.shape()[kept], parts.count, parts.step);
+      return stages.template combine<Accumulator>(results, partials, facts.is_reduced, op);
+    }
+  }
+  stages.template combine<Accumulator>(results, terms, facts.is_reduced, op);
+}
+
 template <class Accumulator, class Stages, class Results, class T, std::size_t R, class Space, class Op>
 void reduce_windows(Stages& stages, const Results& results, const ref<const T, R, Space>& terms,
                     reduction_facts<R> facts, const Op& op) {
   const window_axis last = find_window_axis(terms.shape(), terms.byte_strides().data(), facts.is_reduced.data(),
                                             facts.terms, Stages::windows);
-  if (!last) return stages.template combine<Accumulator>(results, terms, facts.is_reduced, op);
+  if (!last) return reduce_line<Accumulator>(stages, results, terms, facts, op);
 
   index<R> line_shape = terms.shape();
   index<R> line_strides = terms.byte_strides();
@@ -102,15 +158,9 @@ void reduce_windows(Stages& stages, const Results& results, const ref<const T, R
   facts.terms /= terms.shape()[last.reduced];
   reduce_windows<Accumulator>(stages, stored, line_terms, facts, without_finish<Accumulator>(op));
 
-  const auto lines = as_ref(stored);
-  index<R> shape = lines.shape();
-  index<R> strides = lines.byte_strides();
-  shape[last.kept] = terms.shape()[last.kept];
-  shape[last.reduced] = terms.shape()[last.reduced];
-  strides[last.reduced] = strides[last.kept];
-  strides[last.kept] *= last.step;
-  const ref<const Accumulator, R, Space> partials(unchecked, lines.data(), shape, strides);
-  stages.template combine<Accumulator>(results, partials, facts.is_reduced, op);
+  facts.terms = terms.shape()[last.reduced];
+  const auto partials = windows_over(as_ref(stored), last, terms.shape()[last.kept], facts.terms, 1);
+  reduce_line<Accumulator>(stages, results, partials, facts, op);
 }
 
 /// Calls `stages.combine<Accumulator>(results, terms, is_reduced, op)` once, or for each axis of some windows.
@@ -122,6 +172,8 @@ void reduce_by_axes(Stages& stages, const Results& results, const Terms& terms,
     stages.template combine<Accumulator>(results, terms, facts.is_reduced, op);
   } else if constexpr (has_windows<Terms> && rank_v<Terms> >= least_separable_rank) {
     reduce_windows<Accumulator>(stages, results, as_strided(terms), facts, op);
+  } else if constexpr (has_windows<Terms>) {
+    reduce_line<Accumulator>(stages, results, as_strided(terms), facts, op);
   } else {
     stages.template combine<Accumulator>(results, as_strided(terms), facts.is_reduced, op);
   }

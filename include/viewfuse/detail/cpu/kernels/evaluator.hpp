@@ -103,6 +103,10 @@ class evaluator {
     for (const int operand : tree_.operands_of(node)) choose_kept(operand, same_in_each_row);
   }
 
+  [[nodiscard]] VF_SIMD_INLINE bool is_uniform(int n) const {
+    return tree_.nodes[n].is_pure && (tree_.nodes[n].reads & span_.varying) == 0;
+  }
+
   /// Without `room`, the values may be left in the node's buffer.
   VF_SIMD_INLINE index_t values(const request& r, index_t room = 0) {
     if (tree_.nodes[r.node].role == loop_node::read) {
@@ -120,7 +124,7 @@ class evaluator {
   [[gnu::noinline]] index_t find(const request& r, index_t room) {
     const loop_node& node = tree_.nodes[r.node];
     state& s = states_[r.node];
-    if (r.count > 1 && node.is_pure && (node.reads & span_.varying) == 0) return repeated(r, room);
+    if (r.count > 1 && is_uniform(r.node)) return repeated(r, room);
     if (s.kept_number >= 0 && r.count == span_.count) {
       index_t& kept = kept_[span_.number * kept_count_ + s.kept_number];
       if (kept == 0) kept = work_out(r, buffers_ + s.kept_buffer + span_.column * node.size, true);
@@ -179,7 +183,10 @@ class evaluator {
     const span_of<const int> below = tree_.operands_of(node);
     index<2 * max_channels> operands;
     assert(below.size() <= std::ssize(operands));
-    for (index_t k = 0; k < below.size(); ++k) operands[k] = values({below[k], r.count, r.unwanted});
+    for (index_t k = 0; k < below.size(); ++k) {
+      const bool stands_still = node.takes_still_operands && r.count > longest_batch && is_uniform(below[k]);
+      operands[k] = stands_still ? -values({below[k], longest_batch, 0}) : values({below[k], r.count, r.unwanted});
+    }
     if (node.is_safe || r.unwanted == 0) return node.run(node.data, operands.data(), room, r.count, set_);
 
     for (index_t first = 0, end = 0; first < r.count; first = end) {

@@ -2,7 +2,7 @@
 // the program as it can. A part that a loop does not fuse is its operand, and is worked out beforehand.
 #pragma once
 
-#include <viewfuse/detail/cpu/kernels/shortcuts.hpp>
+#include <viewfuse/detail/cpu/kernels/short_arithmetic.hpp>
 #include <viewfuse/detail/cpu/kernels/vector_math.hpp>
 #include <viewfuse/detail/lower/program.hpp>
 
@@ -65,18 +65,66 @@ inline constexpr bool fuses =
                            : is_plain<Argument> == is_plain<Part> &&
                                  !(is_plain<Argument> && is_generated<Argument> && Argument::inputs < Part::inputs));
 
+/// How a loop works its values out.
+enum class method : std::uint8_t {
+  plainly,
+  by_shortcuts,
+  in_short,  ///< in 16 bits
+};
+
+/// Element k of the batch that starts at `first`.
+struct batch_position {
+  index_t first;
+  index_t k;
+};
+
+template <std::size_t Count>
+struct loop_operands {
+  /// More would not stay in registers.
+  static constexpr bool may_stand_still = Count <= 6;
+
+  index<greater<std::size_t>(Count, 1)> arrays;
+  index<may_stand_still ? greater<std::size_t>(Count, 1) : 1> moves;  ///< all ones, or 0 for one that stands still
+
+  template <std::size_t... Ks>
+  VF_SIMD_INLINE static loop_operands of([[maybe_unused]] const index_t* given, std::index_sequence<Ks...> /*all*/) {
+    if constexpr (may_stand_still) {
+      return {{magnitude(given[Ks])...}, {index_t{given[Ks] < 0 ? 0 : -1}...}};
+    } else {
+      return {{given[Ks]...}, {}};
+    }
+  }
+
+  template <class T, std::size_t Operand>
+  [[nodiscard]] VF_SIMD_INLINE T load(batch_position at) const {
+    if constexpr (may_stand_still) at.first &= moves[Operand];
+    return load_element<T>(arrays[Operand], at.first + at.k);
+  }
+};
+
+/// No batch is longer. An operand that stands still is so many copies of its value, and its address is negated.
+inline constexpr index_t longest_batch = cache_line;
+
 /// What a loop knows of the parts that it fuses. `Fused` is false for an operand.
 template <class Part, bool Fused = true>
 struct fused {
   using result = typename Part::result;
   static constexpr std::size_t operands = 1;
   static constexpr std::size_t narrowest = sizeof(result);
+  static constexpr bool has_short_form = std::integral<result> && sizeof(result) == 1;
 
-  template <bool Shortcuts, std::size_t Operand>
-  VF_SIMD_INLINE static result value(const Part& /*part*/, const index_t* arrays, index_t k, std::uint32_t& /*doubt*/) {
-    return load_element<result>(arrays[Operand], k);
+  static interval range(const Part& /*part*/) { return range_of_type<result>; }
+
+  template <method How, std::size_t Operand, class Operands>
+  VF_SIMD_INLINE static auto value(const Part& /*part*/, const Operands& from, batch_position k,
+                                   std::uint32_t& /*doubt*/) {
+    using held = std::conditional_t<How == method::in_short, shortened_t<result>, result>;
+    return static_cast<held>(from.template load<result, Operand>(k));
   }
 };
+
+template <class>
+using range_for = interval;
 
 template <class Result, class F, class... Arguments>
 struct fused<applied<Result, F, Arguments...>, true> {
@@ -91,25 +139,38 @@ struct fused<applied<Result, F, Arguments...>, true> {
     ((size = lesser(size, below<Arguments>::narrowest)), ...);
     return size;
   }();
+  static constexpr bool has_short_form =
+      std::integral<Result> && has_range<F, range_for<Arguments>...> && (below<Arguments>::has_short_form && ...);
 
-  template <bool Shortcuts, std::size_t Operand>
-  VF_SIMD_INLINE static Result value(const part& p, const index_t* arrays, index_t k, std::uint32_t& doubt) {
-    return apply<Shortcuts, Operand>(p, arrays, k, doubt, std::index_sequence_for<Arguments...>{});
+  /// Of its values, if it has a short form. It is `too_wide` unless this part and all below it fit in 16 bits.
+  static interval range(const part& p) { return range(p, std::index_sequence_for<Arguments...>{}); }
+
+  template <method How, std::size_t Operand, class Operands>
+  VF_SIMD_INLINE static auto value(const part& p, const Operands& from, batch_position k, std::uint32_t& doubt) {
+    return apply<How, Operand>(p, from, k, doubt, std::index_sequence_for<Arguments...>{});
   }
 
  private:
-  template <bool Shortcuts, std::size_t Operand, std::size_t... Ks>
-  VF_SIMD_INLINE static Result apply(const part& p, [[maybe_unused]] const index_t* arrays, [[maybe_unused]] index_t k,
-                                     std::uint32_t& doubt, std::index_sequence<Ks...> /*arguments*/) {
-    return finish<Shortcuts>(
-        doubt, p.f,
-        below<Arguments>::template value<Shortcuts, Operand + sum_of_first<below<Arguments>::operands...>(Ks)>(
-            at<Ks>(p.arguments), arrays, k, doubt)...);
+  template <std::size_t... Ks>
+  static interval range(const part& p, std::index_sequence<Ks...> /*arguments*/) {
+    return short_range<Result>(p.f, below<Arguments>::range(at<Ks>(p.arguments))...);
   }
 
-  template <bool Shortcuts, class... Values>
-  VF_SIMD_INLINE static Result finish([[maybe_unused]] std::uint32_t& doubt, const F& f, const Values&... values) {
-    if constexpr (Shortcuts) {
+  template <method How, std::size_t Operand, class Operands, std::size_t... Ks>
+  VF_SIMD_INLINE static auto apply(const part& p, [[maybe_unused]] const Operands& from,
+                                   [[maybe_unused]] batch_position k, std::uint32_t& doubt,
+                                   std::index_sequence<Ks...> /*arguments*/) {
+    return finish<How>(doubt, p.f,
+                       below<Arguments>::template value<How, Operand + sum_of_first<below<Arguments>::operands...>(Ks)>(
+                           at<Ks>(p.arguments), from, k, doubt)...);
+  }
+
+  template <method How, class... Values>
+  VF_SIMD_INLINE static auto finish([[maybe_unused]] std::uint32_t& doubt, const F& f, const Values&... values)
+      -> std::conditional_t<How == method::in_short, shortened_t<Result>, Result> {
+    if constexpr (How == method::in_short) {
+      return in_short<Result>(f, values...);
+    } else if constexpr (How == method::by_shortcuts) {
       return by_shortcut(doubt, f, values...);
     } else {
       return call<host>(f, values...);
@@ -125,60 +186,70 @@ using loop_function = void (*)(const void* part, const index_t* operands, index_
 template <class Stored, class Part>
 class fused_loop {
   using whole = fused<Part>;
-  using arrays = index<greater<std::size_t>(whole::operands, 1)>;
+  using sources = loop_operands<whole::operands>;
   /// A loop of constant length needs no remainder, so it compiles quickly, and is vectorised at -O2 too.
-  static constexpr index_t batch = cache_line / lesser(lesser(whole::narrowest, sizeof(Stored)), sizeof(int));
+  static constexpr index_t batch = longest_batch / lesser(lesser(whole::narrowest, sizeof(Stored)), sizeof(int));
 
  public:
   static constexpr bool is_safe = is_plain<Part> && numeric<Stored>;
   static constexpr auto widest_set = is_safe ? instruction_set::avx512 : instruction_set::baseline;
   static constexpr int operands = whole::operands;
+  static constexpr bool takes_still_operands = is_safe && sources::may_stand_still;
 
   /// A `loop_function`.
+  template <method How = is_safe ? method::by_shortcuts : method::plainly>
   static void evaluate(const void* erased, const index_t* given, index_t result, index_t count, instruction_set set) {
     const Part& part = *static_cast<const Part*>(erased);
     index_t done = 0;
-    if (count >= batch) run_on<fused_loop>(set, &part, given, result, count, &done);
+    if (count >= batch) run_on<in_batches<How>>(set, &part, given, result, count, &done);
     if (done < count) one_by_one(part, given, result, done, count);
   }
 
-  /// A safe loop moves its last batch back to end with the arrays. A user's functor is called once for each element.
-  template <int Width>
-  VF_SIMD_INLINE static void run([[maybe_unused]] const Part* shared, [[maybe_unused]] const index_t* given,
-                                 [[maybe_unused]] index_t result, [[maybe_unused]] index_t count,
-                                 [[maybe_unused]] index_t* done) {
-    if constexpr (Width > baseline_width || !is_safe || !has_wider_sets) {
-      const loop_copy<Part> part = *shared;
-      const arrays from = own_copy(given);
-      const index_t end = is_safe ? count : count / batch * batch;
-      std::uint32_t doubt = 0;
-      for (index_t next = 0; next < end; next += batch) {
-        const index_t first = lesser(next, end - batch);
-        VF_INDEPENDENT_ITERATIONS
-        for (index_t k = 0; k < batch; ++k) assign<is_safe>(part, from, result, first + k, doubt);
-      }
-      if (doubt == 0) *done = end;
+  /// The fastest for a part's scalars.
+  static loop_function best_for([[maybe_unused]] const Part& part) {
+    // With one operand the loop waits for its loads and stores anyway.
+    if constexpr (is_safe && whole::has_short_form && operands > 1) {
+      if (fits_in_short(whole::range(part))) return evaluate<method::in_short>;
     }
+    return evaluate<>;
   }
 
  private:
-  VF_SIMD_INLINE static arrays own_copy(const index_t* given) {
-    arrays copy{};
-    __builtin_memcpy(copy.data(), given, operands * sizeof(index_t));
-    return copy;
-  }
+  /// A safe loop moves its last batch back to end with the arrays. A user's functor is called once for each element.
+  template <method How>
+  struct in_batches {
+    static constexpr auto widest_set = fused_loop::widest_set;
 
-  template <bool Shortcuts>
-  VF_SIMD_INLINE static void assign(const Part& part, const arrays& from, index_t result, index_t k,
+    template <int Width>
+    VF_SIMD_INLINE static void run([[maybe_unused]] const Part* shared, [[maybe_unused]] const index_t* given,
+                                   [[maybe_unused]] index_t result, [[maybe_unused]] index_t count,
+                                   [[maybe_unused]] index_t* done) {
+      if constexpr (Width > baseline_width || !is_safe || !has_wider_sets) {
+        const loop_copy<Part> part = *shared;
+        const auto from = sources::of(given, std::make_index_sequence<operands>{});
+        const index_t end = is_safe ? count : count / batch * batch;
+        std::uint32_t doubt = 0;
+        for (index_t next = 0; next < end; next += batch) {
+          const index_t first = lesser(next, end - batch);
+          VF_INDEPENDENT_ITERATIONS
+          for (index_t k = 0; k < batch; ++k) assign<How>(part, from, result, {first, k}, doubt);
+        }
+        if (doubt == 0) *done = end;
+      }
+    }
+  };
+
+  template <method How>
+  VF_SIMD_INLINE static void assign(const Part& part, const sources& from, index_t result, batch_position at,
                                     std::uint32_t& doubt) {
-    store_element(result, k, converted<Stored>(whole::template value<Shortcuts, 0>(part, from.data(), k, doubt)));
+    store_element(result, at.first + at.k, converted<Stored>(whole::template value<How, 0>(part, from, at, doubt)));
   }
 
   static void one_by_one(const Part& shared, const index_t* given, index_t result, index_t first, index_t count) {
     const loop_copy<Part> part = shared;
-    const arrays from = own_copy(given);
+    const auto from = sources::of(given, std::make_index_sequence<operands>{});
     std::uint32_t unused = 0;
-    for (index_t k = first; k < count; ++k) assign<false>(part, from, result, k, unused);
+    for (; first < count; ++first) assign<method::plainly>(part, from, result, {first, 0}, unused);
   }
 };
 

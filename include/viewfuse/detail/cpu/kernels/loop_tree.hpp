@@ -21,6 +21,7 @@ struct loop_node {
   loop_function run = nullptr;
   fill_mask hidden_by = 0;
   bool is_safe = true;  ///< its own loop may run on elements that a fill hides, and on as many or as few as suits
+  bool takes_still_operands = false;
   /// It and all below it are safe, and no fill affects them.
   bool is_pure = true;
   read_set reads = 0;  ///< all below it
@@ -44,7 +45,7 @@ template <class Bytes>
 void blend(const void* hidden_by, const index_t* operands, index_t result, index_t count, instruction_set set) {
   using part = applied<Bytes, unless_marked, input<fill_mask>, input<Bytes>, input<Bytes>>;
   const part chooser(unless_marked{*static_cast<const fill_mask*>(hidden_by)}, {}, {}, {});
-  fused_loop<Bytes, part>::evaluate(&chooser, operands, result, count, set);
+  fused_loop<Bytes, part>::template evaluate<>(&chooser, operands, result, count, set);
 }
 
 template <std::size_t K>
@@ -119,7 +120,9 @@ class loop_tree {
   template <class Stored, class Part>
   void add_loop(const Part& part) {
     using loop = fused_loop<Stored, Part>;
-    add_node({loop_node::loop, sizeof(Stored), &part, loop::evaluate, 0, loop::is_safe}, loop::operands);
+    add_node(
+        {loop_node::loop, sizeof(Stored), &part, loop::best_for(part), 0, loop::is_safe, loop::takes_still_operands},
+        loop::operands);
   }
 
   /// Applies a functor that has no state to the last node, whose elements are `From`s.

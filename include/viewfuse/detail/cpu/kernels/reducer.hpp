@@ -74,7 +74,11 @@ class reducer {
       totals_.start(ceil_div(length, groups_.unit) * groups_.period);
     }
 
-    if (groups_.unit == 1) return add_rows(totals_, at, first_row, end_row);
+    if (groups_.unit == 1) {
+      const bool is_direct =
+          loops_.finish.run == nullptr && plan_.is_in_order && partials_ == 0 && groups_.depth < terms_a_partial;
+      return add_rows(totals_, at, first_row, end_row, is_direct ? place_of_results() : 0);
+    }
     if (groups_.period > 1) {
       if (lanes_.length() != length) fold_lanes();
       lanes_.start(length);
@@ -87,7 +91,7 @@ class reducer {
   }
 
   /// Rows that are read in place need no room, so more of them go together.
-  void add_rows(running_totals<Demand>& into, const strip_repeat& at, index_t row, index_t end_row) {
+  void add_rows(running_totals<Demand>& into, const strip_repeat& at, index_t row, index_t end_row, index_t place = 0) {
     while (row < end_row) {
       index<most_rows_at_once> rows{};
       index_t count = 0;
@@ -96,7 +100,7 @@ class reducer {
         rows[count] = terms_of(at, row++, room(used));
         if (rows[count] == room(used)) ++used;
       }
-      into.add({rows.data(), count});
+      into.add({rows.data(), count}, row == end_row ? place : 0);
     }
   }
 
@@ -127,16 +131,18 @@ class reducer {
     if (count == 0) return;
     if (groups_.period > 1) fold_lanes();
     const index_t totals = totals_.take();
-    const index_t size = loops_.result_size;
     if (partials_ != 0) {
       copy_bytes(partials_ + first_result_ * loops_.accumulator_size, totals, count * loops_.accumulator_size);
-    } else if (plan_.is_in_order) {
-      call(loops_.finish, {totals}, results_.address + first_result_ * size, count);
+    } else if (loops_.finish.run == nullptr) {
+      plan_.is_in_order ? copy_bytes(place_of_results(), totals, count * loops_.result_size) : scatter(totals, count);
     } else {
-      call(loops_.finish, {totals}, room(0), count);
-      scatter(room(0), count);
+      call(loops_.finish, {totals}, plan_.is_in_order ? place_of_results() : room(0), count);
+      if (!plan_.is_in_order) scatter(room(0), count);
     }
   }
+
+  /// Of the present totals, if results are in order.
+  [[nodiscard]] index_t place_of_results() const { return results_.address + first_result_ * loops_.result_size; }
 
   void scatter(index_t from, index_t count) {
     with_size(loops_.result_size, [&](auto size) {

@@ -18,11 +18,11 @@ struct reduction_loops {
   index_t term_size = 0;
   index_t accumulator_size = 0;
   index_t result_size = 0;
-  index<3, bound_loop> start{};  ///< accumulators from 1, 2 and 3 rows of terms
+  index<5, bound_loop> start{};  ///< accumulators from 1 to 5 rows of terms
   bound_loop add_one{};          ///< accumulators and a row of terms
   bound_loop add_four{};
-  bound_loop merge{};  ///< two rows of accumulators
-  bound_loop finish{};
+  bound_loop merge{};   ///< two rows of accumulators
+  bound_loop finish{};  ///< null if accumulators are results as they are
   /// Its operands are the terms, and how many consecutive ones make each accumulator.
   bound_loop fold{};
 };
@@ -152,9 +152,12 @@ class typed_reduction_loops : public counted {
     if constexpr (is_worth_unrolling) {
       erased.start[1] = combining_rows<Term, Term>();
       erased.start[2] = combining_rows<Term, Term, Term>();
+      erased.start[3] = combining_rows<Term, Term, Term, Term>();
+      erased.start[4] = combining_rows<Term, Term, Term, Term, Term>();
       erased.add_four = combining_rows<Accumulator, Term, Term, Term, Term>();
     }
-    erased.finish = {fused_loop<typename Op::result, decltype(finisher_)>::evaluate, &finisher_};
+    if constexpr (!requires { requires Op::finishes_as_is; })
+      erased.finish = {fused_loop<typename Op::result, decltype(finisher_)>::template evaluate<>, &finisher_};
     erased.fold = {fold_kernel<Term, Accumulator, Op>::evaluate, &combiner_};
   }
 
@@ -162,7 +165,7 @@ class typed_reduction_loops : public counted {
   template <class... Inputs>
   static void combine_rows(const void* f, const index_t* operands, index_t result, index_t count, instruction_set set) {
     const part<Inputs...> whole(*static_cast<const combiner*>(f), input<Inputs>{}...);
-    fused_loop<Accumulator, part<Inputs...>>::evaluate(&whole, operands, result, count, set);
+    fused_loop<Accumulator, part<Inputs...>>::template evaluate<>(&whole, operands, result, count, set);
   }
   template <class... Inputs>
   [[nodiscard]] bound_loop combining_rows() const {

@@ -22,20 +22,25 @@ class running_totals {
   [[nodiscard]] index_t length() const { return length_; }
   void start(index_t length) { length_ = length; }
 
-  /// Adds rows of terms.
-  void add(span_of<const index_t> rows) {
+  /// Adds rows of terms. If they are the last, and there have been fewer than `terms_a_partial`, the totals may be
+  /// left in their final `place`.
+  void add(span_of<const index_t> rows, index_t place = 0) {
     constexpr index_t widest = 4;
     const bool unrolls = loops_.add_four.run != nullptr;
     for (index_t count = 0; rows.size() > 0; rows = rows.after(count)) {
-      if (terms_ == 0) {
-        count = unrolls ? lesser<index_t>((rows.size() - 1) % widest + 1, std::ssize(loops_.start)) : 1;
-        apply(loops_.start[count - 1], rows.data(), part_);
-      } else {
-        count = unrolls && rows.size() >= widest ? widest : 1;
-        index<widest + 1> operands{part_};
-        for (index_t k = 0; k < count; ++k) operands[k + 1] = rows[k];
-        apply(count == 1 ? loops_.add_one : loops_.add_four, operands.data(), part_);
+      const bool starts = terms_ == 0;
+      count = 1;
+      if (unrolls && starts && rows.size() > 1) count = (rows.size() - 2) % widest + 2;
+      if (unrolls && !starts && rows.size() >= widest) count = widest;
+      index<widest + 1> operands{part_};
+      for (index_t k = 0; k < count; ++k) operands[starts ? k : k + 1] = rows[k];
+      const bound_loop& loop = starts ? loops_.start[count - 1] : count == 1 ? loops_.add_one : loops_.add_four;
+      if (place != 0 && count == rows.size()) {
+        loop.run(loop.part, operands.data(), place, length_, set_);
+        terms_ = length_ = 0;
+        return;
       }
+      apply(loop, operands.data(), part_);
       note_terms(count);
     }
   }
