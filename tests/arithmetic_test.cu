@@ -218,4 +218,26 @@ TEST(cpu_loops, divide_integers_exactly) {
   check_division<std::int64_t>({0, -1, 3, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN});
 }
 
+/// Scalars on both sides of what 16 bits hold, on every pair of bytes.
+template <class Byte>
+void check_short_arithmetic() {
+  const auto bytes = vf::collect(vf::cast<Byte>(vf::iota<int>(256)));
+  const auto a = vf::collect(vf::broadcast(vf::expanded(bytes, 1), {256, 256}));
+  const auto b = vf::collect(vf::broadcast(bytes, {256, 256}));
+  const auto check = [](const auto& v, int scalar) {
+    const auto found = vf::collect(v);
+    for (index_t k = 0; k < v.size(); ++k) ASSERT_EQ(found.data()[k], v(k / 256, k % 256)) << scalar << " at " << k;
+  };
+  for (const int k : {-256, -129, -128, -127, -7, -1, 0, 1, 2, 3, 7, 25, 127, 128, 129, 255, 256, 32'767, 32'768}) {
+    check(a * k + b, k);
+    check((a * 127 - b) / k + (a * 127 + b) % k, k);
+    check(vf::where(vf::abs(a - b) > k || a == 3, vf::cast<Byte>(a * b / 2 + k), vf::minimum(-a, k)), k);
+  }
+}
+
+TEST(cpu_loops, work_on_bytes_in_16_bits_only_where_that_is_exact) {
+  check_short_arithmetic<std::uint8_t>();
+  check_short_arithmetic<std::int8_t>();
+}
+
 }  // namespace

@@ -105,6 +105,20 @@ TEST_P(stages, slide_windows_over_borders) {
   });
 }
 
+TEST_P(stages, split_long_windows) {
+  repeat(60, [&] {
+    const index_t axis = between(0, 2);
+    const index_t window = between(10, 140);
+    shape3 shape{between(1, 4), between(1, 4), between(1, 4)};
+    shape[axis] = window + between(0, 300);
+    const auto x =
+        vf::collect(vf::maximum(any_array<std::uint8_t>(shape), one_in(2) ? 0 : 255) | vf::cast<std::uint8_t>);
+    const auto windows = vf::windowed(x, {window}, {axis});
+    check(vf::reduced(windows, {3}, vf::sum) / between(1, 30));
+    check(vf::reduced(windows, {3}, vf::max));
+  });
+}
+
 TEST_P(stages, feed_statistics_to_their_own_rows_and_to_others) {
   repeat(60, [&] {
     shape3 shape = any_shape();

@@ -12,8 +12,9 @@ template <class Where>
 class cpu_stages {
  public:
   using where = Where;
-  static constexpr bool fuses_results = false;  // a chain of stages does as well, and keeps each loop vectorised
-  static constexpr window_costs windows{cpu::window_pass_cost, true, true};
+  template <class Tree>
+  static constexpr bool fuses = cpu::finishes_in_one_loop<Tree>;
+  static constexpr window_costs windows{cpu::window_pass_cost, cpu::cache_line, true};
 
   cpu_stages(use_list uses, stream on, const cpu::tuning& limits = {}) : limits_(limits) {
     const ordered_use<Where> order(uses.items(), on);
@@ -34,6 +35,10 @@ class cpu_stages {
 
   template <class Results, class Terms, class Op>
   void reduce(const Results& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts, const Op& op) {
+    if constexpr (sums_in_int<Op> && sizeof(element_t<Terms>) == 1 && has_windows<Terms>) {
+      if (facts.terms <= cpu::byte_total::most_terms)
+        return reduce_by_axes<std::int16_t>(*this, results, terms, facts, op);
+    }
     if constexpr (sums_in_int<Op>) {
       if (facts.terms <= most_terms_in_int) return reduce_by_axes<int>(*this, results, terms, facts, op);
     }

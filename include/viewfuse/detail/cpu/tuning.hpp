@@ -28,7 +28,7 @@ struct tuning {
   index_t band_columns = 1 << 14;
   index_t most_listed_columns = 1 << 16;  ///< in a plan, which bounds its size
   index_t least_rows_for_tables = 16;     ///< that are made anew in each call
-  index_t call_cost_bytes = 3072;         ///< starting on a strip takes as long as gathering so many bytes
+  index_t call_cost_bytes = 384;          ///< starting on a strip takes as long as gathering so many bytes
   index_t channel_cost_bytes = 128;       ///< and each channel adds this
 
   /// Of all stages of a chain together, for the second-level cache. An input counts once for each stage that reads it.

@@ -12,8 +12,9 @@ template <class Where>
 class gpu_stages {
  public:
   using where = Where;
-  static constexpr bool fuses_results = true;
-  static constexpr window_costs windows{reduction_tuning{}.window_pass_cost, false, false};
+  template <class Tree>
+  static constexpr bool fuses = is_result_function<Tree>;
+  static constexpr window_costs windows{reduction_tuning{}.window_pass_cost, 0, false};
 
   /// `uses` is the memory of the whole tree, whose owners the stages' borrowed trees no longer name.
   gpu_stages(use_list uses, stream on) : uses_(std::move(uses)), on_(on) {}

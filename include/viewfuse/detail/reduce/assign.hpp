@@ -12,8 +12,7 @@ template <class Where>
 class staged {
   using stages_type = std::conditional_t<std::same_as<Where, device>, gpu_stages<Where>, cpu_stages<Where>>;
   template <class Source>
-  static constexpr bool is_one_stage =
-      stages_type::fuses_results ? follows_one_reduction<Source> : is_reduction<Source>;
+  static constexpr bool is_one_stage = is_reduction<Source> || stages_type::template fuses<Source>;
 
  public:
   /// For new memory.

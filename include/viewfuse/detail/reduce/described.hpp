@@ -1,6 +1,7 @@
 // Says what the stages of a tree with reductions are, and runs none.
 #pragma once
 
+#include <viewfuse/detail/cpu/kernels/reduction_loops.hpp>
 #include <viewfuse/detail/reduce/resolve.hpp>
 
 namespace viewfuse::detail {
@@ -10,7 +11,8 @@ template <class Home, class Where>
 class described_stages {
  public:
   using where = Home;
-  static constexpr bool fuses_results = std::same_as<Where, device>;
+  template <class Tree>
+  static constexpr bool fuses = std::same_as<Where, host> ? cpu::finishes_in_one_loop<Tree> : is_result_function<Tree>;
   std::string lines;
 
   /// What is left of a view once its stages are done.

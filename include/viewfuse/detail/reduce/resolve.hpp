@@ -61,7 +61,7 @@ auto make_reduction_job(const V& terms, const index<rank_v<V>, bool>& is_reduced
 ///   temporary<T>(shape)                dense memory that lasts as long as the stages do;
 ///   store(results, tree)               assigns;
 ///   reduce(results, tree, facts, op)   for a tree that is not empty, and results that are dense;
-///   fuses_results                      whether a function of one reduction becomes part of it.
+///   fuses<Tree>                        whether a function of one reduction becomes part of it.
 /// The parent of windows that are reduced is a stage too, so it is worked out once.
 template <class Stages>
 class resolver {
@@ -75,7 +75,7 @@ class resolver {
   auto resolved(const Tree& tree) {
     if constexpr (!has_parent_v<Tree> || !(has_reductions<Tree> || InReduction)) {
       return tree;
-    } else if constexpr (Stages::fuses_results && is_result_function<Tree>) {
+    } else if constexpr (Stages::template fuses<Tree>) {
       return resolved(as_reduction(tree));
     } else {
       return rebuilt<InReduction>(tree, std::make_index_sequence<parent_count<Tree>>{});

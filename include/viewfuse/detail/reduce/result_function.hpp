@@ -51,6 +51,7 @@ struct the_call<F, std::index_sequence<Ks...>, Parts...> {
 template <class Op, class Function>
 struct followed_by : Op {
   using result = std::invoke_result_t<Function, typename Op::result>;
+  using inner = Op;
   static constexpr bool finishes_as_is = false;
   Function function;
 

@@ -47,9 +47,10 @@ struct window_axis {
 };
 
 struct window_costs {
-  index_t pass;          ///< in reads, for writing and reading accumulators
-  bool gathers_strides;  ///< so reading rows whole, in a first pass, always gains
-  bool splits_lines;     ///< a long window along one axis may be taken as a window of shorter ones
+  index_t pass;  ///< in reads, for writing and reading accumulators
+  /// Windows that skip along a stride of fewer bytes are gathered, so a first pass that reads rows whole gains.
+  index_t gathered_strides;
+  bool splits_lines;  ///< a long window along one axis may be taken as a window of shorter ones
 };
 
 /// The one with the shortest stride, among those that are worth taking apart.
@@ -63,7 +64,8 @@ struct window_costs {
       const index_t step = strides[k] / strides[r];
       if (step > shape[r] || (best && strides[best.reduced] <= strides[r])) continue;
       const bool saves_reads = step * (terms / shape[r] + costs.pass) + shape[r] < terms;
-      if (saves_reads || (step > 1 && costs.gathers_strides)) best = {r, k, step, (shape[k] - 1) * step + shape[r]};
+      if (saves_reads || (step > 1 && strides[r] < costs.gathered_strides))
+        best = {r, k, step, (shape[k] - 1) * step + shape[r]};
     }
   }
   return best;
@@ -74,6 +76,7 @@ template <class Accumulator, class Op>
 struct unfinished : Op {
   using accumulator = Accumulator;
   using result = Accumulator;
+  using inner = Op;
   static constexpr bool finishes_as_is = true;
   [[nodiscard]] VF_INLINE Accumulator finish(const Accumulator& total) const { return total; }
 };
@@ -144,8 +147,10 @@ void reduce_line(Stages& stages, const Results& results, const ref<const T, R, S
 template <class Accumulator, class Stages, class Results, class T, std::size_t R, class Space, class Op>
 void reduce_windows(Stages& stages, const Results& results, const ref<const T, R, Space>& terms,
                     reduction_facts<R> facts, const Op& op) {
-  const window_axis last = find_window_axis(terms.shape(), terms.byte_strides().data(), facts.is_reduced.data(),
-                                            facts.terms, Stages::windows);
+  window_costs costs = Stages::windows;
+  if (sizeof(Accumulator) > sizeof(T)) costs.gathered_strides = 0;  // the second pass would gather more bytes
+  const window_axis last =
+      find_window_axis(terms.shape(), terms.byte_strides().data(), facts.is_reduced.data(), facts.terms, costs);
   if (!last) return reduce_line<Accumulator>(stages, results, terms, facts, op);
 
   index<R> line_shape = terms.shape();

@@ -65,6 +65,12 @@ inline constexpr bool fuses =
                            : is_plain<Argument> == is_plain<Part> &&
                                  !(is_plain<Argument> && is_generated<Argument> && Argument::inputs < Part::inputs));
 
+/// The input of a sum of bytes that was added up in 16 bits.
+struct byte_total : input<std::int16_t> {
+  static constexpr index_t most_terms = 128;
+  static constexpr interval range{most_terms * INT8_MIN, most_terms * UINT8_MAX};
+};
+
 /// How a loop works its values out.
 enum class method : std::uint8_t {
   plainly,
@@ -111,9 +117,13 @@ struct fused {
   using result = typename Part::result;
   static constexpr std::size_t operands = 1;
   static constexpr std::size_t narrowest = sizeof(result);
-  static constexpr bool has_short_form = std::integral<result> && sizeof(result) == 1;
+  static constexpr bool has_short_form =
+      (std::integral<result> && sizeof(result) == 1) || std::same_as<Part, byte_total>;
+  static constexpr bool divides = false;
 
-  static interval range(const Part& /*part*/) { return range_of_type<result>; }
+  static interval range(const Part& /*part*/) {
+    return std::same_as<Part, byte_total> ? byte_total::range : range_of_type<result>;
+  }
 
   template <method How, std::size_t Operand, class Operands>
   VF_SIMD_INLINE static auto value(const Part& /*part*/, const Operands& from, batch_position k,
@@ -141,6 +151,8 @@ struct fused<applied<Result, F, Arguments...>, true> {
   }();
   static constexpr bool has_short_form =
       std::integral<Result> && has_range<F, range_for<Arguments>...> && (below<Arguments>::has_short_form && ...);
+
+  static constexpr bool divides = (one_of<F, divide, remainder> || ... || below<Arguments>::divides);
 
   /// Of its values, if it has a short form. It is `too_wide` unless this part and all below it fit in 16 bits.
   static interval range(const part& p) { return range(p, std::index_sequence_for<Arguments...>{}); }
@@ -207,8 +219,8 @@ class fused_loop {
 
   /// The fastest for a part's scalars.
   static loop_function best_for([[maybe_unused]] const Part& part) {
-    // With one operand the loop waits for its loads and stores anyway.
-    if constexpr (is_safe && whole::has_short_form && operands > 1) {
+    // Lighter loops wait for their loads and stores anyway.
+    if constexpr (is_safe && whole::has_short_form && (operands > 1 || whole::divides)) {
       if (fits_in_short(whole::range(part))) return evaluate<method::in_short>;
     }
     return evaluate<>;

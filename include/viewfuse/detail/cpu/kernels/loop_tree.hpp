@@ -53,6 +53,11 @@ struct tuple_part {
   VF_INLINE auto operator()(const auto& tuple) const { return cuda::std::get<K>(tuple); }
 };
 
+template <class Part>
+inline constexpr bool is_idle_cast = false;
+template <class T, class Argument>
+inline constexpr bool is_idle_cast<applied<T, convert<T>, Argument>> = std::same_as<T, typename Argument::result>;
+
 /// It points into the program, which must outlive it.
 template <class = on_demand>
 class loop_tree {
@@ -91,7 +96,9 @@ class loop_tree {
 
   template <class Stored, class Part>
   [[gnu::noinline]] void add(const Part& part) {
-    if constexpr (is_fusable<Part>) {
+    if constexpr (is_idle_cast<Part>) {
+      add<Stored>(at<0>(part.arguments));
+    } else if constexpr (is_fusable<Part>) {
       add_operands(part);
       add_loop<Stored>(part);
     } else {

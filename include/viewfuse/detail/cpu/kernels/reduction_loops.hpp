@@ -4,6 +4,7 @@
 
 #include <viewfuse/detail/cpu/kernels/fused_loop.hpp>
 #include <viewfuse/detail/cpu/plan/reduction_plan.hpp>
+#include <viewfuse/detail/reduce/result_function.hpp>
 
 namespace viewfuse::detail::cpu {
 
@@ -55,6 +56,64 @@ struct finishing {
     return op.finish(converted<typename Op::accumulator>(total));
   }
 };
+
+template <class T>
+interval range_after(const finishing<summing<T>>& /*f*/, interval total) {
+  return std::is_signed_v<T> ? total : interval{0, total.high};
+}
+
+template <class Tree>
+inline constexpr bool has_plain_finish = false;
+template <std::size_t R, class Op, class Parent>
+inline constexpr bool has_plain_finish<reduction<R, Op, Parent>> =
+    built_in_functor<Op> && numeric<typename Op::accumulator>;
+
+/// Whether a function of a reduction and scalars can be part of the loop that finishes it.
+template <class Tree>
+inline constexpr bool finishes_in_one_loop = false;
+template <class F, class... Parents>
+inline constexpr bool finishes_in_one_loop<zip<F, Parents...>> =
+    is_result_function<zip<F, Parents...>> &&
+    is_fusable<applied<element_t<zip<F, Parents...>>, F, input<element_t<Parents>>...>> &&
+    is_plain<applied<element_t<zip<F, Parents...>>, F, input<element_t<Parents>>...>> &&
+    ((is_scalar<Parents> || has_plain_finish<Parents> || finishes_in_one_loop<Parents>) && ...);
+
+// The program that finishes an accumulator: `result`, within the parts of any function that follows it.
+
+template <class Part>
+Part around(const the_result& /*function*/, const Part& result) {
+  return result;
+}
+template <class T, class Part>
+applied<T, constant<T>> around(const the_scalar<T>& function, const Part& /*result*/) {
+  return applied<T, constant<T>>({function.value});
+}
+template <class F, std::size_t... Ks, class... Parts, class Part>
+auto around(const the_call<F, std::index_sequence<Ks...>, Parts...>& function, const Part& result) {
+  using value = decltype(function(std::declval<typename Part::result>()));
+  return applied<value, F, decltype(around(at<Ks>(function.parts), result))...>(
+      F{}, around(at<Ks>(function.parts), result)...);
+}
+
+template <class Accumulator, class Op>
+auto finishing_program(const Op& op) {
+  if constexpr (requires { requires std::same_as<Op, followed_by<typename Op::inner, decltype(op.function)>>; }) {
+    return around(op.function, finishing_program<Accumulator, typename Op::inner>(op));
+  } else {
+    constexpr bool sums_bytes = sums_in_int<Op> && std::same_as<Accumulator, std::int16_t>;
+    using total = std::conditional_t<sums_bytes, byte_total, input<Accumulator>>;
+    return applied<typename Op::result, finishing<Op>, total>({op}, {});
+  }
+}
+
+/// The part of an operation that combines, so that all which differ only in how they finish share their loops.
+template <class Op>
+struct combining_part {
+  using type = Op;
+};
+template <class Op>
+  requires requires { typename Op::inner; }
+struct combining_part<Op> : combining_part<typename Op::inner> {};
 
 /// Several accumulators, the lanes, advance along each run of terms, and are then combined in halves.
 template <class Term, class Accumulator, class Op>
@@ -134,18 +193,25 @@ class fold_kernel {
   }
 };
 
+/// A `loop_function`, whose part is a `combining`.
+template <class Accumulator, class Op, class... Inputs>
+void combine_rows(const void* f, const index_t* operands, index_t result, index_t count, instruction_set set) {
+  using part = applied<Accumulator, combining<Accumulator, Op>, input<Inputs>...>;
+  const part whole(*static_cast<const combining<Accumulator, Op>*>(f), input<Inputs>{}...);
+  fused_loop<Accumulator, part>::template evaluate<>(&whole, operands, result, count, set);
+}
+
 /// Holds what a `reduction_loops` points to.
 template <class Term, class Accumulator, class Op>
 class typed_reduction_loops : public counted {
-  using combiner = combining<Accumulator, Op>;
-  template <class... Inputs>
-  using part = applied<Accumulator, combiner, input<Inputs>...>;
-  static constexpr bool is_worth_unrolling = is_plain<part<Term>>;
+  using bare = typename combining_part<Op>::type;
+  using combiner = combining<Accumulator, bare>;
+  static constexpr bool is_worth_unrolling = is_plain<applied<Accumulator, combiner, input<Term>>>;
 
  public:
   reduction_loops erased{sizeof(Term), sizeof(Accumulator), sizeof(typename Op::result)};
 
-  explicit typed_reduction_loops(const Op& op) : combiner_{op}, finisher_({op}, {}) {
+  explicit typed_reduction_loops(const Op& op) : combiner_{op}, finisher_(finishing_program<Accumulator>(op)) {
     erased.start[0] = combining_rows<Term>();
     erased.add_one = combining_rows<Accumulator, Term>();
     erased.merge = combining_rows<Accumulator, Accumulator>();
@@ -157,23 +223,18 @@ class typed_reduction_loops : public counted {
       erased.add_four = combining_rows<Accumulator, Term, Term, Term, Term>();
     }
     if constexpr (!requires { requires Op::finishes_as_is; })
-      erased.finish = {fused_loop<typename Op::result, decltype(finisher_)>::template evaluate<>, &finisher_};
-    erased.fold = {fold_kernel<Term, Accumulator, Op>::evaluate, &combiner_};
+      erased.finish = {fused_loop<typename Op::result, decltype(finisher_)>::best_for(finisher_), &finisher_};
+    erased.fold = {fold_kernel<Term, Accumulator, bare>::evaluate, &combiner_};
   }
 
  private:
   template <class... Inputs>
-  static void combine_rows(const void* f, const index_t* operands, index_t result, index_t count, instruction_set set) {
-    const part<Inputs...> whole(*static_cast<const combiner*>(f), input<Inputs>{}...);
-    fused_loop<Accumulator, part<Inputs...>>::template evaluate<>(&whole, operands, result, count, set);
-  }
-  template <class... Inputs>
   [[nodiscard]] bound_loop combining_rows() const {
-    return {combine_rows<Inputs...>, &combiner_};
+    return {combine_rows<Accumulator, bare, Inputs...>, &combiner_};
   }
 
   combiner combiner_;
-  applied<typename Op::result, finishing<Op>, input<Accumulator>> finisher_;
+  decltype(finishing_program<Accumulator>(std::declval<const Op&>())) finisher_;
 };
 
 }  // namespace viewfuse::detail::cpu

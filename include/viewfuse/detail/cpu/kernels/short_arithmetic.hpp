@@ -58,8 +58,9 @@ interval range_after(const one_of<bitwise_and, bitwise_xor> auto& /*f*/, interva
 }
 template <one_of<divide, remainder> F>
 interval range_after(const F& /*f*/, interval a, interval b) {
-  if (a.low < 0 || b.low < 2 || b.low != b.high) return too_wide;
-  return {0, std::same_as<F, divide> ? a.high / b.low : b.low - 1};
+  if (a.low == INT16_MIN || b.low < 2 || b.low != b.high) return too_wide;
+  if constexpr (std::same_as<F, divide>) return {a.low / b.low, a.high / b.low};
+  return {a.low < 0 ? 1 - b.low : 0, b.low - 1};
 }
 
 template <class F, class... Ranges>
@@ -91,8 +92,10 @@ template <class Result, one_of<divide, remainder> F, class A, class B>
 VF_SIMD_INLINE std::int16_t in_short(const F& /*f*/, const A& dividend, const B& divisor) {
   const int digits = 32 - __builtin_clz(static_cast<unsigned>(divisor - 1) | 1);
   const auto inverse = static_cast<std::uint16_t>(static_cast<int>(((1 << (15 + digits)) + (divisor - 1.0)) / divisor));
-  const std::uint16_t scaled = high_product(static_cast<std::uint16_t>(2 * dividend), inverse);
-  const auto quotient = static_cast<std::int16_t>(high_product(scaled, static_cast<std::uint16_t>(1 << (16 - digits))));
+  const auto size = static_cast<std::int16_t>(dividend < 0 ? -dividend : +dividend);
+  const std::uint16_t scaled = high_product(static_cast<std::uint16_t>(2 * size), inverse);
+  const auto whole = static_cast<std::int16_t>(high_product(scaled, static_cast<std::uint16_t>(1 << (16 - digits))));
+  const auto quotient = static_cast<std::int16_t>(dividend < 0 ? -whole : whole);
   return std::same_as<F, divide> ? quotient : static_cast<std::int16_t>(dividend - quotient * divisor);
 }
 

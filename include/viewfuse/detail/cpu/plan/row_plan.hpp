@@ -36,6 +36,7 @@ inline bool any_is_transposed(const layout& l, axis_list axes, index_t first_cha
 /// strip of several rows must copy the channels in which they do not join up.
 VF_PLANNER inline index_t count_column_axes(const layout& l, axis_list axes, const tuning& limits) {
   const index_t call_cost = limits.call_cost_bytes + limits.channel_cost_bytes * l.channels();
+  const bool looks_up = l.addresses.steps.count_of(step::lookup) > 0;
   index_t count = 1;
   for (index_t length = axes[0].extent; count < axes.size(); length *= axes[count++].extent) {
     index_t copied = 0;
@@ -44,7 +45,9 @@ VF_PLANNER inline index_t count_column_axes(const layout& l, axis_list axes, con
       const bool joins_up = size > 0 && usual_slope(axes[count], c) == length * size;
       if (!joins_up) copied += length * element_size(l.operands[c]);
     }
-    if (length >= strip_rules::sliver && (2 * length > limits.longest_strip || copied > call_cost)) break;
+    // Indices in the columns are looked up once for all rows.
+    const index_t long_enough = looks_up ? limits.shortest_strip : limits.longest_strip / 2;
+    if (length >= strip_rules::sliver && (length > long_enough || copied > call_cost)) break;
   }
   return count;
 }
