@@ -13,6 +13,7 @@ host_and_device_tests = [
   'differential_gpu',
   'half_precision',
   'huge',
+  'indexing',
   'interop',
   'numbers',
   'reduce',

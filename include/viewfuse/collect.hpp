@@ -44,14 +44,20 @@ void assign_apart(const Destination& destination, const Source& source, stream o
   if (size_of(j.shape()) > 0) run(j, outline(j), false, on, destination, {access::read, source});
 }
 
-template <class Where, class V>
-auto collect_in(const V& v, stream on) {
-  array<element_t<V>, rank_v<V>, Where> result(shape_of(v), uninitialized, on);
+/// Assigns a view to a new array of its shape, converting its elements.
+template <class Where, class Array, class V>
+void fill(const Array& result, const V& v, stream on) {
   if constexpr (has_reductions<V>) {
     staged<Where>::fill(result, v, on);
   } else {
     assign_apart<Where>(result, v, on);
   }
+}
+
+template <class Where, class V>
+auto collect_in(const V& v, stream on) {
+  array<element_t<V>, rank_v<V>, Where> result(shape_of(v), uninitialized, on);
+  fill<Where>(result, v, on);
   return result;
 }
 

@@ -32,6 +32,9 @@ template <template <class> class Op>
 struct named_reduction {
   const char* name;
 
+  template <class T>
+  using operation_on = Op<T>;
+
   template <bool KeepsAxes, view V, integer_list Axes>
   [[nodiscard]] auto lazily(V v, const Axes& axis_list) const {
     using op = Op<present_t<element_t<V>>>;

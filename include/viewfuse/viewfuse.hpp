@@ -12,6 +12,7 @@ VF_BEGIN_PUBLIC_HEADER
 #include <viewfuse/io/explain.hpp>
 #include <viewfuse/io/npy.hpp>
 #include <viewfuse/io/print.hpp>
+#include <viewfuse/join_list.hpp>
 #include <viewfuse/transfer.hpp>
 #include <viewfuse/version.hpp>
 #include <viewfuse/views/broadcast.hpp>
@@ -32,6 +33,7 @@ VF_BEGIN_PUBLIC_HEADER
 #include <viewfuse/views/sliced.hpp>
 #include <viewfuse/views/strided.hpp>
 #include <viewfuse/views/take.hpp>
+#include <viewfuse/views/take_along.hpp>
 #include <viewfuse/views/tiled.hpp>
 #include <viewfuse/views/windowed.hpp>
 

@@ -55,24 +55,24 @@ struct take_rule {
 };
 
 template <view P, view Indices, class Border>
-auto gather(P x, Indices indices, integer axis, const Border& border) {
+auto gather(const char* call, P x, Indices indices, integer axis, const Border& border) {
   static_assert(rank_v<P> > 0, "viewfuse: a rank-0 view has no axis to take from");
   constexpr bool strict = std::same_as<Border, no_border>;
   const auto from = shape_of(x);
-  const index_t chosen = checked_axis("take", axis, rank_v<P>);
+  const index_t chosen = checked_axis(call, axis, rank_v<P>);
   index<rank_v<P> + rank_v<Indices> - 1> shape{};
   for (const index_t k : axes<rank_v<P>>()) {
     if (k != chosen) shape[k < chosen ? k : k + rank_v<Indices> - 1] = from[k];
   }
   for (const index_t k : axes<rank_v<Indices>>()) shape[chosen + k] = shape_of(indices)[k];
-  if (checked_size("take", shape, sizeof(element_t<P>)) > 0 && from[chosen] == 0 && (strict || pad_mode<Border>)) {
-    fail("take: axis ", axis.value(), " of shape ", from, " is empty, so no index is in range");
+  if (checked_size(call, shape, sizeof(element_t<P>)) > 0 && from[chosen] == 0 && (strict || pad_mode<Border>)) {
+    fail(call, ": axis ", axis.value(), " of shape ", from, " is empty, so no index is in range");
   }
 
   using mode = std::conditional_t<strict, Border, std::conditional_t<pad_mode<Border>, Border, missing_t>>;
   take_rule<rank_v<P>, rank_v<Indices>, mode> rule{chosen, from[chosen], {}};
   if constexpr (strict) {
-    rule.guard = {"take", memory<common_space_t<space_t<P>, space_t<Indices>>>::fault_flag()};
+    rule.guard = {call, memory<common_space_t<space_t<P>, space_t<Indices>>>::fault_flag()};
     return remap(shape, rule, std::move(x), std::move(indices));
   } else {
     return remap(shape, with_border<element_t<P>>(rule, border), std::move(x), std::move(indices));
@@ -87,7 +87,7 @@ auto gather(P x, Indices indices, integer axis, const Border& border) {
 inline constexpr detail::adaptor take{
     []<view P, class Border = detail::no_border>(P x, detail::integer_view auto indices, integer axis,
                                                  const Border& border = {}) {
-      return detail::gather(std::move(x), std::move(indices), axis, border);
+      return detail::gather("take", std::move(x), std::move(indices), axis, border);
     },
     detail::step_may_take_view<integer>{}};
 

@@ -68,6 +68,13 @@ struct grid_tuning {
   index_t blocks_a_multiprocessor = 4;
 };
 
+/// A scan gives each line a thread if they are many, and lie side by side or are short. These are estimates.
+struct scan_tuning {
+  index_t least_lines = 1 << 14;
+  index_t least_neighbours = 8;
+  index_t short_line = 8;
+};
+
 /// None is read from the GPU, so that a sum is rounded alike on all of them.
 struct reduction_tuning {
   index_t enough_threads = 1 << 19;

@@ -158,6 +158,14 @@ void for_each_span(const V& v, const Visit& visit) {
   });
 }
 
+/// Whether a tree's leaves, or the user's code in it, may reach some memory.
+template <class Where, view V>
+bool may_touch(const V& v, const byte_range& span) {
+  bool touches = holdings_of(v).template may_reach<Where>(span);
+  for_each_span(v, [&](const byte_range& leaf) { touches |= leaf.meets(span); });
+  return touches;
+}
+
 inline bool is_written(const outline& o, const byte_range& span) {
   for (const outline_node& node : o.destination_nodes()) {
     if (node.span.meets(span)) return true;

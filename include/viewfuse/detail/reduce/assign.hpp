@@ -18,10 +18,12 @@ class staged {
   /// For new memory.
   template <class T, std::size_t R, class Source>
   static void fill(const array<T, R, Where>& result, const Source& source, stream on) {
-    if constexpr (is_one_stage<Source>) {
+    if constexpr (is_one_stage<Source> && std::same_as<T, element_t<Source>>) {
       reduce_directly(result, borrow<Where>(source), {access::read, source}, on);
     } else {
-      assign(result, source, on);
+      stages_type stages({access::read, source}, on);
+      stages.store(result, resolver(stages).resolved(borrow<Where>(source)));
+      stages.finish();
     }
   }
 
@@ -30,7 +32,7 @@ class staged {
     if constexpr (is_one_stage<Source> && in_memory<Destination> && rank_v<Source> == rank_v<Destination> &&
                   std::same_as<element_t<Source>, element_t<Destination>>) {
       const bool is_plain = as_ref(destination).is_dense() && destination.shape() == source.shape();
-      if (is_plain && !may_read(source, as_ref(destination).span()))
+      if (is_plain && !may_touch<Where>(source, as_ref(destination).span()))
         return reduce_directly(destination, borrow<Where>(source), {access::read, source}, on);
     }
     stages_type stages({access::read, source}, on);
@@ -62,13 +64,6 @@ class staged {
     stages_type stages(reads.add(access::overwrite, destination), on);
     resolver(stages).reduce(destination, node);
     stages.finish();
-  }
-
-  template <class Source>
-  static bool may_read(const Source& source, const byte_range& span) {
-    bool reads = holdings_of(source).template may_reach<Where>(span);
-    for_each_span(source, [&](const byte_range& leaf) { reads |= leaf.meets(span); });
-    return reads;
   }
 };
 

@@ -4,22 +4,9 @@
 #include <viewfuse/detail/lower/outline.hpp>
 #include <viewfuse/detail/reduce/result_function.hpp>
 #include <viewfuse/detail/reduce/windows.hpp>
+#include <viewfuse/views/positions.hpp>
 
 namespace viewfuse::detail {
-
-/// Numbers the terms of each result.
-template <std::size_t R>
-struct numbering_rule {
-  index<R> weights;
-
-  template <coordinate C>
-  VF_INLINE index<1, C> operator()(const index<R, C>& i) const {
-    C position = 0;
-    VF_UNROLL
-    for (const index_t k : axes<R>()) position += i[k] * weights[k];
-    return {position};
-  }
-};
 
 /// The strides of a dense array, but 0 where it would be broadcast.
 template <std::size_t R>
@@ -173,7 +160,7 @@ class resolver {
         stages_.reduce(results, zip(make_term{}, terms, as_ref(found)), facts, op);
       } else {
         const auto shape = collapsed(terms.shape(), facts.is_reduced, false);
-        const remap positions(shape, numbering_rule<rank_v<Terms>>{numbering_of(shape)}, counter<1>(facts.terms));
+        const auto positions = weighted_positions(shape, numbering_of(shape));
         stages_.reduce(results, zip(make_term{}, terms, as_ref(found), positions), facts, op);
       }
     } else {
