@@ -32,7 +32,7 @@ void read_and_rewrite(vf::detail::npy_reader<>& reader, std::size_t file_size) {
   for (const vf::index_t extent : header.shape) data_bytes *= extent;
   require(data_bytes < file_size);
   std::vector<std::byte> data(data_bytes);
-  reader.read_data(data.data());
+  reader.read_data(0, data.data(), data_bytes);
 
   const vf::npy_header again = vf::detail::npy_header_parser(vf::detail::format_npy_header(header), "again").parse();
   require(again.dtype == header.dtype && again.shape == header.shape && again.column_major == header.column_major);

@@ -26,6 +26,10 @@ inline namespace VF_BUILD {
 template <class Where>
 class staged;
 
+/// Assigns sources that read files. It is defined where those are.
+template <class Where>
+class streamed;
+
 /// Runs a job, of which `o` is the outline, in order with other work on the memory of its destination, and on what its
 /// source `uses`. The job must not be empty.
 template <class Job, class Destination>
@@ -47,7 +51,9 @@ void assign_apart(const Destination& destination, const Source& source, stream o
 /// Assigns a view to a new array of its shape, converting its elements.
 template <class Where, class Array, class V>
 void fill(const Array& result, const V& v, stream on) {
-  if constexpr (has_reductions<V>) {
+  if constexpr (reads_distant<V>) {
+    streamed<Where>::fill(result.borrow(), v, streamed<Where>::limit_of(v));
+  } else if constexpr (has_reductions<V>) {
     staged<Where>::fill(result, v, on);
   } else {
     assign_apart<Where>(result, v, on);
@@ -73,9 +79,9 @@ void assign(const Destination& destination, const Source& source, stream on) {
   run(j, o, found == overlap::in_place, on, destination, {access::read, source});
 }
 template <class Where, class Destination, class Source>
-  requires has_reductions<Source>
+  requires has_reductions<Source> || reads_distant<Source>
 void assign(const Destination& destination, const Source& source, stream on) {
-  staged<Where>::assign(destination, source, on);
+  std::conditional_t<reads_distant<Source>, streamed<Where>, staged<Where>>::assign(destination, source, on);
 }
 
 }  // namespace VF_BUILD

@@ -53,8 +53,7 @@ array<index_t, 1, Where> true_positions(const Mask& mask, stream on) {
   static_assert(numeric<element_t<Mask>>, "viewfuse: a mask needs truths or numbers: compare the elements first");
   const array<bool, rank_v<Mask>, Where> flags(shape_of(mask), uninitialized, on);
   fill<Where>(flags, mask, on);
-  const ref<const bool, 1, Where> flat(unchecked, flags.borrow().data(), {flags.size()}, {1});
-  const index_t count = to_host(sum(shared_ref(flat, flags.owner()), on), on)();
+  const index_t count = to_host(sum(flat_part(flags, 0, flags.size()), on), on)();
   const array<index_t, 1, Where> positions({count}, uninitialized, on);
   if (count > 0) list_true(flags, positions, on);
   return positions;

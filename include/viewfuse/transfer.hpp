@@ -21,6 +21,8 @@ template <class To, class V>
 auto transfer(const V& v, stream on) {
   if constexpr (std::same_as<space_t<V>, To> || std::same_as<space_t<V>, anywhere>) {
     return collect_in<To>(v, on);
+  } else if constexpr (reads_distant<V>) {
+    return streamed<home_t<V>>::template upload<To>(v, streamed<home_t<V>>::limit_of(v), on);
   } else {
     if constexpr (!is_array<V>) {
       if constexpr (in_memory<V>) {

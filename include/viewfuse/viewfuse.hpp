@@ -12,6 +12,7 @@ VF_BEGIN_PUBLIC_HEADER
 #include <viewfuse/io/explain.hpp>
 #include <viewfuse/io/npy.hpp>
 #include <viewfuse/io/print.hpp>
+#include <viewfuse/io/visit_npy.hpp>
 #include <viewfuse/join_list.hpp>
 #include <viewfuse/transfer.hpp>
 #include <viewfuse/version.hpp>

@@ -19,6 +19,8 @@ struct interval {
   index_t low = 0;
   index_t high = 0;
 
+  [[nodiscard]] index_t length() const { return high - low + 1; }
+  [[nodiscard]] interval moved_by(index_t amount) const { return {low + amount, high + amount}; }
   [[nodiscard]] bool holds(const interval& other) const { return low <= other.low && other.high <= high; }
   friend bool operator==(const interval&, const interval&) = default;
 };

@@ -1,16 +1,18 @@
-// Paths, and whole-file reading, on POSIX. Every failure throws and names the file.
+// Paths, and reading, on POSIX. Every failure throws and names the file.
 #pragma once
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <concepts>
-#include <cstdio>
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <utility>
 
-#include <viewfuse/detail/core/error.hpp>
+#include <viewfuse/detail/core/index.hpp>
 
 namespace viewfuse {
 
@@ -31,6 +33,25 @@ class file_path {
 };
 
 namespace detail {
+
+/// An open file, closed on destruction. It is negative if opening failed.
+class file_descriptor {
+ public:
+  explicit file_descriptor(int number = -1) : number_(number) {}
+  file_descriptor(file_descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  file_descriptor& operator=(file_descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~file_descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+
+  operator int() const { return number_; }
+
+ private:
+  int number_;
+};
 
 /// What reading and writing share: the call and the path start each error message.
 class file {
@@ -63,15 +84,12 @@ class input_file : public file {
     struct stat status{};
     check(::stat(path.string().c_str(), &status) == 0);
     check_regular(status);
-    stream_ = std::fopen(path.string().c_str(), "rbe");
-    check(stream_ != nullptr);
+    descriptor_ = file_descriptor(::open(path.string().c_str(), O_RDONLY | O_CLOEXEC));
+    check(descriptor_ >= 0);
     remaining_ = static_cast<std::size_t>(status.st_size);
   }
 
-  input_file(const input_file&) = delete;
-  input_file& operator=(const input_file&) = delete;
-  ~input_file() { std::fclose(stream_); }
-
+  std::size_t position() const { return position_; }
   std::size_t remaining() const { return remaining_; }
 
   /// Throws unless `bytes` more can be read. `part` says what they were to be.
@@ -82,12 +100,20 @@ class input_file : public file {
 
   void read(void* destination, std::size_t bytes, const char* part) {
     require(bytes, part);
-    if (bytes == 0 || std::fread(destination, bytes, 1, stream_) == 1) {
-      remaining_ -= bytes;
-      return;
+    read_at(position_, destination, bytes);
+    position_ += bytes;
+    remaining_ -= bytes;
+  }
+
+  /// Any thread may call it.
+  void read_at(std::size_t position, void* destination, std::size_t bytes) const {
+    for (std::size_t done = 0; done < bytes;) {
+      const auto offset = static_cast<off_t>(position + done);
+      const ssize_t got = ::pread(descriptor_, static_cast<char*>(destination) + done, bytes - done, offset);
+      check(got >= 0);
+      if (got == 0) fail(context(), ": the file shrank while it was being read");
+      done += static_cast<std::size_t>(got);
     }
-    check(!std::ferror(stream_));
-    fail(context(), ": the file shrank while it was being read");
   }
 
   std::string read_string(std::size_t bytes, const char* part) {
@@ -97,7 +123,8 @@ class input_file : public file {
   }
 
  private:
-  std::FILE* stream_ = nullptr;
+  file_descriptor descriptor_;
+  std::size_t position_ = 0;
   std::size_t remaining_ = 0;
 };
 

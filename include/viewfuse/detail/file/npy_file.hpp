@@ -10,6 +10,7 @@
 
 #include <viewfuse/detail/core/error.hpp>
 #include <viewfuse/detail/core/index.hpp>
+#include <viewfuse/detail/distant/tuning.hpp>
 #include <viewfuse/detail/file/file.hpp>
 #include <viewfuse/detail/file/replacement_file.hpp>
 #include <viewfuse/io/npy_header.hpp>
@@ -27,8 +28,7 @@ class npy_reader {
     read_magic();
     const std::string text = file_.read_string(read_header_length(), "header");
     header_ = npy_header_parser<Demand>(text, file_.context()).parse();
-    data_bytes_ = count_data_bytes();
-    file_.require(data_bytes_, "data");
+    file_.require(count_data_bytes(), "data");
   }
 
   const npy_header& header() const { return header_; }
@@ -39,14 +39,14 @@ class npy_reader {
          python_tuple(header_.shape), ", but ", dtype.name(), " of rank ", rank, " was asked for");
   }
 
-  /// Reads the elements in the file's order, each as a valid value of this machine.
-  void read_data(void* destination) {
-    file_.read(destination, data_bytes_, "data");
+  /// Reads some bytes of whole elements, in the file's order, each as a valid value of this machine.
+  void read_data(std::size_t first, void* destination, std::size_t count) const {
+    file_.read_at(file_.position() + first, destination, count);
     auto* const bytes = static_cast<unsigned char*>(destination);
-    if (header_.byte_order != std::endian::native) swap_byte_order(bytes);
+    if (header_.byte_order != std::endian::native) swap_byte_order(bytes, count);
     if (header_.dtype.kind == npy_dtype::kind_type::boolean) {
       // NumPy takes any other byte than 0 for true. In a C++ bool it is undefined behaviour.
-      for (std::size_t i = 0; i < data_bytes_; ++i) bytes[i] = bytes[i] != 0;
+      for (std::size_t i = 0; i < count; ++i) bytes[i] = bytes[i] != 0;
     }
   }
 
@@ -88,31 +88,56 @@ class npy_reader {
     return is_empty ? 0 : static_cast<std::size_t>(bytes);
   }
 
-  void swap_byte_order(unsigned char* bytes) const {
-    const std::size_t width = header_.dtype.bytes / (header_.dtype.kind == npy_dtype::kind_type::complex ? 2 : 1);
-    for (std::size_t first = 0; first < data_bytes_; first += width) {
-      for (std::size_t i = 0; i < width / 2; ++i) std::swap(bytes[first + i], bytes[first + width - 1 - i]);
+  void swap_byte_order(unsigned char* bytes, std::size_t count) const {
+    switch (header_.dtype.bytes / (header_.dtype.kind == npy_dtype::kind_type::complex ? 2 : 1)) {
+      case 2: return swap_words<std::uint16_t>(bytes, count);
+      case 4: return swap_words<std::uint32_t>(bytes, count);
+      case 8: return swap_words<std::uint64_t>(bytes, count);
+      default: return;
+    }
+  }
+
+  template <class Word>
+  static void swap_words(unsigned char* bytes, std::size_t count) {
+    for (std::size_t first = 0; first < count; first += sizeof(Word)) {
+      Word word = 0;
+      std::memcpy(&word, bytes + first, sizeof word);
+      word = static_cast<Word>(__builtin_bswap64(word) >> (64 - 8 * sizeof word));
+      std::memcpy(bytes + first, &word, sizeof word);
     }
   }
 
   input_file file_;
   npy_header header_;
-  std::size_t data_bytes_ = 0;
 };
 
-/// Writes version 1.0, whose 16-bit header length is ample for any rank.
+/// Writes version 1.0, whose 16-bit header length is ample for any rank. Until `commit` an existing file is untouched.
 template <class Demand = on_demand>
-void write_npy(const file_path& path, const npy_header& header, const void* data, std::size_t bytes) {
-  constexpr std::size_t prefix_bytes = npy_magic.size() + 4, data_alignment = 64;
-  std::string text = format_npy_header(header);
-  text.append(data_alignment - 1 - (prefix_bytes + text.size()) % data_alignment, ' ').push_back('\n');
-  const std::string version_and_length{1, 0, static_cast<char>(text.size()), static_cast<char>(text.size() >> 8)};
-  const std::string preamble = std::string(npy_magic) + version_and_length + text;
+class npy_writer {
+ public:
+  npy_writer(const file_path& path, const npy_header& header, index_t data_bytes) : file_("save_npy", path) {
+    constexpr std::size_t prefix_bytes = npy_magic.size() + 4, data_alignment = 64;
+    std::string text = format_npy_header(header);
+    text.append(data_alignment - 1 - (prefix_bytes + text.size()) % data_alignment, ' ').push_back('\n');
+    const std::string version_and_length{1, 0, static_cast<char>(text.size()), static_cast<char>(text.size() >> 8)};
+    const std::string preamble = std::string(npy_magic) + version_and_length + text;
+    data_start_ = std::ssize(preamble);
+    file_.reserve(saturating_add(data_start_, data_bytes));
+    file_.write_at(0, preamble.data(), data_start_);
+  }
 
-  replacement_file<Demand> file("save_npy", path);
-  file.write(preamble.data(), preamble.size());
-  file.write(data, bytes);
-  file.commit();
-}
+  const std::string& context() const { return file_.context(); }
+
+  void write_data(index_t first, const void* source, index_t count) {
+    file_.write_at(data_start_ + first, source, count);
+    if (count >= distant_tuning::least_bytes_flushed) file_.start_flush(data_start_ + first, count);
+  }
+
+  void commit() { file_.commit(); }
+
+ private:
+  replacement_file<Demand> file_;
+  index_t data_start_ = 0;
+};
 
 }  // namespace viewfuse::detail

@@ -18,25 +18,6 @@
 
 namespace viewfuse::detail {
 
-/// An open file, closed on destruction. It is negative if opening failed.
-class file_descriptor {
- public:
-  explicit file_descriptor(int number = -1) : number_(number) {}
-  file_descriptor(const file_descriptor&) = delete;
-  file_descriptor& operator=(file_descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~file_descriptor() {
-    if (number_ >= 0) ::close(number_);
-  }
-
-  operator int() const { return number_; }
-
- private:
-  int number_;
-};
-
 /// Writes a draft beside the file that `path` leads to. Until `commit` an existing file is untouched.
 template <class = on_demand>
 class replacement_file : public file {
@@ -62,13 +43,23 @@ class replacement_file : public file {
     if (!draft_path_.empty()) std::remove(draft_path_.c_str());
   }
 
-  void write(const void* source, std::size_t bytes) {
-    for (std::size_t done = 0; done < bytes;) {
-      const ssize_t written = ::write(draft_, static_cast<const char*>(source) + done, bytes - done);
+  /// Sets the size, and refuses at once if the disk lacks the room.
+  void reserve(index_t bytes) {
+    size_ = bytes;
+    check(::fallocate(draft_, 0, 0, size_) == 0 || errno == EOPNOTSUPP);
+  }
+
+  void write_at(index_t position, const void* source, index_t bytes) {
+    for (index_t done = 0; done < bytes;) {
+      const ssize_t written = ::pwrite(draft_, static_cast<const char*>(source) + done, bytes - done, position + done);
       check(written > 0);
-      done += static_cast<std::size_t>(written);
+      done += written;
     }
-    size_ += static_cast<off_t>(bytes);
+  }
+
+  /// Lets the disk work on some bytes while the next are made. `commit` reports any failure.
+  void start_flush(index_t position, index_t bytes) {
+    ::sync_file_range(draft_, position, bytes, SYNC_FILE_RANGE_WRITE);
   }
 
   void commit() {

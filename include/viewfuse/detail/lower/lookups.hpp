@@ -32,6 +32,11 @@ struct formula_data {
     return {found, 0};
   }
 
+  [[nodiscard]] index_t size_of(index_t number) const {
+    return with_numbers<sizeof...(Lookups)>(
+        [&](auto... k) { return index<sizeof...(Lookups)>{at<k>(lookups).unflatten.size()...}[number]; });
+  }
+
   VF_INLINE void report(index_t value, index_t extent) const { guard(value, extent); }
 };
 

@@ -130,6 +130,8 @@ struct borrow_node {
   auto operator()(const V& v, const Parents&... parents) const {
     if constexpr (owning<V>) {
       return v.borrow();
+    } else if constexpr (builtin_view<V> && requires { v.borrowed_leaf(); }) {
+      return v.borrowed_leaf();
     } else if constexpr (rule_wrapper<V>) {
       return as_remap<Where>(v, parents...);
     } else if constexpr (user_wrapper<V>) {
@@ -161,6 +163,17 @@ template <std::size_t R, class Rule, class... Parents>
 inline constexpr bool has_reductions<remap<R, Rule, Parents...>> = (has_reductions<Parents> || ...);
 template <class F, class... Parents>
 inline constexpr bool has_reductions<zip<F, Parents...>> = (has_reductions<Parents> || ...);
+
+/// Whether it has a distant source in it, such as a file.
+template <class V>
+inline constexpr bool reads_distant = false;
+template <rule_wrapper V>
+inline constexpr bool reads_distant<V> =
+    reads_distant<std::remove_cvref_t<decltype(std::declval<const V&>().parent())>>;
+template <std::size_t R, class Rule, class... Parents>
+inline constexpr bool reads_distant<remap<R, Rule, Parents...>> = (reads_distant<Parents> || ...);
+template <class F, class... Parents>
+inline constexpr bool reads_distant<zip<F, Parents...>> = (reads_distant<Parents> || ...);
 
 /// The trivially copyable form of `v`, made of refs, counters, remaps, zips and reductions, to be evaluated in `Where`.
 template <class Where, view V>

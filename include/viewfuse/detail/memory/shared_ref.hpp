@@ -47,4 +47,13 @@ class shared_ref : public detail::view_interface<shared_ref<T, R, Space>, R, Spa
   detail::storage owner_;
 };
 
+namespace detail {
+
+/// Consecutive elements of an array, in row-major order.
+template <class T, std::size_t R, class Space>
+shared_ref<T, 1, Space> flat_part(const array<T, R, Space>& whole, index_t first, index_t count) {
+  return {{unchecked, whole.borrow().data() + first, {count}, {sizeof(T)}}, whole.owner()};
+}
+
+}  // namespace detail
 }  // namespace viewfuse

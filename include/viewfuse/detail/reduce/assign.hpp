@@ -3,6 +3,7 @@
 
 #include <viewfuse/collect.hpp>
 #include <viewfuse/detail/cpu/stages.hpp>
+#include <viewfuse/detail/distant/deferred.hpp>
 #include <viewfuse/detail/gpu/stages.hpp>
 #include <viewfuse/detail/reduce/described.hpp>
 
@@ -54,7 +55,12 @@ class staged {
   template <class Node>
   static auto collect(const Node& node, use_list reads, stream on) {
     array<element_t<Node>, rank_v<Node>, Where> results(node.shape(), uninitialized, on);
-    reduce_directly(results, node, std::move(reads), on);
+    if constexpr (reads_distant<Node>) {
+      const ordered_use<Where> order(reads.items(), on);
+      detail::fill<Where>(results, node, on);
+    } else {
+      reduce_directly(results, node, std::move(reads), on);
+    }
     return results;
   }
 

@@ -145,6 +145,9 @@ template <std::size_t R, class Op, class Parent>
 inline constexpr bool has_reductions<reduction<R, Op, Parent>> = true;
 
 template <std::size_t R, class Op, class Parent>
+inline constexpr bool reads_distant<reduction<R, Op, Parent>> = reads_distant<Parent>;
+
+template <std::size_t R, class Op, class Parent>
 inline constexpr bool has_users_code<reduction<R, Op, Parent>> = !built_in_functor<Op> || has_users_code<Parent>;
 
 /// A shape with extent 1 on the axes that are, or are not, reduced.

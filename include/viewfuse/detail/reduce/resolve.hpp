@@ -94,7 +94,7 @@ class resolver {
     reduction_identity identity;
     const void* operation_type;
     list_of<char> scalars;  ///< of the function that follows it
-    void* data;
+    list_of<char> results;  ///< the bytes of the borrowed view
   };
 
   template <class Op>
@@ -124,17 +124,17 @@ class resolver {
   template <bool InReduction, std::size_t R, class Op, class Parent>
   auto rebuilt(const reduction<R, Op, Parent>& node, std::index_sequence<0> /*parents*/) {
     using result = element_t<decltype(node)>;
-    const index<R> strides = dense_strides(node.shape(), sizeof(result));
+    using borrowed = decltype(as_ref(stages_.template temporary<result>(node.shape())));
     list_of<char> scalars;
     if constexpr (requires { node.operation().function; }) node.operation().function.list_scalars(scalars);
     for (const known_result& known : known_) {
       if (known.identity == node.facts().identity && known.operation_type == &type_tag<Op> && known.scalars == scalars)
-        return ref<result, R, where>(unchecked, static_cast<result*>(known.data), node.shape(), strides);
+        return *reinterpret_cast<const borrowed*>(known.results.data());
     }
     const auto results = stages_.template temporary<result>(node.shape());
     reduce(results, node);
-    known_.push_back({node.facts().identity, &type_tag<Op>, scalars, as_ref(results).data()});
-    return as_ref(results);
+    known_.push_back({node.facts().identity, &type_tag<Op>, scalars, list_of<char>(sizeof(borrowed))});
+    return *new (known_.back().results.data()) borrowed(as_ref(results));
   }
 
   template <class Tree>

@@ -1,0 +1,46 @@
+// A .npy file as a distant source.
+#pragma once
+
+#include <viewfuse/detail/cpu/parallel.hpp>
+#include <viewfuse/detail/distant/source.hpp>
+#include <viewfuse/detail/file/npy_file.hpp>
+
+namespace viewfuse::detail {
+
+/// Its axes are in the order of the file's bytes: a column-major file is the row-major file of the transpose.
+template <class Demand = on_demand>
+class npy_source : public distant_source {
+ public:
+  explicit npy_source(npy_reader<Demand>&& reader)
+      : distant_source(stored_shape(reader.header()), static_cast<index_t>(reader.header().dtype.bytes)),
+        reader_(std::move(reader)) {}
+
+  [[nodiscard]] const npy_header& header() const { return reader_.header(); }
+
+  void read(const excerpt& part, char* to) override {
+    const index_t size = part.size();
+    const index_t unit = distant_tuning::bytes_a_thread / element_bytes;
+    parallel_ranges(ceil_div(size, unit), true, [&](index_t first, index_t end) {
+      part.for_each_run(first * unit, lesser(end * unit, size), [&](const excerpt::run& r) {
+        reader_.read_data(r.in_array * element_bytes, to + r.in_excerpt * element_bytes, r.length * element_bytes);
+      });
+    });
+  }
+
+  double cost_of(const excerpt& part) override {
+    return static_cast<double>(part.size() * element_bytes) +
+           static_cast<double>(part.run_count()) * distant_tuning::seek_cost;
+  }
+
+ private:
+  static list_of<index_t> stored_shape(const npy_header& header) {
+    const std::size_t rank = header.shape.size();
+    list_of<index_t> extents;
+    for (std::size_t k = 0; k != rank; ++k) extents.push_back(header.shape[header.column_major ? rank - 1 - k : k]);
+    return extents;
+  }
+
+  npy_reader<Demand> reader_;
+};
+
+}  // namespace viewfuse::detail
