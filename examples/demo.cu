@@ -1,7 +1,8 @@
 // Usage: demo [FILE.npy]
 //
-// Collects a chain of four views over a picture or a volume, on the GPU if there is one and else on the CPU. Prints the
-// plan and the bandwidth, and saves NAME-collected.npy and NAME-before-after.png in the current directory.
+// Collects a chain of four views over a file of up to six axes, on the GPU if there is one and else on the CPU. Prints
+// the plan and the bandwidth, and saves NAME-collected.npy and NAME-before-after.png in the current directory. A large
+// file goes from disk to disk instead, with a progress bar.
 
 #include <algorithm>
 #include <bit>
@@ -21,20 +22,32 @@ namespace {
 
 namespace vf = viewfuse;
 
-/// Rank 3 is a picture if its last axis is short enough to be the colour, and else a volume.
-bool is_picture(const vf::index<3>& shape) { return shape[2] <= 4; }
+/// Larger files are not loaded.
+constexpr std::size_t most_bytes_loaded = 256 << 20;
 
-template <class Array>
-auto chain(const Array& x) {
-  const auto n = x.shape();
-  if constexpr (vf::rank_v<Array> == 2) {
-    return x | vf::shifted({n[0] / 8, -n[1] / 16}) | vf::reversed({0}) | vf::strided({2, 1}) | vf::permuted({1, 0});
-  } else {
-    // Arguments are run-time values: both cases are one type and one kernel.
-    const vf::index<3> axes = is_picture(n) ? vf::index<3>{1, 0, 2} : vf::index<3>{2, 0, 1};
-    return x | vf::shifted({n[0] / 8, -n[1] / 16, n[2] / 32}) | vf::reversed({0}) | vf::strided({2, 1, 1}) |
-           vf::permuted(axes);
+/// Every file is viewed with this many axes. Its own are the last.
+constexpr std::size_t most_axes = 6;
+
+/// Three axes are a picture if the last is short enough to be the colour.
+bool has_colours(const auto& shape, std::size_t own_axes) { return own_axes == 3 && shape.back() <= 4; }
+
+/// Arguments are run-time values: a picture and a volume are one type and one kernel.
+template <vf::view V>
+auto chain(const V& x, std::size_t own_axes) {
+  constexpr std::size_t rank = vf::rank_v<V>;
+  constexpr vf::index<most_axes> divisors{8, -16, 32, -64, 128, -256};
+  const std::size_t first = rank - std::max<std::size_t>(own_axes, 1);
+  vf::index<rank> shifts{};
+  vf::index<rank> steps{};
+  vf::index<rank> axes{};
+  for (std::size_t k = 0; k < rank; ++k) {
+    shifts[k] = k < first ? 0 : x.shape()[k] / divisors[k - first];
+    steps[k] = k == first ? 2 : 1;
+    axes[k] = static_cast<vf::index_t>(k);
   }
+  const auto turned_end = axes.end() - (has_colours(x.shape(), own_axes) ? 1 : 0);
+  std::rotate(axes.begin() + first, turned_end - 1, turned_end);
+  return x | vf::shifted(shifts) | vf::reversed({first}) | vf::strided(steps) | vf::permuted(axes);
 }
 
 /// The mean time of `launch`, over enough calls to fill a tenth of a second. `wait` returns when they are done.
@@ -50,8 +63,7 @@ double seconds_per_call(auto launch, auto wait) {
   }
 }
 
-auto collect_and_report(const auto& x, const char* processor, auto wait) {
-  const auto view = chain(x);
+auto collect_and_report(const auto& view, const char* processor, auto wait) {
   auto result = vf::collect(view);
   std::fputs(vf::explain(view).c_str(), stdout);
 
@@ -63,11 +75,12 @@ auto collect_and_report(const auto& x, const char* processor, auto wait) {
 }
 
 template <class Array>
-Array collect_on_best_processor(const Array& x) {
+Array collect_on_best_processor(const Array& x, std::size_t own_axes) {
 #ifdef __CUDACC__
-  if (vf::gpu_available()) return vf::to_host(collect_and_report(vf::to_device(x), "GPU", [] { vf::synchronize(); }));
+  if (vf::gpu_available())
+    return vf::to_host(collect_and_report(chain(vf::to_device(x), own_axes), "GPU", [] { vf::synchronize(); }));
 #endif
-  return collect_and_report(x, "CPU", [] {});
+  return collect_and_report(chain(x, own_axes), "CPU", [] {});
 }
 
 double real_value(std::uint64_t bits, std::size_t bytes) {
@@ -91,30 +104,35 @@ double brightness(std::uint64_t bits, vf::npy_dtype dtype) {
   }
 }
 
-/// A volume shows its middle slice.
-template <class Array>
-examples::picture picture_of(const Array& x, vf::npy_dtype dtype) {
-  const auto colour_at = [=](vf::index_t row, vf::index_t column) -> examples::colour {
-    if constexpr (vf::rank_v<Array> == 2) {
-      const double grey = brightness(x(row, column), dtype);
-      return {grey, grey, grey};
-    } else {
-      const vf::index_t depth = x.shape()[2];
-      const bool is_rgb = is_picture(x.shape()) && depth >= 3;
-      const auto channel = [&](int k) { return brightness(x(row, column, is_rgb ? k : (depth - 1) / 2), dtype); };
-      return {channel(0), channel(1), channel(2)};
-    }
-  };
-  return {x.shape()[0], x.shape()[1], colour_at};
+double brightness(const vf::index<2, std::uint64_t>& parts, vf::npy_dtype /*complex128*/) {
+  return std::hypot(real_value(parts[0], 8), real_value(parts[1], 8));
 }
 
-void run(const auto& before, vf::npy_dtype dtype, const std::string& name) {
-  if (before.size() == 0) throw std::runtime_error(name + " is empty: there is nothing to show");
-  const auto after = collect_on_best_processor(before);
-  const std::string array_path = name + "-collected.npy", picture_path = name + "-before-after.png";
-  vf::save_npy(array_path, after, dtype);
-  examples::save_side_by_side(picture_path, {picture_of(before, dtype), picture_of(after, dtype)});
-  std::printf("Saved %s and %s\n", array_path.c_str(), picture_path.c_str());
+/// Shows a file's first two axes, at the middle of any others. It reads only the elements that are shown.
+template <vf::view V>
+examples::picture picture_of(const V& x, const vf::npy_header& header) {
+  const std::size_t own_axes = header.shape.size();
+  const std::size_t down = vf::rank_v<V> - std::max<std::size_t>(own_axes, 2);
+  const bool is_rgb = has_colours(x.shape(), own_axes) && x.shape().back() >= 3;
+  const auto colour_at = [=, dtype = header.dtype](vf::index_t row, vf::index_t column) {
+    auto i = x.shape();
+    for (vf::index_t& position : i) position = (position - 1) / 2;
+    i[down] = row;
+    i[down + 1] = column;
+    examples::colour found{};
+    for (int channel = 0; channel < 3; ++channel) {
+      if (is_rgb) i.back() = channel;
+      found[channel] = brightness(x(i), dtype);
+    }
+    return found;
+  };
+  return {x.shape()[down], x.shape()[down + 1], colour_at};
+}
+
+void show_progress(double done) {
+  constexpr int width = 50;
+  const std::string bar(static_cast<std::size_t>(done * width), '#');
+  std::fprintf(stderr, "\r[%-*s] %3.0f%%%s", width, bar.c_str(), 100 * done, done < 1 ? "" : "\n");
 }
 
 std::string stem(const std::string& path) {
@@ -122,26 +140,25 @@ std::string stem(const std::string& path) {
   return name.substr(0, name.rfind('.'));
 }
 
-template <class Word>
-void run_on_words(const std::string& path, const vf::npy_header& header) {
-  switch (header.shape.size()) {
-    case 2: return run(vf::load_npy<Word, 2>(path, header.dtype), header.dtype, stem(path));
-    case 3: return run(vf::load_npy<Word, 3>(path, header.dtype), header.dtype, stem(path));
-    default: throw std::runtime_error(path + " has rank " + std::to_string(header.shape.size()) + ", not 2 or 3");
-  }
-}
-
-/// These views only move elements, so one unsigned type serves every dtype of its size.
+/// These views only move elements, so one type serves every dtype of its size.
 void run_on_file(const std::string& path) {
-  const vf::npy_header header = vf::inspect_npy(path);
-  switch (header.dtype.bytes) {
-    case 1: return run_on_words<std::uint8_t>(path, header);
-    case 2: return run_on_words<std::uint16_t>(path, header);
-    case 4: return run_on_words<std::uint32_t>(path, header);
-    case 8: return run_on_words<std::uint64_t>(path, header);
-    default:
-      throw std::runtime_error(path + " holds " + header.dtype.name() + "; the demo takes up to 8 bytes an element");
-  }
+  const std::string name = stem(path);
+  const std::string array_path = name + "-collected.npy";
+  const std::string picture_path = name + "-before-after.png";
+  vf::visit_npy<most_axes>(path, vf::as_bits, [&]<class V>(const V& before, const vf::npy_header& header) {
+    const std::size_t own_axes = header.shape.size();
+    if (before.size() == 0) throw std::runtime_error(name + " is empty: there is nothing to show");
+    if (before.size() * header.dtype.bytes > most_bytes_loaded) {
+      vf::save_npy(array_path, chain(before, own_axes), header.dtype, vf::npy_rank{own_axes}, show_progress);
+    } else {
+      const auto after = collect_on_best_processor(vf::collect(before), own_axes);
+      vf::save_npy(array_path, after, header.dtype, vf::npy_rank{own_axes});
+    }
+    vf::visit_npy<most_axes>(array_path, vf::as_bits, [&](const auto& after, const vf::npy_header& /*alike*/) {
+      examples::save_side_by_side(picture_path, {picture_of(before, header), picture_of(after, header)});
+    });
+  });
+  std::printf("Saved %s and %s\n", array_path.c_str(), picture_path.c_str());
 }
 
 /// A letter F over ripples, in float32. It has no symmetry, so every view of the chain shows.
@@ -158,7 +175,11 @@ void run_on_generated_picture() {
       words(row, column) = std::bit_cast<std::uint32_t>(is_letter ? 1 : 0.4F + 0.15F * std::cos(60 * std::hypot(x, y)));
     }
   }
-  run(words, vf::npy_dtype_of<float>, "demo");
+  const vf::npy_header header{vf::npy_dtype_of<float>, {side, side}};
+  const auto after = collect_on_best_processor(words, 2);
+  vf::save_npy("demo-collected.npy", after, header.dtype);
+  examples::save_side_by_side("demo-before-after.png", {picture_of(words, header), picture_of(after, header)});
+  std::puts("Saved demo-collected.npy and demo-before-after.png");
 }
 
 }  // namespace

@@ -5,6 +5,7 @@ example_dependencies = {
   'element_types': [],
   'fourier_filter': cufft,
   'interop': [],
+  'large_files': [],
   'lattice_boltzmann': [],
   'missing_values': [],
   'own_kernels': [],

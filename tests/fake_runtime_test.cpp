@@ -1,5 +1,6 @@
 // Pools and stream ordering, on a stand-in for the CUDA runtime that logs its calls. It needs no GPU, and plays
 // machines that are hard to come by: GPU 0 has memory pools, and GPU 1 has none.
+#include "support/scratch_directory.hpp"
 #include "support/spaces.hpp"
 
 #ifdef VF_HAS_CUDA_RUNTIME
@@ -89,6 +90,11 @@ cudaError_t cudaFreeAsync(void* data, cudaStream_t) { return fake.free(data, "gi
 cudaError_t cudaMalloc(void** data, std::size_t bytes) { return fake.allocate(data, bytes, "cudaMalloc"); }
 cudaError_t cudaFree(void* data) { return fake.free(data, "cudaFree"); }
 
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind, cudaStream_t) {
+  std::memcpy(to, from, bytes);
+  return cudaSuccess;
+}
+
 cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) { return answer(status, {}); }
 cudaError_t cudaStreamGetId(cudaStream_t on, unsigned long long* id) { return answer(id, number(on)); }
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
@@ -142,6 +148,16 @@ TEST_F(on_fake_runtime, a_stream_waits_once_for_each_array_that_another_last_use
   EXPECT_THAT(calls_to_use(30, b, a, on_host, c, b + a), UnorderedElementsAre("30 waits for 1", "30 waits for 20"));
   EXPECT_THAT(calls_to_use(30, a, b, c), IsEmpty());
   EXPECT_THAT(calls_to_use(1, b), ElementsAre("1 waits for 30"));
+}
+
+TEST_F(on_fake_runtime, a_file_goes_to_the_device_and_back_in_parts) {
+  const scratch_directory directory;
+  const auto x = counting<vf::host>({70, 90});
+  vf::save_npy(directory / "x.npy", x);
+  const vf::memory_limit limit{4000};
+  const auto uploaded = vf::to_device(vf::permuted(vf::open_npy<int, 2>(directory / "x.npy")), limit);
+  vf::save_npy(directory / "x.npy", uploaded, limit);
+  EXPECT_EQ(contents(vf::load_npy<int, 2>(directory / "x.npy")), elements(vf::permuted(x)));
 }
 
 TEST_F(on_fake_runtime, memory_is_not_reused_while_another_stream_may_need_it) {

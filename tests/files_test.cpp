@@ -217,17 +217,23 @@ TEST_F(files, bad_input_is_a_clear_error) {
   EXPECT_EQ(directory.file_count(), 1);
 }
 
-TEST_F(files, are_visited_as_their_own_type_and_rank) {
+TEST_F(files, are_visited_as_their_own_type_and_saved_with_their_own_rank) {
   const auto x = frames();
   std::vector<std::string> seen;
-  const auto note = [&]<class V>(const V& v, vf::npy_dtype dtype) {
-    seen.push_back(text(dtype.name(), " as ", std::is_signed_v<vf::element_t<V>> ? "signed " : "bits ", v.shape()));
+  const auto note = [&]<class V>(const V& v, const vf::npy_header& header) {
+    seen.push_back(text(header.dtype.name(), std::is_signed_v<vf::element_t<V>> ? " signed " : " bits ", v.shape()));
   };
-  vf::visit_npy<2, 3>(in, vf::as_numbers, note);
-  vf::visit_npy<3>(in, vf::as_bits, note);
-  EXPECT_THAT(seen, testing::ElementsAre(text("int32 as signed ", x.shape()), text("int32 as bits ", x.shape())));
-  EXPECT_THAT([&] { (vf::visit_npy<1, 2>(in, vf::as_bits, note)); }, refuses("has rank 3"));
+  vf::visit_npy<3>(in, vf::as_numbers, note);
+  vf::visit_npy<4>(in, vf::as_bits, note);
+  EXPECT_THAT(seen, testing::ElementsAre("int32 signed (40, 60, 500)", "int32 bits (1, 40, 60, 500)"));
+  EXPECT_THAT([&] { vf::visit_npy<2>(in, vf::as_bits, note); }, refuses("has 3 axes"));
   EXPECT_THAT([&] { vf::visit_npy<3>(in, vf::as_one_of<float>, note); }, refuses("elements of int32"));
+
+  vf::visit_npy<4>(in, vf::as_one_of<int>, [&](const auto& v, const vf::npy_header& header) {
+    vf::save_npy(out, v, vf::npy_rank{header.shape.size()});
+    EXPECT_THAT([&] { vf::save_npy(out, v, vf::npy_rank{2}); }, refuses("cannot give shape"));
+  });
+  EXPECT_EQ(elements(vf::load_npy<int, 3>(out)), elements(x));
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include <viewfuse/interop/mdspan.hpp>
 #include <viewfuse/interop/ranges.hpp>
 
+#include "support/scratch_directory.hpp"
 #include "support/spaces.hpp"
 
 #ifdef __CUDACC__
@@ -563,5 +564,16 @@ TEST_F(thrust_memory, is_not_read_through_an_iterator_on_the_host) {
   EXPECT_ERROR(*vf::thrust_begin(x), "device data", "on the host");
 }
 #endif
+
+SUITE_IN_BOTH_SPACES(npy_files);
+
+TYPED_TEST(npy_files, are_saved_from_views_and_read_into_arrays_in_parts) {
+  const scratch_directory directory;
+  const auto x = counting<TypeParam>({70, 90});
+  const vf::memory_limit limit{4000};
+  vf::save_npy(directory / "x.npy", vf::permuted(x), limit);
+  const auto opened = vf::open_npy<int, 2>(directory / "x.npy", limit);
+  EXPECT_EQ(contents(vf::to<TypeParam>(vf::permuted(opened))), contents(x));
+}
 
 }  // namespace interop

@@ -17,7 +17,8 @@ from pathlib import Path
 import numpy as np
 
 MRI_VOLUME = "/usr/share/mricron/templates/ch2better.nii.gz"
-OTHER_DTYPES = ["?", "i1", ">i2", "u2", "i4", "u8", "f2", "f4", ">f8", ">c8"]
+MOST_BYTES_LOADED = 256 << 20
+OTHER_DTYPES = ["?", "i1", ">i2", "u2", "i4", "u8", "f2", "f4", ">f8", ">c8", "c16"]
 
 
 def prepare(directory):
@@ -35,6 +36,9 @@ def prepare(directory):
     for dtype in map(np.dtype, OTHER_DTYPES):
         np.save(directory / f"astronaut-green-{dtype.name}.npy", (photograph[:501, :, 1] // 2).astype(dtype).T)
         np.save(directory / f"astronaut-crop-{dtype.name}.npy", (photograph[:255, 100:333] // 2).astype(dtype))
+    np.save(directory / "astronaut-row.npy", photograph[100, :, 0])
+    np.save(directory / "astronaut-patches.npy", np.asfortranarray(photograph.reshape(16, 32, 8, 64, 3)))
+    np.save(directory / "ch2better-large.npy", volume.astype(">f8"))
 
 
 def shifted(x, shifts):
@@ -44,8 +48,8 @@ def shifted(x, shifts):
 
 def chain(x):
     """The chain of examples/demo.cu."""
-    shifts = [sign * (n // divisor) for n, sign, divisor in zip(x.shape, [1, -1, 1], [8, 16, 32], strict=False)]
-    axes = (1, 0) if x.ndim == 2 else (1, 0, 2) if x.shape[2] <= 4 else (2, 0, 1)
+    shifts = [sign * (n // divisor) for n, sign, divisor in zip(x.shape, [1, -1] * 3, 8 << np.arange(6), strict=False)]
+    axes = (1, 0, 2) if x.ndim == 3 and x.shape[2] <= 4 else np.roll(range(x.ndim), 1)
     return np.flip(shifted(x, shifts), 0)[::2].transpose(axes).astype(x.dtype.newbyteorder("="))
 
 
@@ -55,12 +59,13 @@ def outcome(demo, path, processor):
         run = subprocess.run([demo, path], cwd=scratch, env=environment, stdout=subprocess.PIPE, text=True)
         if run.returncode != 0:
             return "FAILED"
-        if processor == "GPU" and "Collected on the CPU" in run.stdout:
+        if processor == "GPU" and "Collected on the GPU" not in run.stdout:
             return "SKIPPED"
         actual = np.load(Path(scratch, f"{path.stem}-collected.npy"))
     expected = chain(np.load(path))
     same = (actual.dtype, actual.shape, actual.tobytes()) == (expected.dtype, expected.shape, expected.tobytes())
-    return "OK" if same and f"Collected on the {processor}" in run.stdout else "FAILED"
+    is_loaded = path.stat().st_size < MOST_BYTES_LOADED
+    return "OK" if same and (f"Collected on the {processor}" in run.stdout) == is_loaded else "FAILED"
 
 
 def check(demo, directory):

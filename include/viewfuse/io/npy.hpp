@@ -18,7 +18,7 @@ shared<npy_source<Demand>> open_source(const char* call, const file_path& path, 
   check_same_size(call, dtype, sizeof(T));
   npy_reader<Demand> reader(call, path);
   reader.require(dtype, R);
-  return shared<npy_source<Demand>>(new npy_source<Demand>(std::move(reader)));
+  return shared<npy_source<Demand>>(new npy_source<Demand>(std::move(reader), R));
 }
 
 /// The permutation from the order of a file's bytes to that of its axes.
@@ -27,6 +27,17 @@ index<R> axes_of(const npy_header& header) {
   index<R> order = axes<R>();
   for (index_t& axis : order) axis = header.column_major ? index_t{R} - 1 - axis : axis;
   return order;
+}
+
+template <class T, std::size_t R, class Demand>
+auto view_of(const shared<npy_source<Demand>>& source, memory_limit limit) {
+  source->limit = limit;
+  const file_view<T, R> stored(shared<distant_source>(source.get()));
+  if constexpr (R > 1) {
+    return permuted(stored, axes_of<R>(source->header()));
+  } else {
+    return stored;
+  }
 }
 
 }  // namespace detail
@@ -41,14 +52,7 @@ npy_header inspect_npy(const file_path& path) {
 /// reads the view and is given none of its own.
 template <class T, std::size_t R>
 auto open_npy(const file_path& path, npy_dtype dtype = npy_dtype_of<T>, memory_limit limit = {}) {
-  const auto source = detail::open_source<T, R>("open_npy", path, dtype);
-  source->limit = limit;
-  const file_view<T, R> stored(detail::shared<detail::distant_source>(source.get()));
-  if constexpr (R > 1) {
-    return permuted(stored, detail::axes_of<R>(source->header()));
-  } else {
-    return stored;
-  }
+  return detail::view_of<T, R>(detail::open_source<T, R>("open_npy", path, dtype), limit);
 }
 template <class T, std::size_t R>
 auto open_npy(const file_path& path, std::same_as<memory_limit> auto limit) {
@@ -73,14 +77,15 @@ host_array<T, R> load_npy(const file_path& path, npy_dtype dtype = npy_dtype_of<
 
 /// Saves a view from either memory space, a part at a time. If it throws, a file that was at `path` is as it was,
 /// unless the message says otherwise. Give another `dtype` than the elements' own to store them bit for bit under that
-/// name. The options are a `memory_limit`, and a function of the share that is done, which may return false to cancel.
+/// name. The options are a `memory_limit`, an `npy_rank`, and a function of the share that is done, which may return
+/// false to cancel.
 template <view V, detail::save_option... Options>
 void save_npy(const file_path& path, const V& source, npy_dtype dtype, Options... options) {
   detail::check_same_size("save_npy", dtype, sizeof(element_t<V>));
-  detail::save_options chosen;
-  chosen.limit = detail::streamed<detail::home_t<V>>::limit_of(source);
+  const auto shape = detail::shape_of(source);
+  detail::save_options chosen(shape, detail::streamed<detail::home_t<V>>::limit_of(source));
   (chosen.set(options), ...);
-  detail::npy_saving<> file(path, dtype, detail::shape_of(source), chosen);
+  detail::npy_saving<> file(path, dtype, chosen);
   detail::write_elements(file, source, chosen.limit);
   file.finish();
 }

@@ -5,7 +5,7 @@
 
 namespace viewfuse {
 
-/// The element types that `visit_npy` tries. Each compiles the function once for each rank.
+/// The element types that `visit_npy` tries. Each compiles the function once.
 template <class... Elements>
 struct one_of_types {};
 
@@ -23,38 +23,35 @@ inline constexpr struct as_bits_t
 
 namespace detail {
 
-template <bool AsBits, class T, std::size_t... Ranks, class Visit>
-bool visit_as(const file_path& path, const npy_header& header, Visit& visit) {
+template <bool AsBits, class T, std::size_t R, class Visit>
+bool visit_as(const shared<npy_source<>>& source, memory_limit limit, Visit& visit) {
   if constexpr (AsBits) {
-    if (header.dtype.bytes != sizeof(T)) return false;
+    if (source->header().dtype.bytes != sizeof(T)) return false;
   } else {
-    if (header.dtype != npy_dtype_of<T>) return false;
+    if (source->header().dtype != npy_dtype_of<T>) return false;
   }
-  const auto visit_rank = [&]<std::size_t R>(number<R>) {
-    if (header.shape.size() == R) visit(open_npy<T, R>(path, header.dtype), header.dtype);
-  };
-  (visit_rank(number<Ranks>{}), ...);
+  visit(view_of<T, R>(source, limit), source->header());
   return true;
 }
 
-template <bool AsBits, std::size_t... Ranks, class... Elements, class Visit>
-void visit_one_of(const file_path& path, one_of_types<Elements...> /*elements*/, Visit& visit) {
-  const npy_header header = npy_reader<>("visit_npy", path).header();
+template <bool AsBits, std::size_t R, class... Elements, class Visit>
+void visit_one_of(const file_path& path, one_of_types<Elements...> /*elements*/, memory_limit limit, Visit& visit) {
   const auto refuse = [&](const auto&... reason) { fail("visit_npy: ", path.string(), ": the file has ", reason...); };
-  if (((header.shape.size() != Ranks) && ...))
-    refuse("rank ", header.shape.size(), ", and this program takes ranks ", index<sizeof...(Ranks)>{Ranks...});
-  if (!(visit_as<AsBits, Elements, Ranks...>(path, header, visit) || ...))
-    refuse("elements of ", header.dtype.name(), ", which this program does not take");
+  npy_reader<> reader("visit_npy", path);
+  const std::size_t rank = reader.header().shape.size();
+  if (rank > R) refuse(rank, " axes, and this program takes at most ", R);
+  const shared<npy_source<>> source(new npy_source<>(std::move(reader), R));
+  if (!(visit_as<AsBits, Elements, R>(source, limit, visit) || ...))
+    refuse("elements of ", source->header().dtype.name(), ", which this program does not take");
 }
 
 }  // namespace detail
 
-/// Calls `visit(open_npy<T, R>(path), dtype)` with the file's own T and R, which must be among those given, as in
-/// `vf::visit_npy<2, 3>(path, vf::as_numbers, [](const auto& x, vf::npy_dtype) {...})`.
-template <std::size_t... Ranks, class Types, class Visit>
-void visit_npy(const file_path& path, Types elements, Visit visit) {
-  static_assert(sizeof...(Ranks) > 0, "viewfuse: visit_npy needs the ranks that it may meet, as in visit_npy<2, 3>");
-  detail::visit_one_of<std::same_as<Types, as_bits_t>, Ranks...>(path, elements, visit);
+/// Calls `visit(view, header)` for a file of at most R axes, whose type is one of `elements`. The view is as
+/// `open_npy`'s, with leading axes of extent 1 to make up the rank.
+template <std::size_t R, class Types, class Visit>
+void visit_npy(const file_path& path, Types elements, Visit visit, memory_limit limit = {}) {
+  detail::visit_one_of<std::same_as<Types, as_bits_t>, R>(path, elements, limit, visit);
 }
 
 }  // namespace viewfuse

@@ -133,7 +133,7 @@ class box_reader {
 
  public:
   /// Results have `shape`; see `box_output`.
-  box_reader(const Tree& tree, const index<rank>& shape, index_t held_bytes, double run_cost) : tree_(tree) {
+  box_reader(const Tree& tree, const index<rank_v<Tree>>& shape, index_t held_bytes, double run_cost) : tree_(tree) {
     auto& planner = parts_.planner;
     planner.output = {{shape.data(), shape.data() + rank}, held_bytes, run_cost};
     planner.element_bytes = sizeof(element);

@@ -70,7 +70,7 @@ class reducing_recipe : public recipe {
   using accumulator = typename Op::accumulator;
 
  public:
-  reducing_recipe(const Terms& terms, const reduction_facts<rank>& facts, const Op& op)
+  reducing_recipe(const Terms& terms, const reduction_facts<rank_v<Terms>>& facts, const Op& op)
       : reader_(terms, collapsed(terms.shape(), facts.is_reduced), sizeof(accumulator),
                 distant_tuning::memory_run_cost),
         shape_(terms.shape()),

@@ -85,8 +85,8 @@ class streamed {
       part.for_each_run(0, part.size(), [&](const excerpt::run& r) {
         copy_dense(flat_part(result, r.in_array, r.length), host_ref(elements + r.in_excerpt, {r.length}), on);
       });
+      device_memory<V>::finish_transfer(on);  // the next part overwrites these elements
     });
-    device_memory<V>::finish_transfer(on);
     return result;
   }
 

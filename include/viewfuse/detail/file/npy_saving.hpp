@@ -4,20 +4,38 @@
 #include <viewfuse/detail/distant/streamed.hpp>
 #include <viewfuse/detail/file/npy_file.hpp>
 
+namespace viewfuse {
+
+/// Saves a view as a file of fewer axes, by dropping leading ones of extent 1.
+struct npy_rank {
+  std::size_t value;
+};
+
+}  // namespace viewfuse
+
 namespace viewfuse::detail {
 
 template <class F>
 concept progress_callback = std::invocable<F&, double>;
 
 template <class T>
-concept save_option = std::same_as<T, memory_limit> || progress_callback<T>;
+concept save_option = std::same_as<T, memory_limit> || std::same_as<T, npy_rank> || progress_callback<T>;
 
 /// The options of one call of `save_npy`, which must outlive this.
 class save_options {
  public:
+  span_of<const index_t> shape;
   memory_limit limit;
 
+  save_options(span_of<const index_t> whole, memory_limit usual) : shape(whole), limit(usual) {}
+
   void set(memory_limit given) { limit = given; }
+  void set(npy_rank given) {
+    const index_t dropped = shape.size() - static_cast<index_t>(given.value);
+    if (dropped < 0 || dropped > shape.size() || box_size(whole_box(shape.first(dropped))) != 1)
+      fail("save_npy: dropping leading axes of extent 1 cannot give shape ", shape, " rank ", given.value);
+    shape = shape.after(dropped);
+  }
   template <progress_callback F>
   void set(F& callback) {
     callback_ = std::addressof(callback);
@@ -44,10 +62,10 @@ class save_options {
 template <class Demand = on_demand>
 class npy_saving {
  public:
-  npy_saving(const file_path& path, npy_dtype dtype, span_of<const index_t> shape, const save_options& options)
-      : size_(box_size(whole_box(shape))),
+  npy_saving(const file_path& path, npy_dtype dtype, const save_options& options)
+      : size_(box_size(whole_box(options.shape))),
         element_bytes_(static_cast<index_t>(dtype.bytes)),
-        writer_(path, {dtype, {shape.begin(), shape.end()}}, size_ * element_bytes_),
+        writer_(path, {dtype, {options.shape.begin(), options.shape.end()}}, size_ * element_bytes_),
         options_(options) {}
 
   void write(const excerpt& part, const void* elements) {

@@ -11,8 +11,9 @@ namespace viewfuse::detail {
 template <class Demand = on_demand>
 class npy_source : public distant_source {
  public:
-  explicit npy_source(npy_reader<Demand>&& reader)
-      : distant_source(stored_shape(reader.header()), static_cast<index_t>(reader.header().dtype.bytes)),
+  /// Axes of extent 1 go before the file's own, to make up the rank.
+  npy_source(npy_reader<Demand>&& reader, std::size_t rank)
+      : distant_source(stored_shape(reader.header(), rank), static_cast<index_t>(reader.header().dtype.bytes)),
         reader_(std::move(reader)) {}
 
   [[nodiscard]] const npy_header& header() const { return reader_.header(); }
@@ -33,10 +34,11 @@ class npy_source : public distant_source {
   }
 
  private:
-  static list_of<index_t> stored_shape(const npy_header& header) {
-    const std::size_t rank = header.shape.size();
-    list_of<index_t> extents;
-    for (std::size_t k = 0; k != rank; ++k) extents.push_back(header.shape[header.column_major ? rank - 1 - k : k]);
+  static list_of<index_t> stored_shape(const npy_header& header, std::size_t rank) {
+    const std::size_t added = rank - header.shape.size();
+    list_of<index_t> extents(rank);
+    for (std::size_t k = 0; k != rank; ++k)
+      extents[header.column_major ? rank - 1 - k : k] = k < added ? 1 : header.shape[k - added];
     return extents;
   }
 
