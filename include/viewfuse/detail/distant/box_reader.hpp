@@ -58,6 +58,27 @@ ref<T, R, host> dense_at(char* data, const index<R>& shape) {
   return {unchecked, reinterpret_cast<T*>(data), shape, dense_strides(shape, sizeof(T))};
 }
 
+/// Room that is kept from one box to the next, as fresh pages would cost more than the work.
+template <class T>
+class reused_memory {
+ public:
+  T* room_for(index_t count) {
+    constexpr index_t headroom = 16;  // boxes differ a little
+    if (count > held_.size()) {
+      release_over(0);  // first, so that two are never held
+      held_ = array<T, 1, host>({count + count / headroom}, uninitialized);
+    }
+    return held_.data();
+  }
+
+  void release_over(index_t count) {
+    if (held_.size() > count) held_ = array<T, 1, host>();
+  }
+
+ private:
+  array<T, 1, host> held_;
+};
+
 /// Reads the parts that the boxes of a job need. It is the same for all trees.
 template <class Demand = on_demand>
 class part_reader {
@@ -69,7 +90,7 @@ class part_reader {
   void for_each_box(const index_box& region, memory_limit limit, const Visit& visit) {
     const index_t room = limit.bytes - keep_shared_parts(region, limit.bytes / distant_tuning::share_for_kept);
     planner.for_each_box(region, room, [&](const index_box& box, box_needs& needs) {
-      char* const output = read_parts(needs, room);
+      char* const output = read_parts(needs);
       visit(box, needs.parts, output);
     });
   }
@@ -92,7 +113,7 @@ class part_reader {
     }
     planner.kept = {};
     kept_memory_ = std::move(memory);
-    if (arena_.size() > room * distant_tuning::share_for_kept - bytes) arena_ = array<char, 1, host>();
+    if (bytes > 0) arena_.release_over(room * distant_tuning::share_for_kept - bytes);
     for (source_part& wanted : kept) {
       if (wanted.data != nullptr) continue;
       const array<char, 1, host> made({wanted.bytes()}, uninitialized);
@@ -105,23 +126,20 @@ class part_reader {
   }
 
   /// Returns the room for the output.
-  char* read_parts(box_needs& needs, index_t room) {
+  char* read_parts(box_needs& needs) {
     index_t bytes = needs.output_bytes;
     for (const source_part& wanted : needs.parts) bytes += wanted.data == nullptr ? wanted.bytes() : 0;
-    if (bytes > arena_.size()) {
-      arena_ = array<char, 1, host>();  // first, so that two are never held
-      arena_ = array<char, 1, host>({lesser(room, bytes + bytes / 8)}, uninitialized);
-    }
-    char* next = arena_.data() + needs.output_bytes;
+    char* const output = arena_.room_for(bytes);
+    char* next = output + needs.output_bytes;
     for (source_part& wanted : needs.parts) {
       if (wanted.data != nullptr) continue;
       wanted.data = std::exchange(next, next + wanted.bytes());
       wanted.source->read(wanted.part, wanted.data);
     }
-    return arena_.data();
+    return output;
   }
 
-  array<char, 1, host> arena_;
+  reused_memory<char> arena_;
   list_of<shared<block>> kept_memory_;
 };
 
@@ -179,10 +197,15 @@ class box_reader {
     using stored = const element_t<Leaf>;
     constexpr std::size_t own_rank = rank_v<Leaf>;
     alignas(stored) static char hidden[sizeof(stored)];
-    index<own_rank> shape = repeat<own_rank>(1);
-    if (held == nullptr) return remap(leaf.shape(), excerpt_rule<own_rank>(), dense_at<stored>(hidden, shape));
-    for (const index_t k : axes<own_rank>()) shape[k] = held->part.extent(k);
-    return remap(leaf.shape(), excerpt_rule<own_rank>(held->part), dense_at<stored>(held->data, shape));
+    const excerpt_rule<own_rank> rule = held == nullptr ? excerpt_rule<own_rank>() : excerpt_rule<own_rank>(held->part);
+    const auto elements = dense_at<stored>(held == nullptr ? hidden : held->data, rule.shape());
+    if constexpr (is_strided<Tree>) {
+      // One box is read, and the tree stays strided, so that its windows can be reduced an axis at a time.
+      const index_t origin = reinterpret_cast<index_t>(elements.data()) - elements.byte_offset(rule.corner());
+      return decltype(elements)(unchecked, &memory_at<stored>(origin), leaf.shape(), elements.byte_strides());
+    } else {
+      return remap(leaf.shape(), rule, elements);
+    }
   }
 
   /// Lowers the tree with a ref standing in for each leaf. Their addresses, at which no memory lies, number them.

@@ -79,19 +79,24 @@ class reducing_recipe : public recipe {
 
   void make(const index_box& box, const excerpt& results, char* data, memory_limit limit) override {
     const index_box region = terms_of(box);
-    const array<accumulator, rank, host> totals(collapsed(box_shape<rank>(region), facts_.is_reduced), uninitialized);
+    const index<rank> totals_shape = collapsed(box_shape<rank>(region), facts_.is_reduced);
+    accumulator* const totals = totals_.room_for(size_of(totals_shape));
     reader_.for_each_box(region, limit, [&](const index_box& own, const auto& terms, char* room) {
-      const auto partials = dense_at<accumulator>(room, collapsed(terms.shape(), facts_.is_reduced));
-      reduction_facts<rank> facts = facts_;
-      facts.terms = terms.size() / partials.size();
-      cpu_stages<host> stages({}, {});
-      stages.reduce(partials, terms, facts, totalling<Op>{op_});
-      stages.finish();
-      add(totals, partials.data(), own, region);
+      const excerpt place(totals_shape, place_of(own, region));
+      const bool is_first = starts_totals(own);
+      const bool is_direct = is_first && place.run_count() == 1;
+      auto* const partials = is_direct ? totals + place.run_from(0).in_array : reinterpret_cast<accumulator*>(room);
+      reduce(partials, terms);
+      if (is_direct) return;
+      share_runs(place, sizeof(accumulator), [&](const excerpt::run& r) {
+        accumulator* const to = totals + r.in_array;
+        const accumulator* const from = partials + r.in_excerpt;
+        for (index_t k = 0; k < r.length; ++k) new (to + k) accumulator(is_first ? from[k] : op_(to[k], from[k]));
+      });
     });
-    results.for_each_run(0, results.size(), [&](const excerpt::run& r) {
+    share_runs(results, sizeof(accumulator), [&](const excerpt::run& r) {
       auto* const to = reinterpret_cast<typename Op::result*>(data) + r.in_array;
-      const accumulator* const from = totals.data() + r.in_excerpt;
+      const accumulator* const from = totals + r.in_excerpt;
       for (index_t k = 0; k < r.length; ++k) new (to + k) typename Op::result(op_.finish(from[k]));
     });
   }
@@ -110,23 +115,30 @@ class reducing_recipe : public recipe {
     return box;
   }
 
-  /// Combines the partial results of a box of terms with those of the boxes before it.
-  void add(const array<accumulator, rank, host>& totals, const accumulator* partials, index_box box,
-           const index_box& region) const {
+  /// Of a box's totals, among those of its region.
+  [[nodiscard]] index_box place_of(index_box box, const index_box& region) const {
+    for (const index_t k : axes<rank>()) box[k] = facts_.is_reduced[k] ? interval{} : box[k].moved_by(-region[k].low);
+    return box;
+  }
+
+  [[nodiscard]] bool starts_totals(const index_box& box) const {
     bool is_first = true;
-    for (const index_t k : axes<rank>()) {
-      is_first &= !facts_.is_reduced[k] || box[k].low == 0;
-      box[k] = facts_.is_reduced[k] ? interval{} : box[k].moved_by(-region[k].low);
-    }
-    const excerpt place(totals.shape(), box);
-    place.for_each_run(0, place.size(), [&](const excerpt::run& r) {
-      accumulator* const to = totals.data() + r.in_array;
-      const accumulator* const from = partials + r.in_excerpt;
-      for (index_t k = 0; k < r.length; ++k) new (to + k) accumulator(is_first ? from[k] : op_(to[k], from[k]));
-    });
+    for (const index_t k : axes<rank>()) is_first &= !facts_.is_reduced[k] || box[k].low == 0;
+    return is_first;
+  }
+
+  template <class Box>
+  void reduce(accumulator* partials, const Box& terms) const {
+    const auto results = host_ref(partials, collapsed(terms.shape(), facts_.is_reduced));
+    reduction_facts<rank> facts = facts_;
+    facts.terms = terms.size() / results.size();
+    cpu_stages<host> stages({}, {});
+    stages.reduce(results, terms, facts, totalling<Op>{op_});
+    stages.finish();
   }
 
   box_reader<Terms> reader_;
+  reused_memory<accumulator> totals_;
   index<rank> shape_;
   reduction_facts<rank> facts_;
   Op op_;

@@ -95,6 +95,24 @@ class excerpt {
     return count;
   }
 
+  /// The longest that starts at a position in the excerpt.
+  [[nodiscard, gnu::noinline]] run run_from(index_t position) const {
+    run found{0, position, 1};
+    index_t stride = 1;
+    bool is_whole = true;  // of the axes after this one
+    for (index_t k = shape_.size() - 1; k >= 0; stride *= shape_[k--]) {
+      const index_t own_extent = extent(k);
+      index_t offset = position % own_extent;
+      position /= own_extent;
+      const interval* piece = sides_[k].begin();
+      for (; offset >= piece->length(); ++piece) offset -= piece->length();
+      if (is_whole) found.length = (piece->length() - offset) * stride - found.in_array;
+      found.in_array += (piece->low + offset) * stride;
+      is_whole &= own_extent == shape_[k];
+    }
+    return found;
+  }
+
   /// Calls `visit(run)` for the elements of the excerpt from `first` up to `end`.
   template <class Visit>
   void for_each_run(index_t first, index_t end, const Visit& visit) const {
@@ -143,23 +161,6 @@ class excerpt {
     own = std::move(closed);
   }
 
-  [[nodiscard, gnu::noinline]] run run_from(index_t position) const {
-    run found{0, position, 1};
-    index_t stride = 1;
-    bool is_whole = true;  // of the axes after this one
-    for (index_t k = shape_.size() - 1; k >= 0; stride *= shape_[k--]) {
-      const index_t own_extent = extent(k);
-      index_t offset = position % own_extent;
-      position /= own_extent;
-      const interval* piece = sides_[k].begin();
-      for (; offset >= piece->length(); ++piece) offset -= piece->length();
-      if (is_whole) found.length = (piece->length() - offset) * stride - found.in_array;
-      found.in_array += (piece->low + offset) * stride;
-      is_whole &= own_extent == shape_[k];
-    }
-    return found;
-  }
-
   span_of<const index_t> shape_;
   list_of<side> sides_;
 };
@@ -179,6 +180,22 @@ struct excerpt_rule {
     }
   }
   [[nodiscard]] static const char* name() { return "excerpt"; }
+
+  /// The excerpt's.
+  [[nodiscard]] index<R> shape() const {
+    index<R> extents{};
+    for (const index_t k : axes<R>()) {
+      for (index_t n = 0; n < counts[k]; ++n) extents[k] += sides[k][n].length();
+    }
+    return extents;
+  }
+
+  /// The array's index of the excerpt's first element.
+  [[nodiscard]] index<R> corner() const {
+    index<R> first{};
+    for (const index_t k : axes<R>()) first[k] = sides[k][0].low;
+    return first;
+  }
 
   /// A coordinate becomes the number of held ones before it.
   template <coordinate C>

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstring>
 #include <viewfuse/detail/core/bytes.hpp>
+#include <viewfuse/detail/cpu/parallel.hpp>
 #include <viewfuse/detail/distant/excerpt.hpp>
 #include <viewfuse/detail/distant/tuning.hpp>
 #include <viewfuse/detail/memory/borrow.hpp>
@@ -16,6 +17,16 @@ struct memory_limit {
 };
 
 namespace detail {
+
+/// Calls `visit(run)` for all of an excerpt, on several threads if it is large.
+template <class Visit>
+void share_runs(const excerpt& part, index_t element_bytes, const Visit& visit) {
+  const index_t size = part.size();
+  const index_t unit = ceil_div(distant_tuning::bytes_a_thread, element_bytes);
+  parallel_ranges(ceil_div(size, unit), true, [&](index_t first, index_t end) {
+    part.for_each_run(first * unit, lesser(end * unit, size), visit);
+  });
+}
 
 class distant_source : public counted {
  public:
@@ -115,6 +126,10 @@ inline constexpr bool is_distant_leaf<zip<element_reader<T>, Counters...>> = tru
 
 template <class T, class... Counters>
 inline constexpr bool reads_distant<zip<element_reader<T>, Counters...>> = true;
+
+/// Any box of it is, once it has been read.
+template <class T, class... Counters>
+inline constexpr bool is_strided<zip<element_reader<T>, Counters...>> = true;
 
 }  // namespace detail
 

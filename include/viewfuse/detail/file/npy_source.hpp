@@ -1,7 +1,6 @@
 // A .npy file as a distant source.
 #pragma once
 
-#include <viewfuse/detail/cpu/parallel.hpp>
 #include <viewfuse/detail/distant/source.hpp>
 #include <viewfuse/detail/file/npy_file.hpp>
 
@@ -19,12 +18,8 @@ class npy_source : public distant_source {
   [[nodiscard]] const npy_header& header() const { return reader_.header(); }
 
   void read(const excerpt& part, char* to) override {
-    const index_t size = part.size();
-    const index_t unit = distant_tuning::bytes_a_thread / element_bytes;
-    parallel_ranges(ceil_div(size, unit), true, [&](index_t first, index_t end) {
-      part.for_each_run(first * unit, lesser(end * unit, size), [&](const excerpt::run& r) {
-        reader_.read_data(r.in_array * element_bytes, to + r.in_excerpt * element_bytes, r.length * element_bytes);
-      });
+    share_runs(part, element_bytes, [&](const excerpt::run& r) {
+      reader_.read_data(r.in_array * element_bytes, to + r.in_excerpt * element_bytes, r.length * element_bytes);
     });
   }
 

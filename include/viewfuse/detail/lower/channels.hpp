@@ -32,6 +32,16 @@ constexpr bool takes_terms() {
   }
 }
 
+template <class Rule>
+concept sliding = Rule::slides;
+
+/// Whether a borrowed tree is a ref in all but name.
+template <class Tree>
+inline constexpr bool is_strided = is_ref<Tree>;
+template <std::size_t R, class Rule, class Parent>
+inline constexpr bool is_strided<remap<R, Rule, Parent>> =
+    (is_straight<Rule> || sliding<Rule>) && !has_fill<Rule> && !is_users_rule<Rule> && is_strided<Parent>;
+
 template <class Leaf>
 struct channels {
   using elements = type_list<std::conditional_t<is_ref<Leaf>, element_t<Leaf>, position>>;

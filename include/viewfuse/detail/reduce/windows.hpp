@@ -1,19 +1,10 @@
 // Sliding windows as strided memory, and how to reduce them an axis at a time.
 #pragma once
 
+#include <viewfuse/detail/lower/channels.hpp>
 #include <viewfuse/detail/reduce/node.hpp>
 
 namespace viewfuse::detail {
-
-template <class Rule>
-concept sliding = Rule::slides;
-
-/// Whether a borrowed tree is a ref in all but name.
-template <class Tree>
-inline constexpr bool is_strided = is_ref<Tree>;
-template <std::size_t R, class Rule, class Parent>
-inline constexpr bool is_strided<remap<R, Rule, Parent>> =
-    (is_straight<Rule> || sliding<Rule>) && !has_fill<Rule> && !is_users_rule<Rule> && is_strided<Parent>;
 
 template <class Tree>
 inline constexpr bool has_windows = false;
