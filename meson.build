@@ -122,7 +122,20 @@ cufft = declare_dependency(
   dependencies: has_cuda ? cpp.find_library('cufft', dirs: library_dirs, required: optional, disabler: true) : [],
 )
 
+mpi = dependency('mpi', language: 'cpp', include_type: 'system', required: optional, disabler: true)
+mpirun = find_program('mpirun', required: optional, disabler: true)
+
+# Open MPI refuses root, and more ranks than cores, unless it is told otherwise.
+mpi_environment = {
+  'OMPI_ALLOW_RUN_AS_ROOT': '1',
+  'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM': '1',
+  'OMPI_MCA_rmaps_base_oversubscribe': '1',
+  'PRTE_MCA_rmaps_default_mapping_policy': ':oversubscribe',
+  'OMP_NUM_THREADS': '1',
+}
+
 foreach programs, need : {
+  'mpi_test and the MPI examples': [is_disabler(mpi) or is_disabler(mpirun), 'MPI'],
   'interop_test and dlpack_example': [is_disabler(dlpack), 'DLPack 1.x (-Ddlpack_dir)'],
   'demo': [is_disabler(stb), 'stb'],
   'fourier_filter and examples_against_numpy': [is_disabler(cufft), 'cuFFT'],

@@ -32,6 +32,11 @@ foreach name, dependencies : example_dependencies
   endif
 endforeach
 
+foreach name : ['mpi_heat', 'mpi_transposes']
+  program = executable(name, name + '.cpp', dependencies: [viewfuse_host_dep, mpi], override_options: ['optimization=0'])
+  test(name + '_example', mpirun, args: ['-n', '4', program], env: mpi_environment, suite: 'examples', timeout: 120)
+endforeach
+
 applications = []
 foreach name : ['fourier_filter', 'lattice_boltzmann', 'total_variation', 'vision_pipeline']
   applications += examples[name]

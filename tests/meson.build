@@ -45,6 +45,16 @@ foreach name, program : programs
   test(name, tests, timeout: 300)
 endforeach
 
+mpi_test = executable(
+  'mpi_test',
+  'mpi_test.cpp',
+  dependencies: [viewfuse_host_dep, gtest, mpi],
+  override_options: ['optimization=0'],
+)
+foreach ranks : ['1', '2', '3', '4', '5', '6', '7']
+  test('mpi_on_' + ranks, mpirun, args: ['-n', ranks, mpi_test, '--gtest_color=no'], env: mpi_environment, timeout: 120)
+endforeach
+
 rounding_test = executable(
   'rounding_test',
   'rounding_test.cpp',

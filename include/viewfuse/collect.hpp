@@ -115,6 +115,8 @@ void collect_into(const Destination& destination, const Source& source, stream o
     static_assert(fits,
                   "viewfuse: the source's elements do not fit the destination's without loss: convert them with "
                   "vf::cast<T>, or vf::value_or if they may be missing");
+    static_assert(!detail::reads_sharded<Destination>,
+                  "viewfuse: a view of a sharded array is not writable: write to the array, or to its local()");
     constexpr bool writable = detail::writable<decltype(detail::borrow<where>(destination))>;
     static_assert(
         writable,

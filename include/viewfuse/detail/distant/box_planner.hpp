@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <viewfuse/detail/distant/source.hpp>
+#include <viewfuse/detail/lower/footprint.hpp>
 
 namespace viewfuse::detail {
 
@@ -22,7 +23,7 @@ struct source_part {
   distant_source* source;
   excerpt part;
   list_of<index_t> leaves;  ///< that read it
-  char* data = nullptr;     ///< once it is in memory
+  strided_bytes held{};     ///< once it is in memory
 
   [[nodiscard]] index_t bytes() const { return round_up(part.size() * source->element_bytes, alignment); }
   [[nodiscard]] index_t working_bytes() const { return part.size() * source->working_bytes; }
@@ -55,11 +56,10 @@ class box_planner {
     needs.cost = distant_tuning::box_cost + static_cast<double>(box_size(box)) * static_cast<double>(element_bytes) +
                  static_cast<double>(needs.bytes) + static_cast<double>(results.run_count()) * output.run_cost;
     constexpr index_t gaps_in_least_room = 16;
-    const index_t gap_bytes =
-        lesser(distant_tuning::page_bytes, room / (gaps_in_least_room + 2 * std::ssize(needs.parts)));
+    const index_t most_gap_bytes = room / (gaps_in_least_room + 2 * std::ssize(needs.parts));
     for (source_part& wanted : needs.parts) {
       if (find_in(kept, wanted)) continue;
-      if (wanted.source->working_bytes == 0) wanted.part.close_gaps(gap_bytes / wanted.source->element_bytes);
+      wanted.part.close_gaps(lesser(wanted.source->gap_bytes, most_gap_bytes) / wanted.source->element_bytes);
       needs.bytes = saturating_add(needs.bytes, wanted.bytes() + wanted.working_bytes());
       needs.cost += wanted.source->cost_of(wanted.part);
     }
@@ -85,10 +85,10 @@ class box_planner {
 
   /// Points `wanted` at one of the parts that holds it, if any does.
   static bool find_in(const list_of<source_part>& parts, source_part& wanted) {
-    for (const source_part& held : parts) {
-      if (held.source != wanted.source || !held.part.holds(wanted.part)) continue;
-      wanted.part = held.part;
-      wanted.data = held.data;
+    for (const source_part& known : parts) {
+      if (known.source != wanted.source || !known.part.holds(wanted.part)) continue;
+      wanted.part = known.part;
+      wanted.held = known.held;
       return true;
     }
     return false;
@@ -200,9 +200,7 @@ class box_planner {
     double least = 0;
     for (index_t k = 0; k < std::ssize(box); ++k) {
       if (box[k].length() == 1) continue;
-      index<2, index_box> halves{box, box};
-      halves[1][k].low += box[k].length() / 2;
-      halves[0][k].high = halves[1][k].low - 1;
+      const index<2, index_box> halves = halves_along(box, k);
       const double cost = needs_of(halves[0], room).cost + needs_of(halves[1], room).cost;
       if (!best[0].empty() && cost >= least) continue;
       best = halves;

@@ -58,6 +58,13 @@ ref<T, R, host> dense_at(char* data, const index<R>& shape) {
   return {unchecked, reinterpret_cast<T*>(data), shape, dense_strides(shape, sizeof(T))};
 }
 
+template <class T, std::size_t R>
+ref<T, R, host> ref_to(const strided_bytes& held, const index<R>& shape) {
+  index<R> strides = dense_strides(shape, sizeof(T));
+  for (index_t k = 0; k < std::ssize(held.strides); ++k) strides[k] = held.strides[k];
+  return {unchecked, reinterpret_cast<T*>(held.data), shape, strides};
+}
+
 /// Room that is kept from one box to the next, as fresh pages would cost more than the work.
 template <class T>
 class reused_memory {
@@ -107,7 +114,7 @@ class part_reader {
       if (!is_shared || wanted.bytes() + wanted.working_bytes() > room - bytes) continue;
       bytes += wanted.bytes();
       for (const shared<block>& known : kept_memory_) {
-        if (known->data == wanted.data) memory.push_back(known);
+        if (known->data == wanted.held.data) memory.push_back(known);
       }
       kept.push_back(wanted);
     }
@@ -115,11 +122,11 @@ class part_reader {
     kept_memory_ = std::move(memory);
     if (bytes > 0) arena_.release_over(room * distant_tuning::share_for_kept - bytes);
     for (source_part& wanted : kept) {
-      if (wanted.data != nullptr) continue;
+      if (wanted.held.data != nullptr) continue;
       const array<char, 1, host> made({wanted.bytes()}, uninitialized);
       kept_memory_.push_back(shared<block>(made.block()));
-      wanted.data = made.data();
-      wanted.source->read(wanted.part, wanted.data);
+      wanted.held.data = made.data();
+      wanted.source->read(wanted.part, wanted.held.data);
     }
     planner.kept = std::move(kept);
     return bytes;
@@ -128,13 +135,16 @@ class part_reader {
   /// Returns the room for the output.
   char* read_parts(box_needs& needs) {
     index_t bytes = needs.output_bytes;
-    for (const source_part& wanted : needs.parts) bytes += wanted.data == nullptr ? wanted.bytes() : 0;
+    for (source_part& wanted : needs.parts) {
+      if (wanted.held.data == nullptr) wanted.held = wanted.source->find(wanted.part);
+      if (wanted.held.data == nullptr) bytes += wanted.bytes();
+    }
     char* const output = arena_.room_for(bytes);
     char* next = output + needs.output_bytes;
     for (source_part& wanted : needs.parts) {
-      if (wanted.data != nullptr) continue;
-      wanted.data = std::exchange(next, next + wanted.bytes());
-      wanted.source->read(wanted.part, wanted.data);
+      if (wanted.held.data != nullptr) continue;
+      wanted.held.data = std::exchange(next, next + wanted.bytes());
+      wanted.source->read(wanted.part, wanted.held.data);
     }
     return output;
   }
@@ -158,7 +168,7 @@ class box_reader {
     if constexpr (reads_distant<Tree>) lower();
   }
 
-  [[nodiscard]] const box_output& output() const { return parts_.planner.output; }
+  [[nodiscard]] const box_planner<>& planner() const { return parts_.planner; }
   [[nodiscard]] double cost_of(const index_box& box, memory_limit limit) const {
     return parts_.planner.needs_of(box, limit.bytes).cost;
   }
@@ -175,9 +185,8 @@ class box_reader {
 
   /// Writes the elements of a region to memory of its shape.
   void store(const ref<element, rank, host>& results, const index_box& region, memory_limit limit) {
-    for_each_box(region, limit, [&](index_box box, const auto& elements, char* /*room*/) {
-      for (const index_t k : axes<rank>()) box[k] = {box[k].low - region[k].low, box[k].high - region[k].low};
-      assign_apart<host>(box_in(results, box), elements, {});
+    for_each_box(region, limit, [&](const index_box& box, const auto& elements, char* /*room*/) {
+      assign_apart<host>(box_in(results, relative_to(box, region)), elements, {});
     });
   }
 
@@ -193,12 +202,12 @@ class box_reader {
   }
 
   template <class Leaf>
-  static auto over_part(const Leaf& leaf, const source_part* held) {
+  static auto over_part(const Leaf& leaf, const source_part* own) {
     using stored = const element_t<Leaf>;
     constexpr std::size_t own_rank = rank_v<Leaf>;
     alignas(stored) static char hidden[sizeof(stored)];
-    const excerpt_rule<own_rank> rule = held == nullptr ? excerpt_rule<own_rank>() : excerpt_rule<own_rank>(held->part);
-    const auto elements = dense_at<stored>(held == nullptr ? hidden : held->data, rule.shape());
+    const excerpt_rule<own_rank> rule = own == nullptr ? excerpt_rule<own_rank>() : excerpt_rule<own_rank>(own->part);
+    const auto elements = ref_to<stored>(own == nullptr ? strided_bytes{hidden} : own->held, rule.shape());
     if constexpr (is_strided<Tree>) {
       // One box is read, and the tree stays strided, so that its windows can be reduced an axis at a time.
       const index_t origin = reinterpret_cast<index_t>(elements.data()) - elements.byte_offset(rule.corner());

@@ -4,6 +4,7 @@
 #include <viewfuse/detail/cpu/stages.hpp>
 #include <viewfuse/detail/distant/streamed.hpp>
 #include <viewfuse/detail/memory/mutex.hpp>
+#include <viewfuse/views/broadcast.hpp>
 
 namespace viewfuse::detail::inline VF_BUILD {
 

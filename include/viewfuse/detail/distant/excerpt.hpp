@@ -3,29 +3,9 @@
 
 #include <viewfuse/detail/core/coordinate.hpp>
 #include <viewfuse/detail/core/sort_few.hpp>
-#include <viewfuse/detail/lower/footprint.hpp>
+#include <viewfuse/detail/lower/box.hpp>
 
 namespace viewfuse::detail {
-
-inline index_t box_size(const index_box& box) {
-  index_t size = 1;
-  for (const interval& side : box) size *= side.length();
-  return size;
-}
-
-template <std::size_t R>
-index<R> box_shape(const index_box& box) {
-  index<R> shape{};
-  for (const index_t k : axes<R>()) shape[k] = box[k].length();
-  return shape;
-}
-
-template <std::size_t R>
-index<R> box_corner(const index_box& box) {
-  index<R> corner{};
-  for (const index_t k : axes<R>()) corner[k] = box[k].low;
-  return corner;
-}
 
 /// The elements whose coordinates each lie in one of a few intervals, packed in row-major order. So both ends of an
 /// axis that a box wraps round are held, without what lies between.

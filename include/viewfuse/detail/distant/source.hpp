@@ -7,7 +7,7 @@
 #include <viewfuse/detail/cpu/parallel.hpp>
 #include <viewfuse/detail/distant/excerpt.hpp>
 #include <viewfuse/detail/distant/tuning.hpp>
-#include <viewfuse/detail/memory/borrow.hpp>
+#include <viewfuse/detail/lower/channels.hpp>
 
 namespace viewfuse {
 
@@ -17,6 +17,11 @@ struct memory_limit {
 };
 
 namespace detail {
+
+struct strided_bytes {
+  char* data = nullptr;
+  list_of<index_t> strides{};  ///< empty if it is dense
+};
 
 /// Calls `visit(run)` for all of an excerpt, on several threads if it is large.
 template <class Visit>
@@ -33,6 +38,7 @@ class distant_source : public counted {
   const list_of<index_t> shape;
   const index_t element_bytes;
   index_t working_bytes = 0;  ///< that `read` needs for each element, beside the element itself
+  index_t gap_bytes = 0;      ///< fewer than this are better read than skipped
   memory_limit limit;
 
   distant_source(span_of<const index_t> extents, index_t bytes)
@@ -43,8 +49,11 @@ class distant_source : public counted {
   /// In the units of `distant_tuning`.
   [[nodiscard]] virtual double cost_of(const excerpt& part) = 0;
 
+  /// Where a part lies in memory already, if it does.
+  virtual strided_bytes find(const excerpt& /*part*/) { return {}; }
+
   /// For reads that no footprint foresees. It lasts until the thread's next call.
-  [[gnu::noinline]] const char* element_at(const index_t* i) {
+  virtual const char* element_at(const index_t* i) {
     index_t first = 0;  // of a page: whole trailing axes, and a piece of the axis before them
     index_t within = 0;
     index_t stride = 1;
@@ -99,7 +108,7 @@ class distant_source : public counted {
 };
 
 /// A distant source as a function of the index.
-template <class T>
+template <class T, unsigned Kind = on_disk>
 struct element_reader {
   using space = host;
   using element = T;
@@ -114,22 +123,22 @@ struct element_reader {
 };
 
 /// The borrowed form of a distant source. Any job can read it, an element at a time; `box_reader` does better.
-template <class T, std::size_t R>
+template <class T, std::size_t R, unsigned Kind = on_disk>
 auto distant_leaf(distant_source& source) {
-  return tabulated(box_shape<R>(whole_box(source.shape)), element_reader<T>{&source});
+  return tabulated(box_shape<R>(whole_box(source.shape)), element_reader<T, Kind>{&source});
 }
 
 template <class Tree>
 inline constexpr bool is_distant_leaf = false;
-template <class T, class... Counters>
-inline constexpr bool is_distant_leaf<zip<element_reader<T>, Counters...>> = true;
+template <class T, unsigned Kind, class... Counters>
+inline constexpr bool is_distant_leaf<zip<element_reader<T, Kind>, Counters...>> = true;
 
-template <class T, class... Counters>
-inline constexpr bool reads_distant<zip<element_reader<T>, Counters...>> = true;
+template <class T, unsigned Kind, class... Counters>
+inline constexpr unsigned distant_kinds<zip<element_reader<T, Kind>, Counters...>> = Kind;
 
 /// Any box of it is, once it has been read.
-template <class T, class... Counters>
-inline constexpr bool is_strided<zip<element_reader<T>, Counters...>> = true;
+template <class T, unsigned Kind, class... Counters>
+inline constexpr bool is_strided<zip<element_reader<T, Kind>, Counters...>> = true;
 
 }  // namespace detail
 
@@ -164,6 +173,6 @@ class file_view : public detail::view_interface<file_view<T, R>, R, host> {
 };
 
 template <class T, std::size_t R>
-inline constexpr bool detail::reads_distant<file_view<T, R>> = true;
+inline constexpr unsigned detail::distant_kinds<file_view<T, R>> = detail::on_disk;
 
 }  // namespace viewfuse

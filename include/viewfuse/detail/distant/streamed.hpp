@@ -11,6 +11,10 @@ namespace viewfuse::detail::inline VF_BUILD {
 template <class Where>
 class deferred_stages;
 
+/// Works on sharded arrays. It is defined where they are.
+template <class Where>
+class collective;
+
 template <class Where>
 class streamed {
  public:
@@ -32,6 +36,8 @@ class streamed {
     if constexpr (!std::same_as<T, element_t<V>>) {
       await_on_host(access::read, v);
       fill(results, zip(convert<T>{}, borrow<Where>(v)), limit);
+    } else if constexpr (reads_sharded<V>) {
+      collective<Where>::gather(results, v);
     } else {
       with_tree(v, limit, [&](const auto& tree, memory_limit share) {
         box_reader(tree, tree.shape(), 0, distant_tuning::memory_run_cost)
@@ -42,7 +48,8 @@ class streamed {
 
   template <view Destination, view V>
   static void assign(const Destination& destination, const V& v, stream on) {
-    if constexpr (in_memory<Destination> && rank_v<V> == rank_v<Destination>) {
+    // The destination may be the block of a sharded array, which `may_touch` would not see.
+    if constexpr (in_memory<Destination> && rank_v<V> == rank_v<Destination> && !reads_sharded<V>) {
       const auto plain = as_ref(destination);
       if (plain.is_dense() && plain.shape() == shape_of(v) && !may_touch<Where>(v, plain.span())) {
         await_on_host(access::write, destination);
@@ -61,7 +68,7 @@ class streamed {
     with_tree(v, limit, [&](const auto& tree, memory_limit share) {
       box_reader reader(tree, tree.shape(), sizeof(element), run_cost);
       reader.for_each_box(whole_box(tree.shape()), share, [&](const index_box& box, const auto& elements, char* room) {
-        const excerpt part = reader.output().part_for(box);
+        const excerpt part = reader.planner().output.part_for(box);
         if constexpr (std::same_as<Where, host>) {
           const auto results = dense_at<element>(room, elements.shape());
           assign_apart<host>(results, elements, {});
@@ -94,6 +101,7 @@ class streamed {
   /// Calls `use(a borrowed tree with no reductions, its share of the limit)`, unless the view is empty.
   template <class V, class Use>
   static void with_tree(const V& v, memory_limit limit, const Use& use) {
+    static_assert(!reads_sharded<V>, "viewfuse: this call does not take sharded arrays: vf::gather the view first");
     if (limit.bytes <= 0) fail("the memory limit must be positive, but is ", limit.bytes);
     if (size_of(shape_of(v)) == 0) return;
     if constexpr (std::same_as<Where, host>) await_on_host(access::read, v);

@@ -69,6 +69,15 @@ class file {
     if (!succeeded) fail(context_, ": ", static_cast<const char*>(std::strerror(errno)), consequence);
   }
 
+  void write_at(int descriptor, index_t position, const void* source, index_t bytes) const {
+    for (index_t done = 0; done < bytes;) {
+      const ssize_t written =
+          ::pwrite(descriptor, static_cast<const char*>(source) + done, bytes - done, position + done);
+      check(written > 0);
+      done += written;
+    }
+  }
+
   /// Only a regular file has a size to trust, or can be replaced.
   void check_regular(const struct stat& status) const {
     if (!S_ISREG(status.st_mode)) fail(context_, ": not a regular file");

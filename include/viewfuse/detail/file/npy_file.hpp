@@ -127,6 +127,8 @@ class npy_writer {
   }
 
   const std::string& context() const { return file_.context(); }
+  const std::string& draft_path() const { return file_.draft_path(); }
+  index_t data_start() const { return data_start_; }
 
   void write_data(index_t first, const void* source, index_t count) {
     file_.write_at(data_start_ + first, source, count);

@@ -13,7 +13,9 @@ class npy_source : public distant_source {
   /// Axes of extent 1 go before the file's own, to make up the rank.
   npy_source(npy_reader<Demand>&& reader, std::size_t rank)
       : distant_source(stored_shape(reader.header(), rank), static_cast<index_t>(reader.header().dtype.bytes)),
-        reader_(std::move(reader)) {}
+        reader_(std::move(reader)) {
+    gap_bytes = distant_tuning::page_bytes;
+  }
 
   [[nodiscard]] const npy_header& header() const { return reader_.header(); }
 

@@ -50,12 +50,10 @@ class replacement_file : public file {
   }
 
   void write_at(index_t position, const void* source, index_t bytes) {
-    for (index_t done = 0; done < bytes;) {
-      const ssize_t written = ::pwrite(draft_, static_cast<const char*>(source) + done, bytes - done, position + done);
-      check(written > 0);
-      done += written;
-    }
+    file::write_at(draft_, position, source, bytes);
   }
+
+  [[nodiscard]] const std::string& draft_path() const { return draft_path_; }
 
   /// Lets the disk work on some bytes while the next are made. `commit` reports any failure.
   void start_flush(index_t position, index_t bytes) {

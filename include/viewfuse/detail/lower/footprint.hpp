@@ -2,24 +2,11 @@
 #pragma once
 
 #include <viewfuse/detail/core/shared.hpp>
+#include <viewfuse/detail/lower/box.hpp>
 #include <viewfuse/detail/lower/fold.hpp>
 #include <viewfuse/detail/lower/lowering.hpp>
 
 namespace viewfuse::detail {
-
-/// An interval along each axis.
-using index_box = list_of<interval>;
-
-inline index_box whole_box(span_of<const index_t> shape) {
-  index_box box;
-  for (const index_t extent : shape) box.push_back({0, extent - 1});
-  return box;
-}
-
-struct source_box {
-  int source;
-  index_box box;  ///< in the source's own axes
-};
 
 /// A job's arrays of indices, with their types forgotten.
 class lookup_reader : public counted {
@@ -95,7 +82,7 @@ class footprint_finder {
     index_box box;
     for (index_t k = 0; k < std::ssize(own.offsets); ++k)
       box.push_back(held_within(range_of(own.steps, own.offsets[k]), r.coordinates[k].range));
-    keep({r.source, std::move(box)});
+    add_box(found_, {r.source, std::move(box)});
   }
 
   static addressing restricted(const addressing& whole, const index_box& box, fill_mask guards) {
@@ -132,32 +119,6 @@ class footprint_finder {
   static index_t first_run(const addressing& a, index_t axis) {
     if (a.steps.count_of(step::lookup) + a.steps.count_of(step::opaque) > 0) return unbounded;
     return trace(a, only_axis(axis), 0).length;
-  }
-
-  /// Joins boxes wherever their union is a box.
-  VF_PLANNER void keep(source_box next) {
-    for (source_box& known : found_) {
-      if (known.source != next.source || !union_is_box(known.box, next.box)) continue;
-      for (std::size_t k = 0; k < next.box.size(); ++k) next.box[k] = hull(next.box[k], known.box[k]);
-      std::swap(known, found_.back());
-      found_.pop_back();
-      return keep(std::move(next));
-    }
-    found_.push_back(std::move(next));
-  }
-
-  static bool union_is_box(const index_box& a, const index_box& b) {
-    bool a_holds_b = true;
-    bool b_holds_a = true;
-    bool touch = true;
-    int unequal_sides = 0;
-    for (std::size_t k = 0; k < a.size(); ++k) {
-      a_holds_b &= a[k].holds(b[k]);
-      b_holds_a &= b[k].holds(a[k]);
-      touch &= a[k].low <= b[k].high + 1 && b[k].low <= a[k].high + 1;
-      unequal_sides += a[k] == b[k] ? 0 : 1;
-    }
-    return a_holds_b || b_holds_a || (touch && unequal_sides == 1);
   }
 
   list_of<source_box> found_;

@@ -164,16 +164,22 @@ inline constexpr bool has_reductions<remap<R, Rule, Parents...>> = (has_reductio
 template <class F, class... Parents>
 inline constexpr bool has_reductions<zip<F, Parents...>> = (has_reductions<Parents> || ...);
 
-/// Whether it has a distant source in it, such as a file.
+/// A bit for each kind of distant source that it has: arrays that are not in this process's memory.
+inline constexpr unsigned on_disk = 1, on_other_ranks = 2;
 template <class V>
-inline constexpr bool reads_distant = false;
+inline constexpr unsigned distant_kinds = 0;
 template <rule_wrapper V>
-inline constexpr bool reads_distant<V> =
-    reads_distant<std::remove_cvref_t<decltype(std::declval<const V&>().parent())>>;
+inline constexpr unsigned distant_kinds<V> =
+    distant_kinds<std::remove_cvref_t<decltype(std::declval<const V&>().parent())>>;
 template <std::size_t R, class Rule, class... Parents>
-inline constexpr bool reads_distant<remap<R, Rule, Parents...>> = (reads_distant<Parents> || ...);
+inline constexpr unsigned distant_kinds<remap<R, Rule, Parents...>> = (0 | ... | distant_kinds<Parents>);
 template <class F, class... Parents>
-inline constexpr bool reads_distant<zip<F, Parents...>> = (reads_distant<Parents> || ...);
+inline constexpr unsigned distant_kinds<zip<F, Parents...>> = (0 | ... | distant_kinds<Parents>);
+
+template <class V>
+concept reads_distant = distant_kinds<V> != 0;
+template <class V>
+concept reads_sharded = (distant_kinds<V> & on_other_ranks) != 0;
 
 /// The trivially copyable form of `v`, made of refs, counters, remaps, zips and reductions, to be evaluated in `Where`.
 template <class Where, view V>

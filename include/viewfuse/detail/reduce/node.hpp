@@ -145,7 +145,7 @@ template <std::size_t R, class Op, class Parent>
 inline constexpr bool has_reductions<reduction<R, Op, Parent>> = true;
 
 template <std::size_t R, class Op, class Parent>
-inline constexpr bool reads_distant<reduction<R, Op, Parent>> = reads_distant<Parent>;
+inline constexpr unsigned distant_kinds<reduction<R, Op, Parent>> = distant_kinds<Parent>;
 
 template <std::size_t R, class Op, class Parent>
 inline constexpr bool has_users_code<reduction<R, Op, Parent>> = !built_in_functor<Op> || has_users_code<Parent>;
