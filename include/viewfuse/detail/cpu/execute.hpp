@@ -73,10 +73,10 @@ void assign_by_elements(const job<host, Destination, Source>& j, stream /*on*/) 
 /// Null for one element at a time.
 template <class Destination, class Source>
 shared_plan<cpu_plan> plan_for(const job<host, Destination, Source>& /*job*/, [[maybe_unused]] const outline& o,
-                               bool /*in_place*/) {
+                               bool /*in_place*/, [[maybe_unused]] const cpu::tuning& limits = {}) {
   using job_type = job<host, Destination, Source>;
   if constexpr (job_type::plannable) {
-    const cpu::request asked = cpu_request_for<job_type>({});
+    const cpu::request asked = cpu_request_for<job_type>(limits);
     if (repays_cpu_planning<job_type>(o, asked.limits)) return remembered_cpu_plan(o, asked);
   }
   return nullptr;

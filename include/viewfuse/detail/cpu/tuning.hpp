@@ -34,8 +34,17 @@ struct tuning {
   /// Of all stages of a chain together, for the second-level cache. An input counts once for each stage that reads it.
   index_t chunk_bytes = 2 << 20;
 
-  /// Tells a test's plans from the usual ones, among those that are remembered.
+  /// Tells other plans from the usual ones, among those that are remembered.
   index_t variant = 0;
+
+  /// For a job that writes one box of a result of so many bytes.
+  static tuning for_part_of(index_t bytes) {
+    tuning made;
+    if (2 * bytes < made.min_streamed_bytes) return made;
+    made.min_streamed_bytes = made.min_prefetched_bytes = 0;
+    made.variant = -1;
+    return made;
+  }
 };
 
 }  // namespace viewfuse::detail::cpu

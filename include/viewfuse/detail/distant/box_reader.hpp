@@ -185,8 +185,11 @@ class box_reader {
 
   /// Writes the elements of a region to memory of its shape.
   void store(const ref<element, rank, host>& results, const index_box& region, memory_limit limit) {
+    const auto limits = cpu::tuning::for_part_of(results.span().size());
     for_each_box(region, limit, [&](const index_box& box, const auto& elements, char* /*room*/) {
-      assign_apart<host>(box_in(results, relative_to(box, region)), elements, {});
+      const auto j = make_job<host>(box_in(results, relative_to(box, region)), elements);
+      const outline o(j);
+      execute(j, o, plan_for(j, o, false, limits).get(), {});
     });
   }
 

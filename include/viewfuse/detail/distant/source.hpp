@@ -49,8 +49,8 @@ class distant_source : public counted {
   /// In the units of `distant_tuning`.
   [[nodiscard]] virtual double cost_of(const excerpt& part) = 0;
 
-  /// Where a part lies in memory already, if it does.
-  virtual strided_bytes find(const excerpt& /*part*/) { return {}; }
+  /// Where a part lies in memory already, if it does. The part may then grow.
+  virtual strided_bytes find(excerpt& /*part*/) { return {}; }
 
   /// For reads that no footprint foresees. It lasts until the thread's next call.
   virtual const char* element_at(const index_t* i) {

@@ -142,8 +142,8 @@ class collective {
   /// One exchange. Calls `work(reader, box)` if this rank's block has elements.
   template <class Tree, class Work>
   void with_ghosts(const Tree& tree, const block_layout& layout, const Work& work) {
+    std::optional<exchange<>> messages;  // dropped last, so that its pages are those kept for the next
     std::optional<box_reader<Tree>> reader;
-    std::optional<exchange<>> messages;
     ranks().together(call_, [&](claims& own) {
       if (tree.size() == 0) return;
       reader.emplace(reader_for(tree));

@@ -45,16 +45,14 @@ class shard : public distant_source {
            static_cast<double>(part.run_count()) * distant_tuning::memory_run_cost;
   }
 
-  strided_bytes find(const excerpt& part) override {
+  strided_bytes find(excerpt& part) override {
     index_box box;
-    for (index_t k = 0; k < std::ssize(shape); ++k) {
-      if (part.along(k).size() > 1) return {};
-      box.push_back(part.along(k).front());
-    }
+    for (index_t k = 0; k < std::ssize(shape); ++k) box.push_back(hull(part.along(k).front(), part.along(k).back()));
     strided_bytes found;
     for_each_held([&](const held_box& held) {
       if (common_part(box, held.box) == box) found = corner_in(held, box);
     });
+    if (found.data != nullptr) part = {shape, box};
     return found;
   }
 
