@@ -106,7 +106,9 @@ def compare(directory: Path, options: argparse.Namespace) -> None:
         for peer in options.peers:
             with ours.open("rb") as file:  # it would crowd the peer's files out of the cache
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-            cells.append(measure([sys.executable, __file__, "--as", peer, job, source, theirs], source, theirs, options))
+            cells.append(
+                measure([sys.executable, __file__, "--as", peer, job, source, theirs], source, theirs, options)
+            )
             if cells[-1] and not filecmp.cmp(ours, theirs, shallow=False):
                 sys.exit(f"{job}: the result differs from that of {peer}")
             theirs.unlink()

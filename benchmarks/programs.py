@@ -36,7 +36,9 @@ def moved(i: Index, axis: int, coordinate: str) -> Index:
 
 
 def combined(view: str, plain: str, *parts: Value) -> Value:
-    return Value(view.format(*(p.view for p in parts)), lambda i: plain.format(*(p.at(i) for p in parts)), parts[0].shape)
+    return Value(
+        view.format(*(p.view for p in parts)), lambda i: plain.format(*(p.at(i) for p in parts)), parts[0].shape
+    )
 
 
 class Program:

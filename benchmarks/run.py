@@ -114,7 +114,9 @@ def measure_jobs(program: Path, twin_peers: list[str], device: str, timings: rep
 
 def main() -> None:
     options = arguments()
-    paths: list[Path] = options.lists or ([] if options.draw or options.programs else sorted((HERE / "lists").glob("*.txt")))
+    paths: list[Path] = options.lists or (
+        [] if options.draw or options.programs else sorted((HERE / "lists").glob("*.txt"))
+    )
     lists = {path.stem: workloads.read(path) for path in paths if path.suffix != ".cu"}
     if options.draw:
         lists["drawn"] = workloads.draw(options.draw[0], options.draw[1], options.bytes)
