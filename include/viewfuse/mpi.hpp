@@ -147,14 +147,14 @@ void collect_into(const sharded_array<T, R>& destination, const Source& source) 
     const auto tree = stages.resolved(source);
     const auto& block = destination.local();
     const bool is_in_place = detail::reads_shard(tree, own) || detail::may_touch<host>(source, block.borrow().span());
-    std::optional<decltype(detail::conformed<T>(tree, destination.shape()))> whole;
+    const auto conformed = [&] { return detail::conformed<T>(tree, destination.shape()); };
     host_array<T, R> results = block;
     own.ranks->together("collect_into", [&](detail::claims& claimed) {
       claimed.arguments.add(own.number);
-      whole.emplace(detail::conformed<T>(tree, destination.shape()));
+      conformed();  // so that shapes which do not broadcast are an error on all ranks
       if (is_in_place) results = host_array<T, R>(block.shape(), uninitialized);
     });
-    stages.evaluate(results.borrow(), whole.value(), own.layout);
+    stages.evaluate(results.borrow(), conformed(), own.layout);
     if (is_in_place) collect_into(block, results);
   }
 }

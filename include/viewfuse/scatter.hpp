@@ -20,7 +20,7 @@ auto dense_apart(const Destination& destination, const Source& source, const ind
   if constexpr (std::same_as<Source, dense>) {
     if (source.shape() == shape && !may_touch<Where>(destination, source.borrow().span())) return source;
   }
-  const dense copy(shape, uninitialized, on);
+  dense copy(shape, uninitialized, on);
   collect_into(copy, source, on);
   return copy;
 }

@@ -98,7 +98,7 @@ void save_npy(const file_path& path, const V& source, Options... options) {
 template <view V>
   requires detail::reads_distant<V>
 auto collect(const V& v, std::same_as<memory_limit> auto limit) {
-  const host_array<element_t<V>, rank_v<V>> result(detail::shape_of(v), uninitialized);
+  host_array<element_t<V>, rank_v<V>> result(detail::shape_of(v), uninitialized);
   detail::streamed<space_t<V>>::fill(result.borrow(), v, limit);
   return result;
 }

@@ -113,7 +113,7 @@ class box_planner {
 
  private:
   struct trial {
-    list_of<index_t> counts;  ///< of boxes along each axis, as powers of two
+    list_of<index_t> halvings;  ///< how often each axis is halved
     list_of<index_t> shape{};
     double cost = 0;  ///< for each element
     bool fits = true;
@@ -141,15 +141,16 @@ class box_planner {
     const double least_worth_cutting = distant_tuning::box_cost / distant_tuning::tolerated_excess;
     if (whole.fits && whole.cost * static_cast<double>(box_size(region)) < least_worth_cutting) return whole.shape;
 
-    list_of<index_t> counts;
-    for (const interval& side : region) counts.push_back(std::bit_width(static_cast<std::uint64_t>(side.length() - 1)));
-    list_of<trial> path{tried(counts, region, room)};
+    list_of<index_t> halvings;
+    for (const interval& side : region)
+      halvings.push_back(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(side.length() - 1))));
+    list_of<trial> path{tried(halvings, region, room)};
     for (bool has_grown = true; has_grown;) {
       has_grown = false;
-      counts = path.back().counts;
+      halvings = path.back().halvings;
       for (index_t k = std::ssize(region) - 1; k >= 0; --k) {
-        if (counts[k] == 0) continue;
-        list_of<index_t> fewer = counts;
+        if (halvings[k] == 0) continue;
+        list_of<index_t> fewer = halvings;
         --fewer[k];
         trial next = tried(fewer, region, room);
         if (!next.fits || (has_grown && next.cost >= path.back().cost)) continue;
@@ -166,10 +167,11 @@ class box_planner {
   }
 
   /// Tries boxes at several places, since a fill may hide what any one of them reads.
-  VF_PLANNER trial tried(const list_of<index_t>& counts, const index_box& region, index_t room) const {
+  VF_PLANNER trial tried(const list_of<index_t>& halvings, const index_box& region, index_t room) const {
     constexpr index_t places = 3;
-    trial made{counts};
-    for (index_t k = 0; k < std::ssize(region); ++k) made.shape.push_back(((region[k].length() - 1) >> counts[k]) + 1);
+    trial made{halvings};
+    for (index_t k = 0; k < std::ssize(region); ++k)
+      made.shape.push_back(((region[k].length() - 1) >> halvings[k]) + 1);
     index_box before;
     double cost = 0;
     for (index_t place = 0; place < places; ++place) {

@@ -87,7 +87,7 @@ class streamed {
   static auto upload(const V& v, memory_limit limit, stream on) {
     using element = element_t<V>;
     device_memory<V>::start_transfer(on);
-    const array<element, rank_v<V>, To> result(shape_of(v), uninitialized, on);
+    array<element, rank_v<V>, To> result(shape_of(v), uninitialized, on);
     for_each_part(v, limit, distant_tuning::seek_cost, [&](const excerpt& part, const element* elements) {
       part.for_each_run(0, part.size(), [&](const excerpt::run& r) {
         copy_dense(flat_part(result, r.in_array, r.length), host_ref(elements + r.in_excerpt, {r.length}), on);

@@ -38,7 +38,7 @@ class save_options {
   }
   template <progress_callback F>
   void set(F& callback) {
-    callback_ = std::addressof(callback);
+    callback_ = static_cast<void*>(std::addressof(callback));
     call_ = [](void* erased, double done) {
       F& own = *static_cast<F*>(erased);
       if constexpr (std::is_void_v<decltype(own(done))>) {
