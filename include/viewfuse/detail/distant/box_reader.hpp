@@ -214,7 +214,7 @@ class box_reader {
     if constexpr (is_strided<Tree>) {
       // One box is read, and the tree stays strided, so that its windows can be reduced an axis at a time.
       const index_t origin = reinterpret_cast<index_t>(elements.data()) - elements.byte_offset(rule.corner());
-      return decltype(elements)(unchecked, &memory_at<stored>(origin), leaf.shape(), elements.byte_strides());
+      return ref<stored, own_rank, host>(unchecked, &memory_at<stored>(origin), leaf.shape(), elements.byte_strides());
     } else {
       return remap(leaf.shape(), rule, elements);
     }
