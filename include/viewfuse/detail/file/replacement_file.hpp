@@ -43,10 +43,12 @@ class replacement_file : public file {
     if (!draft_path_.empty()) std::remove(draft_path_.c_str());
   }
 
-  /// Sets the size, and refuses at once if the disk lacks the room.
+  /// Sets the size, and refuses at once if the file system can tell that it lacks the room.
   void reserve(index_t bytes) {
     size_ = bytes;
-    check(::fallocate(draft_, 0, 0, size_) == 0 || errno == EOPNOTSUPP);
+    const bool lacks_room =
+        ::fallocate(draft_, 0, 0, size_) != 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
+    check(!lacks_room);
   }
 
   void write_at(index_t position, const void* source, index_t bytes) {
