@@ -1,6 +1,7 @@
 // Trees over files, under limits that cut them into many boxes.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <malloc.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -159,8 +160,9 @@ TEST_F(files, memory_stays_within_the_limit) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   GTEST_SKIP() << "a sanitizer's own memory would be counted";
 #endif
-  constexpr int64_t limit = 8 << 20;
-  vf::save_npy(in, vf::generated({4000, 4000}, [](auto i, auto j) { return static_cast<int>(3 * i + j); }),
+  constexpr int64_t limit = 48 << 20;
+  mallopt(M_PERTURB, 0);  // Meson sets it, and it touches pages that are never used
+  vf::save_npy(in, vf::generated({6000, 6000}, [](auto i, auto j) { return static_cast<int>(3 * i + j); }),
                vf::memory_limit{limit});
   const auto opened = vf::open_npy<int, 2>(in);
   vf::save_npy(out, opened | vf::sliced(vf::range{0, 400}) | vf::permuted);  // so that threads and code are there
