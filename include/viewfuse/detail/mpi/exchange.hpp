@@ -50,23 +50,25 @@ class exchange {
     for (const box_message& m : plan_.receives) made.balance -= digest_of(m, m.peer, ranks_.rank);
 
     for (const box_message& m : plan_.sends)
-      for_each_chunk(m, m.box, [&](const box_message& chunk) { slot_bytes_ = greater(slot_bytes_, room_for(chunk)); });
+      for_each_chunk(m, [&](const box_message& chunk) { slot_bytes_ = greater(slot_bytes_, room_for(chunk)); });
     index_t bytes = slots * slot_bytes_;
     for (const box_message& m : plan_.receives) bytes += room_for(m);
     memory_ = array<char, 1, host>({bytes}, uninitialized);
     char* next = memory_.data() + slots * slot_bytes_;
-    for (const box_message& m : plan_.receives)
-      sources_[m.source]->ghosts.push_back({m.box, std::exchange(next, next + room_for(m))});
+    for (const box_message& m : plan_.receives) {
+      places_.push_back(std::exchange(next, next + room_for(m)));
+      sources_[m.source]->ghosts.push_back({m.box, places_.back()});
+    }
     return made;
   }
 
   /// All receives are posted first, so no send can wait for ever. A chunk is packed while those before it travel.
   void run() {
     list_of<MPI_Request> receiving;
-    char* next = memory_.data() + slots * slot_bytes_;
-    for (const box_message& m : plan_.receives) {
-      char* to = std::exchange(next, next + room_for(m));
-      for_each_chunk(m, m.box, [&](const box_message& chunk) {
+    for (std::size_t k = 0; k < places_.size(); ++k) {
+      const box_message& m = plan_.receives[k];
+      char* to = places_[k];
+      for_each_chunk(m, [&](const box_message& chunk) {
         receiving.push_back(MPI_REQUEST_NULL);
         MPI_Irecv(to, static_cast<int>(bytes_of(chunk)), MPI_BYTE, m.peer, tag, ranks_.comm, &receiving.back());
         to += bytes_of(chunk);
@@ -76,7 +78,7 @@ class exchange {
     auto sending = repeat<slots, MPI_Request>(MPI_REQUEST_NULL);
     index_t sent = 0;
     for (const box_message& m : in_turn(plan_.sends)) {
-      for_each_chunk(m, m.box, [&](const box_message& chunk) {
+      for_each_chunk(m, [&](const box_message& chunk) {
         const index_t slot = sent++ % slots;
         MPI_Wait(&sending[slot], MPI_STATUS_IGNORE);
         MPI_Isend(packed(chunk, slot), static_cast<int>(bytes_of(chunk)), MPI_BYTE, m.peer, tag, ranks_.comm,
@@ -134,12 +136,11 @@ class exchange {
 
   /// Chunks follow one another in the row-major order of their message.
   template <class Visit>
-  void for_each_chunk(const box_message& m, const index_box& box, const Visit& visit) const {
-    const box_message chunk{m.peer, m.source, box};
-    if (bytes_of(chunk) <= most_chunk_bytes || box_size(box) == 1) return visit(chunk);
+  void for_each_chunk(const box_message& m, const Visit& visit) const {
+    if (bytes_of(m) <= most_chunk_bytes || box_size(m.box) == 1) return visit(m);
     index_t first_long = 0;
-    while (box[first_long].length() == 1) ++first_long;
-    for (const index_box& half : halves_along(box, first_long)) for_each_chunk(m, half, visit);
+    while (m.box[first_long].length() == 1) ++first_long;
+    for (const index_box& half : halves_along(m.box, first_long)) for_each_chunk({m.peer, m.source, half}, visit);
   }
 
   const char* packed(const box_message& chunk, index_t slot) {
@@ -159,6 +160,7 @@ class exchange {
   exchange_plan plan_;
   index_t slot_bytes_ = 0;
   array<char, 1, host> memory_;  ///< the slots, and then the ghosts
+  list_of<char*> places_;        ///< of each message that is received
 };
 
 }  // namespace viewfuse::detail
