@@ -1,5 +1,5 @@
 # NAME_test.cpp uses host arrays only, and is linked without the CUDA runtime to prove it.
-host_tests = ['arguments', 'bounds', 'cpu', 'differential', 'files', 'footprint', 'formula', 'host_memory', 'npy']
+host_tests = ['arguments', 'bounds', 'cpu', 'differential', 'emulated_reductions', 'files', 'footprint', 'formula', 'host_memory', 'npy']
 host_tests += ['plan_memory', 'print', 'stages', 'threads', 'tree']
 host_tests += 'host_numbers' # of types that nvcc cannot compile
 if has_cuda
@@ -11,6 +11,7 @@ host_and_device_tests = [
   'arithmetic',
   'collect',
   'differential_gpu',
+  'fused_reductions',
   'half_precision',
   'huge',
   'indexing',

@@ -34,7 +34,7 @@ inline constexpr std::array gpu_paths{"runs",
                                       "packets, by formula",
                                       "still packets",
                                       "walks along the first axis",
-                                      "walks along a later axis"};
+                                      "walks along a later axis", "slabs", "several slabs", "slabs of several lines", "slabs along the tiled axis", "slabs with outer axes"};
 
 inline void note(tally& paths, const viewfuse::detail::cpu_plan& plan) {
   if (plan.method == plan.elements) ++paths["by elements"];
@@ -61,6 +61,13 @@ inline void note(tally& paths, const viewfuse::detail::gpu_plan& plan, bool in_p
     ++paths[plan.walk.walked == 0 ? "walks along the first axis" : "walks along a later axis"];
     if (plan.walk.in_packets) ++paths["packets" + how];
     if (plan.walk.still_inputs != 0) ++paths["still packets"];
+  }
+  if (plan.method == plan.slabs) {
+    ++paths["slabs"];
+    if (plan.slab.slabs[1].end_chunk > 0) ++paths["several slabs"];
+    if (plan.slab.lines_axis >= 0) ++paths["slabs of several lines"];
+    if (plan.slab.tiled_axis == plan.slab.walk.walked) ++paths["slabs along the tiled axis"];
+    if (plan.slab.outer_axes != 0) ++paths["slabs with outer axes"];
   }
   if (plan.method != plan.tiles) return;
   const auto& tiles = plan.tile;

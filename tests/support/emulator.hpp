@@ -24,6 +24,7 @@ struct dimension {
 };
 inline dimension thread_index;
 inline dimension block_index;
+inline std::byte* shared_memory = nullptr;
 
 class block {
  public:
@@ -132,12 +133,17 @@ inline void __syncwarp() { emulator::block::current().synchronize_warp(); }
 inline std::int64_t __shfl_sync(unsigned /*all*/, std::int64_t value, int lane) {
   return emulator::block::current().exchange(value)[lane];
 }
+inline std::uint32_t __shfl_xor_sync(unsigned all, std::uint32_t value, int distance) {
+  return static_cast<std::uint32_t>(__shfl_sync(all, value, static_cast<int>(threadIdx.x % emulator::lanes) ^ distance));
+}
 inline unsigned __ballot_sync(unsigned /*all*/, bool vote) {
   unsigned votes = 0;
   for (const std::int64_t cast : emulator::block::current().exchange(vote ? 1 : 0)) votes = votes >> 1 | cast << 31;
   return votes;
 }
 inline bool __all_sync(unsigned all, bool vote) { return __ballot_sync(all, vote) == all; }
+inline std::size_t __cvta_generic_to_shared(const std::byte* place) { return place - emulator::shared_memory; }
+inline void* __cvta_shared_to_generic(std::size_t address) { return emulator::shared_memory + address; }
 inline int __clz(int x) { return std::countl_zero(static_cast<unsigned>(x)); }
 inline int __ffs(int x) { return __builtin_ffs(x); }
 inline int __popc(unsigned x) { return std::popcount(x); }
@@ -158,14 +164,16 @@ namespace emulator {
 
 struct launcher {
   template <class Kernel, class... Parameters>
-  void start(viewfuse::index_t blocks, int shared_bytes, const Parameters&... parameters) const {
-    run_blocks(blocks, shared_bytes, [&](std::byte* shared) { Kernel::run(parameters..., shared); });
+  void start(viewfuse::detail::launch_size size, int shared_bytes, const Parameters&... parameters) const {
+ assert(size.cluster_blocks == 1);
+ run_blocks(size.blocks, shared_bytes, [&](std::byte* shared) { Kernel::run(parameters..., shared); });
   }
 
   static void run_blocks(viewfuse::index_t blocks, int shared_bytes, const std::function<void(std::byte*)>& kernel) {
     for (block_index.x = 0; block_index.x < blocks; ++block_index.x) {
       std::vector<std::byte> shared(shared_bytes, std::byte{0xcd});
-      static bool backwards = false;
+      shared_memory = shared.data();
+ static bool backwards = false;
       block::current().run([&] { kernel(shared.data()); }, backwards = !backwards);
     }
   }

@@ -96,6 +96,7 @@ std::string describe(const gpu_plan& plan) {
     case gpu_plan::grids:
       return text("a grid of columns over axes ", describe_axes(plan.grid.columns), " by rows over axes ",
                   describe_axes(plan.grid.rows));
+    case gpu_plan::slabs: return text(describe(plan.slab.walk), ", through ", plan.slab.shared_bytes, " bytes of shared memory");
     case gpu_plan::walks: return describe(plan.walk);
     default: return "one element at a time";
   }
@@ -125,10 +126,7 @@ auto plan_as_collect_does(const Job& j, const outline& o) {
 template <class Where, class V>
 std::string describe_job(const V& v) {
   using home = home_t<V>;
-  using element = element_t<V>;
-  const auto shape = shape_of(v);
-  const ref<element, rank_v<V>, home> result(unchecked, nullptr, shape, dense_strides(shape, sizeof(element)));
-  const auto j = make_job<home>(result, v);
+  const auto j = make_job<home>(stand_in_for<element_t<V>, home>(shape_of(v)), v);
   const outline o(j);
   const auto plan = plan_as_collect_does<Where>(j, o);
   std::string out;
@@ -156,7 +154,8 @@ std::string explain(const V& v) {
   if (detail::size_of(shape) == 0) return heading + "nothing runs, as the result is empty\n";
   if constexpr (detail::has_reductions<V>) {
     detail::described_stages<detail::home_t<V>, where> stages;
-    const auto last = stages.last_stage_of(v);
+    if (const std::string kernel = stages.kernel_by_rows(v); !kernel.empty()) return heading + kernel;
+ const auto last = stages.last_stage_of(v);
     if constexpr (requires { v.operation(); }) {
       return heading + stages.lines + "why:    the last stage's temporary is the result\n";
     } else {

@@ -27,7 +27,7 @@ auto filter(const char* name, P x, Weights weights, bool rounds_up, const Border
     window_axes[k] = index_t{rank} + k;
   }
   auto products = windowed(padded(std::move(x), before, after, border), window) * std::move(weights);
-  using op = summing<element_t<decltype(products)>>;
+  using op = filtering<element_t<decltype(products)>>;
   return make_reduction<false>(name, std::move(products), window_axes, [](term_count) { return op{}; });
 }
 

@@ -1,28 +1,12 @@
 // Views that read no memory.
 #pragma once
 
+#include <viewfuse/detail/core/constant.hpp>
 #include <viewfuse/detail/core/counter.hpp>
 #include <viewfuse/views/broadcast.hpp>
 #include <viewfuse/views/values.hpp>
 
 namespace viewfuse {
-namespace detail {
-
-template <class T>
-struct constant {
-  using author = library;
-  T value;
-  [[nodiscard]] static const char* name() { return "scalar"; }
-  VF_INLINE T operator()() const { return value; }
-};
-
-/// A rank-0 view, which broadcasts to anything.
-template <class T>
-auto scalar(const T& value) {
-  return zip<constant<T>>(constant<T>{value});
-}
-
-}  // namespace detail
 
 /// `generated({n...}, f)` has `out(i, j, ...) = f(i, j, ...)`.
 template <integer_list Shape, class F>

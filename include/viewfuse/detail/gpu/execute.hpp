@@ -47,8 +47,8 @@ struct gpu_launcher {
   stream on;
 
   template <class Kernel, class Task, class Locator, class Plan>
-  void start(index_t blocks, int shared_bytes, const Task& task, const Locator& locator, const Plan& plan) const {
-    launch<viewfuse_kernel<Kernel, Task, Locator, Plan>>(blocks, shared_bytes, on, task, locator, plan);
+  void start(launch_size size, int shared_bytes, const Task& task, const Locator& locator, const Plan& plan) const {
+    launch<viewfuse_kernel<Kernel, Task, Locator, Plan>>(size, shared_bytes, on, task, locator, plan);
   }
 };
 

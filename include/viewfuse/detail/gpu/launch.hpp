@@ -12,37 +12,44 @@ namespace viewfuse::detail::inline VF_BUILD {
 struct loaded_kernel {
   const void* function = nullptr;
   int gpu = -1;
-  bool waits = false;  ///< the build of it that this GPU runs has a body in `wait_for_previous_kernel`
+  int ptx_version = 0;
 
-  [[gnu::noinline]] void start(index_t blocks, int shared_bytes, stream on, void** parameters) {
-    if (blocks > INT32_MAX) fail("collect: ", blocks, " blocks of threads exceed the GPU's limit");
-    cudaLaunchAttribute early_start{};
-    early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    early_start.val.programmaticStreamSerializationAllowed = 1;
+  [[gnu::noinline]] void start(launch_size size, int shared_bytes, stream on, void** parameters) {
+    if (size.blocks > INT32_MAX) fail("collect: ", size.blocks, " blocks of threads exceed the GPU's limit");
+    index<2, cudaLaunchAttribute> attributes{};
+    unsigned count = 0;
     // A user's graph keeps to plain edges, which all of CUDA's calls can read and edit.
-    const bool starts_early = !is_capturing(on) && waits_for_previous_kernel();
-    const cudaLaunchConfig_t configuration{dim3(static_cast<unsigned>(blocks)),
+    if (!is_capturing(on) && is_for_sm_90()) {
+      attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+      attributes[count++].val.programmaticStreamSerializationAllowed = 1;
+    }
+    if (size.cluster_blocks > 1) {
+      attributes[count].id = cudaLaunchAttributeClusterDimension;
+      attributes[count++].val.clusterDim = {static_cast<unsigned>(size.cluster_blocks), 1, 1};
+    }
+    const cudaLaunchConfig_t configuration{dim3(static_cast<unsigned>(size.blocks)),
                                            dim3(block_threads),
                                            static_cast<std::size_t>(shared_bytes),
                                            on.get(),
-                                           &early_start,
-                                           starts_early ? 1U : 0U};
+                                           attributes.data(),
+                                           count};
     check(cudaLaunchKernelExC(&configuration, function, parameters), "launching a kernel");
   }
 
-  bool waits_for_previous_kernel() {
+  /// Whether the build of it that this GPU runs can start early, and knows of clusters.
+  bool is_for_sm_90() {
     if (const int current = current_gpu(); current != gpu) {
       cudaFuncAttributes attributes{};
       check(cudaFuncGetAttributes(&attributes, function), "loading a kernel");
-      waits = attributes.ptxVersion >= 90;
+      ptx_version = attributes.ptxVersion;
       gpu = current;
     }
-    return waits;
+    return ptx_version >= 90;
   }
 };
 
 template <auto Kernel, class... Parameters>
-void launch(index_t blocks, int shared_bytes, stream on, const Parameters&... parameters) {
+void launch(launch_size size, int shared_bytes, stream on, const Parameters&... parameters) {
   static_assert(std::same_as<decltype(Kernel), void (*)(Parameters...)>);
   static_assert(
       (sizeof(Parameters) + ...) <= max_parameter_bytes,
@@ -51,7 +58,18 @@ void launch(index_t blocks, int shared_bytes, stream on, const Parameters&... pa
   thread_local loaded_kernel kernel;
   kernel.function = reinterpret_cast<const void*>(Kernel);
   void* pointers[]{const_cast<void*>(static_cast<const void*>(&parameters))...};  // NOLINT(modernize-avoid-c-arrays)
-  kernel.start(blocks, shared_bytes, on, pointers);
+  kernel.start(size, shared_bytes, on, pointers);
+}
+
+template <class>
+__global__ void viewfuse_probe() {}
+
+/// The most blocks in a cluster, for this file's kernels on the current GPU.
+template <class Unused = on_demand>
+int most_cluster_blocks() {
+  thread_local loaded_kernel probe;
+  probe.function = reinterpret_cast<const void*>(viewfuse_probe<Unused>);
+  return probe.is_for_sm_90() ? portable_cluster_blocks : 1;
 }
 
 }  // namespace viewfuse::detail::inline VF_BUILD

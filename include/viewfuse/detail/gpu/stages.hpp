@@ -3,7 +3,13 @@
 
 #include <viewfuse/collect.hpp>
 #include <viewfuse/detail/gpu/kernels/reduce_kernel.hpp>
-#include <viewfuse/detail/reduce/resolve.hpp>
+#include <viewfuse/detail/gpu/plan/statistics_plan.hpp>
+#include <viewfuse/detail/gpu/plan/window_job.hpp>
+
+#ifdef __CUDACC__
+#include <viewfuse/detail/gpu/kernels/statistics_kernel.hpp>
+#include <viewfuse/detail/gpu/kernels/window_kernel.hpp>
+#endif
 
 namespace viewfuse::detail::inline VF_BUILD {
 
@@ -14,6 +20,7 @@ class gpu_stages {
   using where = Where;
   template <class Tree>
   static constexpr bool fuses = is_result_function<Tree>;
+  
   static constexpr window_costs windows{reduction_tuning{}.window_pass_cost, 0, false};
 
   /// `uses` is the memory of the whole tree, whose owners the stages' borrowed trees no longer name.
@@ -40,10 +47,42 @@ class gpu_stages {
 
   template <class Accumulator, class Results, class Terms, class Op>
   void combine(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced, const Op& op) {
-    using for_few = std::conditional_t<sums_in_int<Op> && short_integer<element_t<Terms>>, int, Accumulator>;
+    using for_few = few_terms_t<Op, element_t<Terms>>;
     static_assert(reduction_tuning{}.most_window_terms <= most_terms_in_int);
     launch_passes<for_few>(results, zip(convert<Accumulator>{}, terms), is_reduced, op);
   }
+
+  #ifdef __CUDACC__
+  template <class Results, class Terms, class Op>
+  bool reduces_windows(const Results& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts,
+                       const Op& op) {
+    using whole_type = window_job<Where, Terms, Op>;
+    if constexpr (whole_type::is_plannable) {
+      whole_type whole(as_ref(results).data(), terms, facts.is_reduced, op, current_traits());
+      if (whole.plan == nullptr) return false;
+      launch_whole(whole, use_list(uses_).add(access::overwrite, results), whole.job, whole.work);
+    }
+    return whole_type::is_plannable;
+  }
+
+  /// Assigns a borrowed tree that `uses_statistics` in one kernel, or returns false. `source` owns the tree.
+  template <class Destination, class Tree, class... Source>
+ requires uses_statistics<Tree>
+ bool assigns_by_rows(const Destination& destination, const Tree& tree, const Source&... source) {
+    using whole_type = statistics_job<Where, Destination, Tree>;
+    if constexpr (whole_type::is_plannable) {
+      whole_type whole(destination, tree, most_cluster_blocks());
+      if (whole.plan == nullptr) return false;
+      if constexpr (sizeof...(Source) > 0) {
+        check_destination(whole.job, whole.outline);
+        if (find_overlap<Where>(whole.outline, source...) == overlap::unknown) return false;
+      }
+      const access kind = is_reduction<Tree> ? access::overwrite : access_of<decltype(whole.job)>(whole.outline);
+      launch_whole(whole, use_list(uses_).add(kind, destination), whole.job);
+    }
+    return whole_type::is_plannable;
+  }
+#endif
 
   /// The last stage, if it is no reduction.
   template <class Job, class Destination>
@@ -53,6 +92,16 @@ class gpu_stages {
   void finish() {}
 
  private:
+  #ifdef __CUDACC__
+  /// `parts` are those of `whole` that may check indices.
+  template <class Whole, class... Parts>
+  void launch_whole(const Whole& whole, use_list& uses, Parts&... parts) {
+    ordered_use<Where> order(uses.items(), on_);
+    (order.watch(parts), ...);
+    run_plan(whole, gpu_launcher{on_});
+  }
+#endif
+
   /// The terms are accumulators.
   template <class Short, class Results, class Terms, class Op>
   void launch_passes(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced,

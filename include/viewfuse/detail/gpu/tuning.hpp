@@ -4,6 +4,8 @@
 
 #include <viewfuse/detail/core/index.hpp>
 
+#include <cstdlib>
+#define KNOB(name, usual) (std::getenv(name) ? static_cast<decltype((usual)+0)>(std::atof(std::getenv(name))) : (usual))
 namespace viewfuse::detail {
 
 /// Counting each input's. With fewer, a job ends within the time of a launch however it is done.
@@ -62,6 +64,27 @@ struct walk_tuning {
   index_t prefetch_moves = 6;  ///< ahead of a thread
 };
 
+struct slab_tuning {
+  std::size_t most_channels = 64;
+  std::size_t widest = 8;           ///< of an element
+  index_t reserved_bytes = 1 << 10;  ///< of shared memory, that CUDA keeps for each block
+  index_t usual_moves = 16;
+  index_t most_moves = 128;
+  index_t blocks_a_multiprocessor = 4;  ///< walks are shortened until there are so many
+  index_t short_axis = 4;
+  // Costs, in instructions.
+  double block = 150;
+  double axis = 35;
+  double axis_channel = 3;
+  double chunk = 70;
+  double aligned_chunk = 40;
+  double move = 5;
+  double move_channel = 2;
+  double row_end = 300;
+  double direct_move = 30;  ///< this and the next are of a walk without slabs
+  double direct_channel = 6;
+};
+
 struct grid_tuning {
   index_t short_walk = 4;  ///< walks of fewer moves give way to a grid
   index_t least_rows = 8;  ///< of a block
@@ -73,6 +96,31 @@ struct scan_tuning {
   index_t least_lines = 1 << 14;
   index_t least_neighbours = 8;
   index_t short_line = 8;
+};
+
+struct statistics_tuning {
+  std::size_t most_channels = 32;
+  index_t lane_bytes = 64;  ///< of a row, so that the rows under way stay in the first-level cache
+  index_t lane_loads = 8;
+  index_t enough_threads = 1 << 15;
+  index_t longest_share = 128;      ///< loads of a thread; longer rows are cut into stages
+  index_t longest_lone_share = 16;  ///< the same, without enough threads
+};
+
+/// Costs are in instructions.
+struct window_tuning {
+  std::size_t most_channels = 16;
+  double thread = 120;
+  double located = 50;
+  double cell = 10;
+  double item = 35;  ///< for a thread's windows
+  double term = 3;
+  double result = 20;
+  double byte = 3;
+  double range_bytes = 48;          ///< are wasted at the ends of each range that is read
+  double shared_bytes = 200 << 10;  ///< of a multiprocessor
+  double most_blocks = 5;
+  double waiting_blocks = 2;
 };
 
 /// None is read from the GPU, so that a sum is rounded alike on all of them.

@@ -133,6 +133,12 @@ struct job {
 template <class Job>
 inline constexpr const char* why_unplanned = Job::plannable ? "it is too small to repay planning" : Job::obstacle;
 
+/// Dense memory that does not exist, as the destination of a job that is only planned.
+template <class T, class Space, std::size_t R>
+ref<T, R, Space> stand_in_for(const index<R>& shape) {
+  return {unchecked, nullptr, shape, dense_strides(shape, sizeof(T))};
+}
+
 /// The source is converted to the destination's elements. Both views must outlive the job.
 template <class Where, class Destination, class Source>
 auto make_job(const Destination& destination, const Source& source) {

@@ -97,6 +97,18 @@ struct folded_locator {
   /// The offsets at index 0.
   [[nodiscard]] VF_INLINE index<C> origin() const { return start; }
 
+  /// Adds position i of the axis whose pieces start at `first_piece`, and returns its piece.
+  template <std::signed_integral Position>
+  VF_INLINE int add_position(place<C>& found, int first_piece, Position i) const {
+    int p = first_piece;
+    while (i >= static_cast<Position>(pieces[p].end)) ++p;
+    VF_UNROLL
+    for (std::size_t c = 0; c < C; ++c)
+      found.offset[c] += pieces[p].offset[c] + pieces[p].slope[c] * std::make_unsigned_t<Position>(i);
+    found.filled |= pieces[p].filled;
+    return p;
+  }
+
   /// Position `flat` of a group, with the other axes at 0. Slopes and run are along the group's first axis.
   template <std::signed_integral Flat>
   [[nodiscard]] VF_INLINE place<C> locate(const axis_group& group, Flat flat) const {
@@ -104,12 +116,7 @@ struct folded_locator {
     const auto add = [&](int k) {
       const axis& a = group.axes[k];
       const Flat i = k + 1 == group.count ? flat : a.extent.take_remainder(flat);
-      int p = a.first_piece;
-      while (i >= static_cast<Flat>(pieces[p].end)) ++p;
-      VF_UNROLL
-      for (std::size_t c = 0; c < C; ++c)
-        found.offset[c] += pieces[p].offset[c] + pieces[p].slope[c] * std::make_unsigned_t<Flat>(i);
-      found.filled |= pieces[p].filled;
+      const int p = add_position(found, a.first_piece, i);
       if (k == 0) {
         found.slope = pieces[p].slope;
         found.run = static_cast<Flat>(pieces[p].end) - i;

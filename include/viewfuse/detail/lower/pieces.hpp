@@ -15,6 +15,9 @@ inline index_t size_of(axis_list axes) {
   return size;
 }
 
+/// An axis of one position, which adds nothing.
+inline folded_axis unit_axis(index_t channels) { return {0, 0, 1, {{1, 0, list_of<line>(channels)}}}; }
+
 VF_PLANNER inline folded_axes joined_lists(axis_list first, axis_list second) {
   folded_axes all(first.begin(), first.end());
   for (const folded_axis& a : second) all.push_back(a);

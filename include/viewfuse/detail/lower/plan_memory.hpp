@@ -13,10 +13,10 @@ class signature {
   static constexpr index_t alignment = 128;  ///< no plan looks at higher bits of an address
 
   /// `planner` stands for the function that plans, and `context` is whatever else it reads. The job must not be empty.
-  [[gnu::noinline]] signature(const outline& o, index_t planner, std::initializer_list<index_t> context) {
+  [[gnu::noinline]] signature(const outline& o, index_t planner, span_of<const index_t> context) {
     words_.reserve(words_a_node * o.nodes.size() + context.size());
     add(planner);
-    add_list({context.begin(), context.end()});
+    add_list(context);
     add(o.destination);
     for (const outline_node& node : o.nodes) {
       add(node.role | index_t{node.fills} << 8 | index_t{node.element_bytes} << 16);
@@ -170,11 +170,10 @@ class shared_plan {
   plan_memory::any_plan held_;
 };
 
-/// `make(o, arguments...)`, which must depend on nothing but the job's signature and `context`.
 template <class Plan, class... Arguments>
-[[gnu::noinline]] shared_plan<Plan> remembered(const outline& o, std::initializer_list<index_t> context,
-                                               Plan (*make)(const outline&, const Arguments&...),
-                                               const Arguments&... arguments) {
+[[gnu::noinline]] shared_plan<Plan> remembered_by(const outline& o, span_of<const index_t> context,
+                                                  Plan (*make)(const outline&, const Arguments&...),
+                                                  const Arguments&... arguments) {
   signature key(o, reinterpret_cast<index_t>(make), context);
   plan_memory::any_plan plan = plan_memory::find(key);
   if (!plan) {
@@ -182,6 +181,20 @@ template <class Plan, class... Arguments>
     plan_memory::keep(std::move(key), plan);
   }
   return shared_plan<Plan>(std::move(plan));
+}
+
+/// `make(o, arguments...)`, which must depend on nothing but the job's signature and `context`.
+template <class Plan, class... Arguments>
+shared_plan<Plan> remembered(const outline& o, std::initializer_list<index_t> context,
+                             Plan (*make)(const outline&, const Arguments&...), const Arguments&... arguments) {
+  return remembered_by(o, {context.begin(), context.end()}, make, arguments...);
+}
+
+/// The same, where a request that is made of `index_t`s is its own context.
+template <class Plan, class Request>
+shared_plan<Plan> remembered(const outline& o, Plan (*make)(const outline&, const Request&), const Request& request) {
+  const auto words = pun<index<sizeof(Request) / sizeof(index_t)>>(request);
+  return remembered_by(o, words, make, request);
 }
 
 }  // namespace viewfuse::detail

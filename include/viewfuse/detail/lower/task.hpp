@@ -20,6 +20,7 @@ struct task;
 
 template <class Where, class... Outputs, class... Inputs, class Program>
 struct task<Where, type_list<Outputs...>, type_list<Inputs...>, Program> {
+  using where = Where;
   using result = typename Program::result;
   static constexpr std::size_t outputs = sizeof...(Outputs);
   static constexpr std::size_t inputs = sizeof...(Inputs);
@@ -37,8 +38,10 @@ struct task<Where, type_list<Outputs...>, type_list<Inputs...>, Program> {
   /// The size of the widest element in memory.
   static constexpr std::size_t widest = widest_of(type_list<Outputs..., Inputs...>{});
   static constexpr bool only_moves = is_move<Program>;
+  static constexpr bool joins_parts = has_join<Program>;
+  static constexpr bool reads_memory = !(std::same_as<Inputs, position> && ...);
   /// Whether it turns one array into one other.
-  static constexpr bool is_unary = outputs == 1 && inputs == 1 && !(std::same_as<Inputs, position> || ...);
+  static constexpr bool is_unary = outputs == 1 && inputs == 1 && reads_memory;
 
   index<channel_count> addresses;  ///< of each channel's element 0
   byte_range last_span;            ///< of the last channel; no byte outside it may be touched
@@ -83,7 +86,7 @@ struct task<Where, type_list<Outputs...>, type_list<Inputs...>, Program> {
     return loaded;
   }
 
-  /// Does the element so many moves along a run.
+    /// Does the element so many moves along a run.
   template <class Run>
   VF_INLINE void assign(const Run& run, index_t moves = 0) const {
     const result value = evaluate(load_along(run, moves), run.filled);

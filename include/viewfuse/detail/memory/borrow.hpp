@@ -1,12 +1,14 @@
 // Strips a tree of its ownership, so that it can be passed to a kernel.
 #pragma once
 
+#include <viewfuse/detail/core/constant.hpp>
 #include <viewfuse/detail/core/counter.hpp>
 #include <viewfuse/detail/core/field.hpp>
 #include <viewfuse/detail/core/remap.hpp>
 #include <viewfuse/detail/core/tree.hpp>
 #include <viewfuse/detail/memory/adapted.hpp>
 #include <viewfuse/detail/memory/array.hpp>
+#include <viewfuse/detail/numbers/fixed_divisor.hpp>
 
 namespace viewfuse::detail {
 
@@ -124,6 +126,18 @@ template <class V>
 concept guards_anywhere = std::same_as<space_t<V>, anywhere> &&
                           requires(const V& v) { requires std::remove_cvref_t<decltype(v.rule())>::guarded; };
 
+template <class V>
+inline constexpr bool divides_by_scalar = false;
+template <class F, class Dividend, whole_number T>
+inline constexpr bool divides_by_scalar<zip<F, Dividend, zip<constant<T>>>> =
+    (std::same_as<F, divide> || std::same_as<F, remainder>) && whole_number<element_t<Dividend>>;
+
+template <class F, class Dividend, class T>
+auto with_fixed_divisor(const F& /*operation*/, const Dividend& dividend, const zip<constant<T>>& divisor) {
+  const auto fixed = scalar(fixed_divisor<T>(divisor.functor().value));
+  return zip<by_fixed_divisor<F>, Dividend, std::remove_const_t<decltype(fixed)>>(unchecked, dividend.shape(), {}, dividend, fixed);
+}
+
 template <class Where>
 struct borrow_node {
   template <class V, class... Parents>
@@ -140,6 +154,8 @@ struct borrow_node {
       return v.template borrowed_over<Where>(parents...);
     } else if constexpr (std::same_as<Where, device> && guards_anywhere<V>) {
       return remap(v.shape(), v.rule().template borrowed_for<Where>(), parents...);
+    } else if constexpr (std::same_as<Where, device> && divides_by_scalar<V>) {
+      return with_fixed_divisor(v.functor(), parents...);
     } else if constexpr (requires { v.rule(); }) {
       return remap(v.shape(), borrow_callable<Where>(v.rule()), parents...);
     } else if constexpr (requires { requires projection<std::remove_cvref_t<decltype(v.functor())>>; }) {

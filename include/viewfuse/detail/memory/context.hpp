@@ -100,9 +100,11 @@ class context {
   [[gnu::cold, gnu::noinline]] VF_ONE_A_PROCESS static context& find_current() {
     static detail::mutex list_mutex;
     static context* newest = nullptr;
-    if (unsigned long long id = 0; driver_calls::get().identify(nullptr, &id) != 0) {
-      check(cudaSetDevice(current_gpu()), "starting the GPU");
-    }
+    const driver_calls& driver = driver_calls::get();
+    CUctx_st* handle = nullptr;
+    unsigned long long id = 0;
+    driver.current(&handle);  // first, as compute-sanitizer reports asking for the id of no context
+    if (handle == nullptr || driver.identify(handle, &id) != 0) check(cudaSetDevice(current_gpu()), "starting the GPU");
     const scoped_lock lock(list_mutex);
     for (context* c = newest; c != nullptr; c = c->older_) {
       if (c->has_id_of(nullptr)) return *c;

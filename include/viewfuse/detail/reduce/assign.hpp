@@ -9,11 +9,19 @@
 
 namespace viewfuse::detail::inline VF_BUILD {
 
+template <class Stages, class Destination, class Tree>
+concept assigns_by_rows = requires(Stages stages, const Destination& to, const Tree& from) { stages.assigns_by_rows(to, from); };
+
 template <class Where>
 class staged {
   using stages_type = std::conditional_t<std::same_as<Where, device>, gpu_stages<Where>, cpu_stages<Where>>;
   template <class Source>
   static constexpr bool is_one_stage = is_reduction<Source> || stages_type::template fuses<Source>;
+
+ /// Whether a source with a result for each term may be one kernel.
+  template <class Destination, class Source>
+  static constexpr bool goes_by_rows = rank_v<Source> == rank_v<Destination> && !is_one_stage<Source> &&
+      assigns_by_rows<stages_type, Destination, decltype(borrow<Where>(std::declval<const Source&>()))>;
 
  public:
   /// For new memory.
@@ -23,7 +31,11 @@ class staged {
       reduce_directly(result, borrow<Where>(source), {access::read, source}, on);
     } else {
       stages_type stages({access::read, source}, on);
-      stages.store(result, resolver(stages).resolved(borrow<Where>(source)));
+      const auto borrowed = borrow<Where>(source);
+      if constexpr (goes_by_rows<array<T, R, Where>, Source>) {
+        if (stages.assigns_by_rows(result, borrowed)) return;
+      }
+      stages.store(result, resolver(stages).resolved(borrowed));
       stages.finish();
     }
   }
@@ -37,7 +49,11 @@ class staged {
         return reduce_directly(destination, borrow<Where>(source), {access::read, source}, on);
     }
     stages_type stages({access::read, source}, on);
-    const auto tree = resolver(stages).resolved(borrow<Where>(source));
+    const auto borrowed = borrow<Where>(source);
+    if constexpr (goes_by_rows<Destination, Source>) {
+      if (stages.assigns_by_rows(destination, borrowed, source)) return;
+    }
+    const auto tree = resolver(stages).resolved(borrowed);
     auto j = make_job<Where>(destination, tree);
     const outline o(j);
     check_destination(j, o);
@@ -68,7 +84,11 @@ class staged {
   template <class Destination, class Node>
   static void reduce_directly(const Destination& destination, const Node& node, use_list reads, stream on) {
     stages_type stages(reads.add(access::overwrite, destination), on);
-    resolver(stages).reduce(destination, node);
+    const auto whole = as_one_stage(node);
+    if constexpr (assigns_by_rows<stages_type, Destination, decltype(whole)>) {
+      if (stages.assigns_by_rows(destination, whole)) return;
+    }
+    resolver(stages).reduce(destination, whole);
     stages.finish();
   }
 };

@@ -32,6 +32,23 @@ inline constexpr index_t most_terms_in_int = 1 << 15;
 template <class Op>
 concept sums_in_int = Op::fits_in_int;
 
+/// Enough for `most_terms_in_int` terms of type T.
+template <class Op, class T>
+using few_terms_t = std::conditional_t<sums_in_int<Op> && short_integer<T>, int, typename Op::accumulator>;
+
+/// What a line of a window may be reduced in, before it joins a `Total`.
+template <class Op, class Total>
+struct line_total {
+  using type = Total;
+};
+template <class Op, class Total>
+  requires requires { typename Op::line_total; }
+struct line_total<Op, Total> {
+  using type = typename Op::line_total;
+};
+template <class Op, class Total>
+using line_total_t = typename line_total<Op, Total>::type;
+
 /// What an operation is told of its reduction.
 struct term_count {
   index_t value;
@@ -46,6 +63,14 @@ struct summing : add {
   result initial = converted<result>(accumulator{});
 
   [[nodiscard]] VF_INLINE result finish(const accumulator& total) const { return converted<result>(total); }
+};
+
+/// The sum of a filter. Its products are rounded to T, and so may the sum of a line of them be.
+template <class T>
+struct filtering : summing<T> {};
+template <>
+struct filtering<float> : summing<float> {
+  using line_total = float;
 };
 
 template <class T>
@@ -72,8 +97,8 @@ struct averaging_as : add {
 
   explicit averaging_as(term_count terms) : count(static_cast<double>(terms.value)) {}
   [[nodiscard]] VF_INLINE result finish(const accumulator& total) const {
-    // A CPU divides doubles slowly, and the product's error is far below the last digit of a shorter result.
-    if constexpr (is_host_code && sizeof(real_part_t<result>) < sizeof(double)) {
+    // Doubles divide slowly, and the product's error is far below the last digit of a shorter result.
+    if constexpr (sizeof(real_part_t<result>) < sizeof(double)) {
       return converted<result>(multiply{}(total, 1 / count));
     } else {
       return converted<result>(divide{}(total, count));

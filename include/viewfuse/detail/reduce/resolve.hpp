@@ -3,7 +3,7 @@
 
 #include <viewfuse/detail/lower/outline.hpp>
 #include <viewfuse/detail/reduce/result_function.hpp>
-#include <viewfuse/detail/reduce/windows.hpp>
+#include <viewfuse/detail/reduce/sliding.hpp>
 #include <viewfuse/views/positions.hpp>
 
 namespace viewfuse::detail {
@@ -44,12 +44,25 @@ auto make_reduction_job(const V& terms, const index<rank_v<V>, bool>& is_reduced
   }
 }
 
+/// The terms for the second pass of an operation with a statistic, whose values are `found`.
+template <class Op, class Terms, class Found>
+auto terms_beside(const Terms& terms, const Found& found, [[maybe_unused]] const index<rank_v<Terms>, bool>& is_reduced) {
+  using make_term = typename Op::term;
+  if constexpr (std::invocable<make_term, element_t<Terms>, element_t<Found>>) {
+    return zip(make_term{}, terms, found);
+  } else {
+    const auto shape = collapsed(terms.shape(), is_reduced, false);
+    return zip(make_term{}, terms, found, weighted_positions(shape, numbering_of(shape)));
+  }
+}
+
 /// `Stages` runs or queues them, in the space `where`:
 ///   temporary<T>(shape)                dense memory that lasts as long as the stages do;
 ///   store(results, tree)               assigns;
 ///   reduce(results, tree, facts, op)   for a tree that is not empty, and results that are dense;
 ///   fuses<Tree>                        whether a function of one reduction becomes part of it.
-/// The parent of windows that are reduced is a stage too, so it is worked out once.
+///   reduces_windows(the same)          is optional: it does so without storing their parent, or returns false.
+/// Otherwise the parent of windows that are reduced is a stage too, so it is worked out once.
 template <class Stages>
 class resolver {
   using where = typename Stages::where;
@@ -76,17 +89,16 @@ class resolver {
     if constexpr (requires { node.operation().initial; }) {
       if (node.facts().terms == 0) return stages_.store(results, scalar(result_of_none(node.operation())));
     }
+    constexpr bool has_plain_windows = !has_statistic<Op> && (is_sliding<Parent> || is_weighted<Parent>);
+    if constexpr (has_plain_windows && requires { stages_.reduces_windows(results, node.parent(), node.facts(), node.operation()); }) {
+      if (stages_.reduces_windows(results, resolved(node.parent()), node.facts(), node.operation())) return;
+    }
     const auto terms = resolved<true>(node.parent());
     if constexpr (rank_v<Parent> == 0) {
       reduce_terms(results, broadcast(terms, {1}), {node.name(), {true}, 1, {}}, node.operation());
     } else {
       reduce_terms(results, terms, node.facts(), node.operation());
     }
-  }
-
-  template <class Results, class F, class... Parents>
-  void reduce(const Results& results, const zip<F, Parents...>& function) {
-    reduce(results, as_reduction(function));
   }
 
  private:
@@ -152,17 +164,10 @@ class resolver {
   void reduce_terms(const Results& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts,
                     const Op& op) {
     if constexpr (has_statistic<Op>) {
-      using statistic = typename decltype(op.statistic)::result;
-      using make_term = typename Op::term;
-      const auto found = stages_.template temporary<statistic>(collapsed(terms.shape(), facts.is_reduced));
+      using first = typename decltype(op.statistic)::result;
+      const auto found = stages_.template temporary<first>(collapsed(terms.shape(), facts.is_reduced));
       stages_.reduce(found, terms, facts, op.statistic);
-      if constexpr (std::invocable<make_term, element_t<Terms>, statistic>) {
-        stages_.reduce(results, zip(make_term{}, terms, as_ref(found)), facts, op);
-      } else {
-        const auto shape = collapsed(terms.shape(), facts.is_reduced, false);
-        const auto positions = weighted_positions(shape, numbering_of(shape));
-        stages_.reduce(results, zip(make_term{}, terms, as_ref(found), positions), facts, op);
-      }
+      stages_.reduce(results, terms_beside<Op>(terms, as_ref(found), facts.is_reduced), facts, op);
     } else {
       stages_.reduce(results, terms, facts, op);
     }

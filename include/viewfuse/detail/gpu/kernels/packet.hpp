@@ -127,6 +127,20 @@ __device__ __forceinline__ auto evaluate_packet(const Task& task, const Packet& 
   return pun<bytes<sizeof(results)>>(results);
 }
 
+/// Stores neighbouring results, for each output at `address_of(output)`. In packets that is naturally aligned.
+template <bool InPackets, class Task, std::size_t Width, class AddressOf>
+__device__ __forceinline__ void store_results(const Task& task, const index<Width, bytes_of<typename Task::result>>& results,
+                                              fill_mask filled, const AddressOf& address_of) {
+  for_numbers<Task::outputs>([&](auto k) {
+    if (task.hidden(k, filled)) return;
+    using output = typename Task::template output<k>;
+    index<Width, bytes_of<output>> parts;
+    VF_UNROLL
+    for (std::size_t v = 0; v < Width; ++v) parts[v] = Task::template part<k>(pun<typename Task::result>(results[v]));
+    store_whole(address_of(k), pun<std::conditional_t<InPackets, bytes<sizeof parts>, bytes_of<output>>>(parts));
+  });
+}
+
 /// Every lane of the warp calls this; those not `wanted` store nothing. `exchange` holds a packet for each lane.
 template <class Element, std::size_t Size>
 __device__ __forceinline__ void store_packet(const bytes<Size>& packet, index_t address, index_t slope, bool wanted,
@@ -150,7 +164,7 @@ __device__ __forceinline__ void store_packet(const bytes<Size>& packet, index_t 
     }
   }
   if (contiguous) {
-    memory_at<bytes<Size>>(address) = packet;
+    store_whole(address, packet);
   } else if (wanted) {
     VF_UNROLL
     for (int v = 0; v < width; ++v) memory_at<Element>(address + v * slope) = pun<index<width, Element>>(packet)[v];

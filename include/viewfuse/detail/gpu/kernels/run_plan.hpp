@@ -3,6 +3,7 @@
 
 #include <viewfuse/detail/gpu/kernels/grid_kernel.hpp>
 #include <viewfuse/detail/gpu/kernels/runs_kernel.hpp>
+#include <viewfuse/detail/gpu/kernels/slab_kernel.hpp>
 #include <viewfuse/detail/gpu/kernels/tile_kernel.hpp>
 #include <viewfuse/detail/gpu/kernels/walk_kernel.hpp>
 #include <viewfuse/detail/gpu/plan/gpu_plan.hpp>
@@ -38,6 +39,12 @@ void run_plan(const Job& j, const outline& o, const gpu_plan& plan, const Launch
       const formula_locator<Job::channel_count, data_for<Job>> locator{
           plan.locator.as<packed_formula<Job::channel_count>>(), data_of(j, o)};
       return launcher.template start<kernel>(plan.grid.blocks(), kernel::shared_bytes, task, locator, plan.grid);
+    }
+  }
+  if constexpr (kernels::slabs) {
+    if (plan.method == gpu_plan::slabs) {
+      return launcher.template start<slab_kernel<task_type, (Job::fills > 0)>>(
+          plan.slab.blocks, plan.slab.shared_bytes, task, plan.locator.as<slab_table<Job::channel_count>>(), plan.slab);
     }
   }
   if constexpr (kernels::walks) {

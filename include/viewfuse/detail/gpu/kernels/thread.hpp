@@ -45,6 +45,37 @@ __device__ __forceinline__ index_t stepped(index_t address, int step, int count)
 #endif
 }
 
+/// Stores naturally aligned bytes. Left to itself, nvcc stores a packet of floats that it has computed one at a time.
+template <std::size_t Size, std::size_t Alignment>
+__device__ __forceinline__ void store_whole(index_t address, const bytes<Size, Alignment>& packet) {
+#ifdef __CUDA_ARCH__
+  if constexpr (Alignment >= 8) {
+    using unit = std::conditional_t<Alignment == 8, uint2, uint4>;
+    VF_UNROLL
+    for (std::size_t k = 0; k < Size / Alignment; ++k)
+      __stwb(&memory_at<unit>(address) + k, pun<index<Size / Alignment, unit>>(packet)[k]);
+    return;
+  }
+#endif
+  memory_at<bytes<Size, Alignment>>(address) = packet;
+}
+
+/// Starts to copy 16 aligned bytes from global memory to shared memory.
+__device__ __forceinline__ void start_copying_chunk(std::byte* to, index_t address) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(static_cast<unsigned>(__cvta_generic_to_shared(to))), "l"(address) : "memory");
+#else
+  *reinterpret_cast<bytes<chunk_bytes>*>(to) = memory_at<const bytes<chunk_bytes>>(address);
+#endif
+}
+
+/// Those of this thread.
+__device__ __forceinline__ void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
 /// Any address will do.
 __device__ __forceinline__ void prefetch_to_l2([[maybe_unused]] index_t address) {
 #ifdef __CUDA_ARCH__

@@ -1,6 +1,7 @@
 // The walk kernel, which runs any program.
 #pragma once
 
+#include <viewfuse/detail/gpu/kernels/packet.hpp>
 #include <viewfuse/detail/gpu/kernels/walk_locate.hpp>
 
 namespace viewfuse::detail {
@@ -115,14 +116,7 @@ class leg_walker {
 
   __device__ __forceinline__ void store(const index<Width, bytes_of<result>>& results, int moves,
                                         fill_mask filled) const {
-    for_numbers<Task::outputs>([&](auto k) {
-      if (task_.hidden(k, filled)) return;
-      using output = typename Task::template output<k>;
-      index<Width, bytes_of<output>> parts;
-      VF_UNROLL
-      for (int v = 0; v < Width; ++v) parts[v] = Task::template part<k>(pun<result>(results[v]));
-      memory_at<packet_of<output>>(address_after(k, moves)) = pun<packet_of<output>>(parts);
-    });
+    store_results<InPackets>(task_, results, filled, [&](std::size_t c) { return address_after(c, moves); });
   }
 
   const Task& task_;
@@ -169,7 +163,7 @@ struct walk_kernel {
     const leg_walker<Task, 1, false> walker(task, plan, steps, leg);
     // With more than a few inputs, legs that no fill touches repay a loop of their own. A warp takes one loop or the
     // other, as it would else take the time of both.
-    if constexpr (MayFill && Task::inputs > few_walked_inputs / 2) {
+    if constexpr (MayFill && !Task::joins_parts && Task::inputs > few_walked_inputs / 2) {
       if (all_lanes_agree(leg.filled == 0)) return walker.run(0);
     }
     if constexpr (MayFill && Task::inputs > few_walked_inputs) {

@@ -22,14 +22,19 @@ class walk_digits {
   __device__ __forceinline__ walk_digits(const walk_plan& plan, int thread, int done)
       : plan_(plan), far_(thread), near_(plan.near_threads.take_remainder(far_)), done_(done) {}
 
+  __device__ __forceinline__ walk_digits(const walk_plan& plan, int far, int near, int done)
+      : plan_(plan), far_(far), near_(near), done_(done) {}
+
   /// Needs k to count up from 0.
   __device__ __forceinline__ Position position_on(int k) {
     const walk_axis& a = plan_.axes[k];
-    const Position near = a.near.take_remainder(near_);
+    const Position near = last_near_digit_ = a.near.take_remainder(near_);
     const Position far = a.far.take_remainder(far_);
     const Position walked = k == plan_.walked ? done_ * plan_.move : 0;
     return near * static_cast<Position>(a.near_step) + far * static_cast<Position>(a.far_step) + walked;
   }
+
+  [[nodiscard]] __device__ __forceinline__ int last_near_digit() const { return last_near_digit_; }
 
   /// Of those that are left, the moves that stay within `room` positions.
   [[nodiscard]] __device__ __forceinline__ int moves_within(Position room) const {
@@ -42,6 +47,7 @@ class walk_digits {
   int far_;
   int near_;
   int done_;
+  int last_near_digit_ = 0;
 };
 
 template <class Task, std::size_t C>
@@ -61,8 +67,7 @@ __device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const short_
     const int wanted = digits.position_on(k);
     const int i = lesser(wanted, extent - 1);  // leaving at once would cost the warp its shared arithmetic
     is_outside |= wanted >= extent;
-    int p = plan.axes[k].first_piece;
-    while (i >= table.pieces[p].end) ++p;
+    const int p = table.piece_at(plan.axes[k].first_piece, i);
     const auto& own = table.pieces[p];
     VF_UNROLL
     for (std::size_t c = 0; c < C; ++c) offset[c] += own.lines[c].offset + own.lines[c].slope * i;

@@ -20,12 +20,27 @@ inline constexpr std::size_t max_parameter_bytes = 32'764;
 /// With more, the walk kernel would run out of registers for packets, and for loads that a fill then hides.
 inline constexpr std::size_t few_walked_inputs = 8;
 
+/// The blocks of a launch. So many at a time form a cluster, whose blocks share barriers and shared memory.
+struct launch_size {
+  index_t blocks;
+  int cluster_blocks;
+
+  launch_size(index_t count, int a_cluster = 1)  // NOLINT(google-explicit-constructor)
+      : blocks(count), cluster_blocks(a_cluster) {}
+};
+inline constexpr int portable_cluster_blocks = 8;
+
+/// The nearest power of two, upwards or downwards, to a positive number.
+constexpr index_t power_of_two_from(index_t n) { return static_cast<index_t>(std::bit_ceil(static_cast<std::uint64_t>(n))); }
+constexpr index_t power_of_two_to(index_t n) { return static_cast<index_t>(std::bit_floor(static_cast<std::uint64_t>(n))); }
+
 /// What plans depend on in a GPU. Where there is none to ask, `explain` shows the plan for these values, an H100's.
 struct gpu_traits {
   int multiprocessors = 132;
   int shared_bytes = 228 << 10;  ///< of each
   int l2_bytes = 50 << 20;
   tile_cost_weights tile_weights{};
+  bool always_takes_slabs = false;  ///< where it can, however small the job; for tests
 };
 
 /// What planning and the kernels agree on for a task's types. A GPU keeps only so many loads in flight, which is why

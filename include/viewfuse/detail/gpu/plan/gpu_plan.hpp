@@ -3,6 +3,7 @@
 
 #include <viewfuse/detail/gpu/plan/grid_plan.hpp>
 #include <viewfuse/detail/gpu/plan/runs_plan.hpp>
+#include <viewfuse/detail/gpu/plan/slab_shaping.hpp>
 #include <viewfuse/detail/gpu/plan/tiling.hpp>
 #include <viewfuse/detail/gpu/plan/walking.hpp>
 #include <viewfuse/detail/lower/lookups.hpp>
@@ -16,6 +17,7 @@ struct gpu_plan {
     runs,
     tiles,
     walks,
+    slabs,
     grids,
   };
 
@@ -28,6 +30,7 @@ struct gpu_plan {
   tile_plan tile{};
   walk_plan walk{};
   grid_plan grid{};
+  slab_plan slab{};
 };
 
 /// All that a GPU's plan depends on beside the job.
@@ -45,9 +48,25 @@ VF_PLANNER gpu_plan plan_walks(const layout& l, const gpu_request& request, cons
   const walk_choice chosen = walker::choose(l, axes, request.facts, request.gpu);
   if (chosen.walk.threads == 0) return {gpu_plan::elements, "it would take too many threads"};
   plan.walk = chosen.walk;
-  auto table = l.folded.exact ? walk_table(short_fold<C>::of(l, axes)) : walk_table(packed_formula<C>(l.addresses));
+  auto table = l.folded.exact ? walk_table(short_fold<C>::of(l, l.folded, axes)) : walk_table(packed_formula<C>(l.addresses));
   for (std::size_t c = 0; c < C; ++c) table.steps[c] = static_cast<int>(chosen.steps[c]);
   plan.locator = stored_locator(table, l.folded.exact);
+  return plan;
+}
+
+/// The same walk through shared memory, if that costs less.
+/// @pre the layout fits a `short_fold`
+template <std::size_t C>
+VF_PLANNER gpu_plan in_slabs_if_better(gpu_plan walks, const layout& l, const gpu_request& request) {
+  constexpr slab_tuning tuned;
+  if (walks.method != gpu_plan::walks || walks.walk.in_packets) return walks;
+  const slab_choice chosen = slab_shaper<>::choose(l, l.merged_axes(), short_fold<C>::capacity, request.gpu);
+  const bool is_better = request.gpu.always_takes_slabs || chosen.cost < KNOB("DIRECT", 1) * (tuned.direct_move + tuned.direct_channel * C);
+ if (chosen.plan.blocks == 0 || !is_better) return walks;
+  slab_table<C> table{{}, short_fold<C>::of(l, chosen.folded, chosen.folded.axes)};
+  for (std::size_t c = 0; c < C; ++c) table.steps[c] = static_cast<int>(chosen.steps[c]);
+  gpu_plan plan{gpu_plan::slabs, "its operands cannot all be loaded in aligned packets", mark_meanings(l), stored_locator(table, true)};
+  plan.slab = chosen.plan;
   return plan;
 }
 
@@ -57,19 +76,25 @@ inline gpu_plan plan_without_layout(const layout& l) {
 }
 
 /// For any job of C channels.
-template <std::size_t C>
+template <std::size_t C, bool HasSlabs>
 VF_PLANNER gpu_plan plan_program(const outline& o, const gpu_request& request) {
   const char* const reason = "it has several operands, or reads no array";
   const layout l = layout_maker::of(o, short_fold<C>::capacity);
   if (l.obstacle != nullptr || l.writes_nothing) return plan_without_layout(l);
-  if (!l.folded.exact || short_fold<C>::fits(l.folded, l.merged_axes())) return plan_walks<C>(l, request, reason);
-  return plan_walks<C>(layout_maker::of(o, 0), request, reason);  // the formula has 64 bits
+  if (!l.folded.exact) return plan_walks<C>(l, request, reason);
+  if (!short_fold<C>::fits(l.folded, l.merged_axes()))
+    return plan_walks<C>(layout_maker::of(o, 0), request, reason);  // the formula has 64 bits
+  if constexpr (HasSlabs) {
+    return in_slabs_if_better<C>(plan_walks<C>(l, request, reason), l, request);
+  } else {
+    return plan_walks<C>(l, request, reason);
+  }
 }
 
 /// For one that also looks indices up.
 template <std::size_t C>
 VF_PLANNER gpu_plan plan_lookups(const outline& o, const gpu_request& request) {
-  gpu_plan plan = plan_program<C>(o, request);
+  gpu_plan plan = plan_program<C, false>(o, request);
   if (plan.method != gpu_plan::walks || plan.locator.is_folded() || plan.walk.moves_a_leg >= grid_tuning{}.short_walk)
     return plan;
   const layout l = layout_maker::of(o, 0);
@@ -129,13 +154,15 @@ template <class Job>
 struct gpu_kernels_for<Job> {
   using task = task_for<Job>;
   static constexpr std::size_t table_bytes = greater(sizeof(walk_table<Job::channel_count>), sizeof(unary_locator));
-  static constexpr std::size_t plan_bytes = greater(sizeof(walk_plan), sizeof(tile_plan));
+  static constexpr std::size_t plan_bytes = greater(sizeof(slab_plan), sizeof(tile_plan));
 
   static constexpr bool any = sizeof(task) + sizeof(data_for<Job>) + table_bytes + plan_bytes < max_parameter_bytes;
   static constexpr bool may_not_fold = Job::may_not_fold(unary_locator::capacity);
   static constexpr bool tiles_and_runs = task::is_unary;
   static constexpr bool walks = !task::is_unary || may_not_fold;
 
+  static constexpr bool slabs = !task::is_unary && !Job::looks_up && task::reads_memory &&
+                                Job::channel_count <= slab_tuning{}.most_channels && task::widest <= slab_tuning{}.widest;
   static constexpr bool grids = !task::is_unary && Job::looks_up && Job::channel_count <= most_grid_channels;
 
   static constexpr auto planner() {
@@ -144,7 +171,7 @@ struct gpu_kernels_for<Job> {
     } else if constexpr (grids) {
       return plan_lookups<Job::channel_count>;
     } else {
-      return plan_program<Job::channel_count>;
+      return plan_program<Job::channel_count, slabs>;
     }
   }
 };

@@ -19,6 +19,7 @@ struct walk_axis {
   std::uint8_t first_piece = 0;  ///< in the table of pieces
 };
 
+inline constexpr index_t no_axis = -1;
 inline constexpr std::size_t max_prefetched = 3;
 
 struct walk_plan {
@@ -68,6 +69,12 @@ struct short_fold {
   static constexpr int capacity = lesser<int>(C <= 16 ? 22 : 30, 20'000 / sizeof(entry));
   index<capacity, entry> pieces;
 
+  /// Of the axis whose pieces start at `first`.
+  [[nodiscard]] VF_INLINE int piece_at(int first, int position) const {
+    while (position >= pieces[first].end) ++first;
+    return first;
+  }
+
   VF_PLANNER static bool fits(const fold& f, axis_list axes) {
     constexpr index_t longest_axis = INT32_MAX / 4;  // a thread may move past the end
     bool all_fit = f.exact && count_pieces(axes) <= capacity;
@@ -80,9 +87,8 @@ struct short_fold {
   }
 
   /// The first axis takes on the fold's start.
-  VF_PLANNER static short_fold of(const layout& l, axis_list axes) {
-    const fold& f = l.folded;
-    assert(fits(f, axes));
+  VF_PLANNER static short_fold of(const layout& l, const fold& f, axis_list axes) {
+    assert(count_pieces(axes) <= capacity);
     short_fold made{};
     entry* next = made.pieces.data();
     for (const folded_axis& a : axes) {

@@ -13,6 +13,20 @@ struct walk_choice {
   list_of<index_t> steps;  ///< of each channel, for a move
 };
 
+/// Whether lanes along an axis, after `leading` along others, would take different branches of a long program, and so
+/// each wait for all of them.
+inline bool would_split_warps(const layout& l, const folded_axis& a, index_t leading) {
+  const bool is_long_program = l.channels() - l.outputs > index_t{few_walked_inputs};
+  return is_long_program && leading * a.extent < warp_threads / 2 && a.pieces[0].filled != a.pieces.back().filled;
+}
+
+/// `wanted`, unless the last group of so many along an axis would leave many threads idle.
+inline index_t evenly(index_t extent, index_t wanted) {
+  constexpr index_t most_idle_share = 8;
+  const index_t idle = round_up(extent, wanted) - extent;
+  return idle * most_idle_share <= extent ? wanted : ceil_div(extent, ceil_div(extent, wanted));
+}
+
 class walker {
  public:
   /// `axes` are the layout's, merged if it is exact.
@@ -28,7 +42,7 @@ class walker {
 
  private:
   static constexpr walk_tuning tuned_{};
-  static constexpr index_t no_axis = -1;
+  
   using per_axis = index<max_planned_rank>;
 
   struct candidate {
@@ -152,11 +166,11 @@ class walker {
     per_axis near = repeat<max_planned_rank>(1);
     index_t leading = 1;
     for (index_t k = 0; k < axes_.size() && k != second.axis; leading *= near[k++]) {
-      if (k != walked && would_split_warps(k, leading)) continue;
+      if (k != walked && would_split_warps(layout_, axes_[k], leading)) continue;
       const index_t missing = ceil_div(second.leading_threads, leading);
       if (k == walked) {
         const index_t least = ceil_div(lesser<index_t>(fewest_lanes(), second.leading_threads), leading);
-        near[k] = lesser(extents_[k], power_of_two_from(clamped(power_of_two_from(few_lanes + 1) / 2, least, missing)));
+        near[k] = lesser(extents_[k], power_of_two_from(clamped(power_of_two_to(greater<index_t>(few_lanes, 1)), least, missing)));
         break;
       }
       near[k] = second.axis == no_axis ? extents_[k] : evenly(extents_[k], missing);
@@ -166,27 +180,9 @@ class walker {
     return near;
   }
 
-  /// Whether lanes along an axis would take different branches of a long program, and so each wait for all of them.
-  [[nodiscard]] bool would_split_warps(index_t k, index_t leading) const {
-    const folded_axis& a = axes_[k];
-    const bool is_long_program = layout_.channels() - layout_.outputs > index_t{few_walked_inputs};
-    return is_long_program && leading * a.extent < warp_threads / 2 && a.pieces[0].filled != a.pieces.back().filled;
-  }
-
   /// That together write a line.
   [[nodiscard]] index_t fewest_lanes() const {
     return clamped(line_bytes / (width() * layout_.operands[0].size), 1, warp_threads);
-  }
-
-  static index_t power_of_two_from(index_t n) {
-    return static_cast<index_t>(std::bit_ceil(static_cast<std::uint64_t>(n)));
-  }
-
-  /// `wanted`, unless the last group of so many along an axis would leave many threads idle.
-  static index_t evenly(index_t extent, index_t wanted) {
-    constexpr index_t most_idle_share = 8;
-    const index_t idle = round_up(extent, wanted) - extent;
-    return idle * most_idle_share <= extent ? wanted : ceil_div(extent, ceil_div(extent, wanted));
   }
 
   [[nodiscard]] VF_PLANNER walk_choice complete(const candidate& chosen) const {

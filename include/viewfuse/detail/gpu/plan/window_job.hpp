@@ -1,0 +1,132 @@
+// A reduction of windows, made ready for the window kernel.
+#pragma once
+
+#include <viewfuse/detail/gpu/plan/window_tiling.hpp>
+#include <viewfuse/detail/lower/plan_memory.hpp>
+#include <viewfuse/detail/reduce/resolve.hpp>
+
+namespace viewfuse::detail {
+
+struct no_weights {};
+
+/// A term is `f(cell, weight)`.
+template <class F, class T>
+struct window_weights {
+  using weight = T;
+  F f;
+  index_t address;
+};
+
+/// What the kernel does with the cells.
+template <class Op, class Weights, class Cell, class Total>
+struct window_work {
+  using cell = Cell;
+  using total = Total;  ///< enough for the terms of a tile
+  static constexpr bool has_weights = !std::same_as<Weights, no_weights>;
+  Op op;
+  Weights weights;
+  typename Op::result* results;
+};
+
+/// Where a row of cells starts in each input.
+template <std::size_t Inputs>
+struct alignas(chunk_bytes) window_row {
+  index<Inputs> address;
+  fill_mask filled;
+};
+
+/// The rows of cells that a thread loads before it uses any.
+template <class Task>
+inline constexpr int window_batch = static_cast<int>(clamped(32 / sizeof(typename Task::values), 1, 8));
+
+/// `Terms` is borrowed, has no reductions, and `is_sliding` or `is_weighted`.
+template <class Where, class Terms, class Op>
+class window_job {
+  static constexpr std::size_t rank = rank_v<Terms>;
+
+  static auto windows_of(const Terms& terms) {
+    if constexpr (is_weighted<Terms>) {
+      return as_sliding(at<0>(terms.inputs()));
+    } else {
+      return as_sliding(terms);
+    }
+  }
+
+  static auto weights_of([[maybe_unused]] const Terms& terms) {
+    if constexpr (is_weighted<Terms>) {
+      const auto weights = as_strided(at<1>(terms.inputs()));
+      using made = window_weights<std::remove_cvref_t<decltype(terms.functor())>, element_t<decltype(weights)>>;
+      return made{terms.functor(), reinterpret_cast<index_t>(weights.data())};
+    } else {
+      return no_weights{};
+    }
+  }
+
+  template <class Parent>
+  static auto storing(const Parent& parent) {
+    return make_job<Where>(stand_in_for<element_t<Parent>, Where>(parent.shape()), parent);
+  }
+
+  decltype(windows_of(std::declval<Terms>())) windows_;
+  using total = few_terms_t<Op, element_t<Terms>>;
+  using cell = std::conditional_t<is_weighted<Terms>, element_t<decltype(windows_.parent)>, total>;
+
+ public:
+  using job_type = decltype(storing(windows_.parent));
+  static constexpr bool is_plannable = job_type::plannable && job_type::rank <= max_planned_rank &&
+                                       job_type::channel_count <= window_tuning{}.most_channels &&
+                                       greater(sizeof(total), sizeof(cell)) <= chunk_bytes;
+
+  job_type job;
+  const detail::outline outline{job};
+  window_work<Op, decltype(weights_of(std::declval<Terms>())), cell, total> work;
+  shared_plan<window_plan> plan = nullptr;  ///< null if the kernel cannot take it
+
+  /// There must be terms, and the results must be dense.
+  window_job(typename Op::result* results, const Terms& terms, const index<rank, bool>& is_reduced, const Op& op,
+             [[maybe_unused]] const gpu_traits& gpu)
+      : windows_(windows_of(terms)), job(storing(windows_.parent)), work{op, weights_of(terms), results} {
+    if constexpr (is_plannable) {
+      using task = task_for<job_type, false>;
+      window_request request{{},
+                             is_weighted<Terms>,
+                             sizeof(cell),
+                             sizeof(total),
+                             sizeof(window_row<task::inputs>),
+                             window_batch<task>,
+                             gpu.multiprocessors};
+      if (!describe_axes(request.axes, terms, is_reduced)) return;
+      const auto found = remembered(outline, plan_windows<job_type::channel_count>, request);
+      if (found->tiles.blocks > 0) plan = found;
+    }
+  }
+  window_job(const window_job&) = delete;
+  window_job& operator=(const window_job&) = delete;
+
+ private:
+  [[nodiscard]] bool describe_axes(span_of<windows_along> parent_axes, const Terms& terms,
+                                   const index<rank, bool>& is_reduced) const {
+    index<rank> weight_steps{};
+    if constexpr (is_weighted<Terms>) {
+      if (at<0>(terms.inputs()).shape() != terms.shape()) return false;
+      const auto weights = as_strided(at<1>(terms.inputs()));
+      for (index_t k = rank - rank_v<decltype(weights)>; const index_t stride : weights.byte_strides())
+        weight_steps[k++] = stride;
+    }
+    const index<rank> result_steps = numbering_of(collapsed(terms.shape(), is_reduced));
+    for (const index_t k : axes<rank>()) {
+      const term_axis own{terms.shape()[k], is_reduced[k], windows_.moves[k], result_steps[k], weight_steps[k]};
+      if (!add_term_axis(parent_axes, own)) return false;
+    }
+    bool slides = false;
+    for (std::size_t a = 0; a < windows_.origin.size(); ++a) {
+      windows_along& own = parent_axes[a];
+      own.first = windows_.origin[a];
+      if (own.terms > 1 && own.weight_step != 0) return false;  // a thread's windows share each weight
+      slides |= own.terms > 1 && own.count > 1;
+    }
+    return slides;
+  }
+};
+
+}  // namespace viewfuse::detail

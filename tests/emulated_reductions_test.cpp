@@ -1,0 +1,43 @@
+// The GPU's kernels for windows and for statistics of rows, in emulation.
+#include <viewfuse/reduce.hpp>
+
+#include "support/emulator.hpp"
+// These need the emulator's stand-ins for CUDA.
+#include <viewfuse/detail/gpu/kernels/statistics_kernel.hpp>
+#include <viewfuse/detail/gpu/kernels/window_kernel.hpp>
+
+#include "support/fused_reductions.hpp"
+
+namespace {
+
+struct emulated_gpu {
+  using space = vf::host;
+
+  /// Empty if the kernel does not take the tree.
+  template <class V>
+  static std::optional<vf::host_array<vf::element_t<V>, V::rank>> in_one_kernel(const V& v) {
+    const vf::host_array<vf::element_t<V>, V::rank> results(v.shape());
+    const auto tree = vf::detail::borrow<vf::host>(v);
+    const auto whole = [&] {
+      if constexpr (vf::detail::uses_statistics<std::remove_const_t<decltype(tree)>>) {
+        return vf::detail::statistics_job<vf::host, std::remove_const_t<decltype(results)>,
+                                          std::remove_const_t<decltype(tree)>>(results, tree, 1);
+      } else {
+        using terms = std::remove_cvref_t<decltype(tree.parent())>;
+        using operation = std::remove_cvref_t<decltype(tree.operation())>;
+        const vf::detail::gpu_traits gpu{results.size() % 2 == 0 ? 1 : 132};
+        return vf::detail::window_job<vf::host, terms, operation>(results.data(), tree.parent(), tree.facts().is_reduced,
+                                                                  tree.operation(), gpu);
+      }
+    }();
+    if (whole.plan == nullptr) return std::nullopt;
+    run_plan(whole, emulator::launcher{});
+    return results;
+  }
+};
+
+TEST(emulated_reductions, windows_match_their_element_access) { fused_reductions<emulated_gpu>().windows(); }
+TEST(emulated_reductions, filters_match_their_element_access) { fused_reductions<emulated_gpu>().filters(); }
+TEST(emulated_reductions, statistics_match_plain_loops) { fused_reductions<emulated_gpu>().statistics(3000); }
+
+}  // namespace

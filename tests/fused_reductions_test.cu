@@ -1,0 +1,52 @@
+// The GPU's kernels for windows and for statistics of rows.
+#include <gtest/gtest.h>
+
+#ifdef __CUDACC__
+#include "support/fused_reductions.hpp"
+
+namespace {
+
+struct gpu {
+  using space = vf::device;
+
+  template <class V>
+  static auto in_one_kernel(const V& v) {
+    const std::string plan = vf::explain(v);
+    const bool is_fused = plan.find("a team of") != std::string::npos || plan.find("by tiles of") != std::string::npos;
+    return is_fused ? std::optional(vf::to_host(vf::collect(v))) : std::nullopt;
+  }
+};
+
+class fused : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!vf::gpu_available()) GTEST_SKIP() << "there is no GPU";
+  }
+};
+
+TEST_F(fused, windows_match_their_element_access) { fused_reductions<gpu>().windows(); }
+TEST_F(fused, filters_match_their_element_access) { fused_reductions<gpu>().filters(); }
+TEST_F(fused, statistics_match_plain_loops) { fused_reductions<gpu>().statistics(60'000); }
+
+TEST_F(fused, a_softmax_in_place_is_one_kernel_in_a_graph) {
+  const auto x = array_of<vf::device, float>({2, 4}, {5, 5, 5, 5, 1000, -1000, 1000, -1000});
+  const auto e = vf::exp(x - vf::reduced(x, {1}, vf::max, vf::keepdims));
+  const auto softmax = e / vf::reduced(e, {1}, vf::sum, vf::keepdims);
+  vf::synchronize();
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal), cudaSuccess);
+  vf::collect_into(x, softmax, cudaStreamPerThread);
+  ASSERT_EQ(cudaStreamEndCapture(cudaStreamPerThread, &graph), cudaSuccess);
+  std::size_t nodes = 0;
+  cudaGraphGetNodes(graph, nullptr, &nodes);
+  cudaGraphDestroy(graph);
+  EXPECT_EQ(nodes, 1);
+
+  vf::collect_into(x, softmax);
+  EXPECT_THAT(contents(x), testing::ElementsAre(0.25, 0.25, 0.25, 0.25, 0.5, 0, 0.5, 0));
+}
+
+}  // namespace
+#else
+TEST(fused, reductions_match_their_element_access) { GTEST_SKIP() << "this build has no nvcc"; }
+#endif

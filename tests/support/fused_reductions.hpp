@@ -1,0 +1,124 @@
+// Random trees that the GPU reduces in one kernel. Elements are small whole numbers, so any order of adding gives the same.
+#pragma once
+
+#include <optional>
+#include <viewfuse/reduce.hpp>
+
+#include "../differential/dice.hpp"
+#include "environment.hpp"
+#include "spaces.hpp"
+
+/// `Machine` has a `space`, and `in_one_kernel(view)`, which gives an optional host array.
+template <class Machine>
+class fused_reductions {
+  using space = typename Machine::space;
+
+ public:
+  void windows() {
+    repeat([&] {
+      vf::index<4> shape{between(1, 3), between(1, 24), between(1, 60), between(1, 5)};
+      std::swap(shape[3], shape[between(1, 3)]);
+      if (dice_.one_in(8)) shape = {1, 1, dice_.one_of({1, 2}), between(100, 9000)};
+      vf::index<4> window = vf::detail::repeat<4>(1);
+      for (int k = 0; k < 2; ++k) window[between(1, 3)] = between(2, dice_.one_in(3) ? 13 : 5);
+      const vf::index<4> before{0, window[1] / 2, window[2] / 2, window[3] / 2};
+      const vf::index<4> after{0, window[1] - 1, window[2] - 1, window[3] - 1};
+      const vf::index<8> steps{step(), step(), step(), step(), 1, step(), step(), step()};
+      const auto pooled = [&](const auto& padded, const auto& op) {
+        return padded | vf::windowed(window) | vf::strided(steps) | vf::reduced({4, 5, 6, 7}, op);
+      };
+      const index_t flipped = between(0, 3);
+      check([&](const auto& x) { return pooled(vf::padded(x, before, after, 7), vf::sum); }, any_array<std::uint8_t>(shape));
+      check([&](const auto& x) { return pooled(vf::padded(x - vf::reversed(x, {flipped}), before, after, vf::pad::wrap), vf::max); },
+            any_array<float>(shape));
+    });
+  }
+
+  void filters() {
+    repeat([&] {
+      vf::index<3> shape{between(1, 6), between(1, 30), between(1, 70)};
+      std::swap(shape[2], shape[between(0, 2)]);
+      const vf::index<3> window{between(1, 3), between(1, 4), between(1, dice_.one_in(3) ? 13 : 4)};
+      check([](const auto& x, const auto& weights) { return vf::convolved(x, weights, vf::pad::edge); },
+            any_array<float>(shape), any_array<float>(window));
+
+      // Each plane has weights of its own.
+      const vf::index<5> steps{1, step(), step(), 1, 1};
+      const auto by_planes = [&](const auto& x, const auto& weights) {
+        const auto windows = x | vf::padded({0, 1, 0}, {0, window[1], window[2]}) | vf::windowed({window[1], window[2]}, {1, 2});
+        return vf::reduced(vf::strided(windows, steps) * weights, {3, 4}, vf::sum);
+      };
+      check(by_planes, any_array<std::uint8_t>(shape), any_array<int>(vf::index<5>{shape[0], 1, 1, window[1], window[2]}));
+    });
+  }
+
+  /// Rows have up to `longest` elements.
+  void statistics(index_t longest) {
+    repeat([&] {
+      const index_t grain = dice_.one_of({1, 8});
+      const index_t length = grain * between(1, dice_.one_of({20, 300, longest}) / grain);
+      const index_t axis = dice_.one_in(4) ? between(0, 1) : 2;
+      vf::index<3> shape{between(1, 3), between(1, length > 300 ? 3 : 40), 1};
+      if (axis != 2) shape = {between(1, 20), between(1, 20), between(1, 70)};
+      if (axis == 2) shape[2] = length;
+      const auto x = any_array<std::int16_t>(shape);
+      const auto scale = any_array<float>(vf::index<3>{1, dice_.one_of({1, shape[1]}), dice_.one_of({1, shape[2]})});
+      const vf::index<3> shift{axis == 0 ? 0 : between(0, 1), 0, 0};
+
+      // The expected values come from stored statistics, as element access would work each out for every element.
+      const auto tree = [&](const auto& values, const auto& factors, const auto& keep) {
+        const auto statistic = [&](const auto& terms, const auto& op) { return keep(vf::reduced(terms, {axis}, op, vf::keepdims)); };
+        const auto centred = vf::shifted(values, shift, 3) - statistic(values, vf::max);
+        const auto total = statistic(centred, vf::sum);
+        return vf::cast<float>(centred + total - statistic(centred, vf::argmin) + statistic(values / 2, vf::max)) * factors;
+      };
+      const auto lazily = [](const auto& v) { return v; };
+      const auto stored = [](const auto& v) { return by_access(v); };
+      compare(Machine::in_one_kernel(tree(vf::to<space>(x), vf::to<space>(scale), lazily)), tree(x, scale, stored));
+      check([&](const auto& values) { return vf::reduced(values, {axis}, vf::argmax); }, x);
+    });
+  }
+
+ private:
+  index_t between(index_t low, index_t high) { return dice_.between(low, high); }
+  index_t step() { return dice_.one_in(4) ? between(2, 3) : 1; }
+
+  template <class T, std::size_t R>
+  vf::host_array<T, R> any_array(const vf::index<R>& shape) {
+    vf::host_array<T, R> made(shape, vf::uninitialized);
+    for (index_t k = 0; k < made.size(); ++k) made.data()[k] = static_cast<T>(dice_.below(100));
+    return made;
+  }
+
+  template <class V>
+  static vf::host_array<vf::element_t<V>, V::rank> by_access(const V& v) {
+    vf::host_array<vf::element_t<V>, V::rank> made(v.shape(), vf::uninitialized);
+    for (index_t k = 0; k < v.size(); ++k) made.data()[k] = v(vf::detail::unflattened(k, v.shape()));
+    return made;
+  }
+
+  void compare(const auto& found, const auto& expected) {
+    ++trees_;
+    if (!found) return;
+    ++taken_;
+    ASSERT_EQ(found->shape(), expected.shape());
+    const auto wanted = by_access(expected);
+    for (index_t k = 0; k < wanted.size(); ++k)
+      ASSERT_EQ(found->data()[k], wanted.data()[k]) << "element " << k << " of " << vf::detail::text(wanted.shape()) << " in round " << round_;
+  }
+
+  void check(const auto& tree, const auto&... arrays) {
+    compare(Machine::in_one_kernel(tree(vf::to<space>(arrays)...)), tree(arrays...));
+  }
+
+  void repeat(const auto& scenario) {
+    const index_t rounds = setting("VIEWFUSE_CASES", 6000) / 60;
+    for (round_ = 0; round_ < rounds && !testing::Test::HasFailure(); ++round_) scenario();
+    EXPECT_GT(taken_, trees_ * 3 / 4) << "too few took one kernel";
+  }
+
+  differential::dice dice_{static_cast<std::uint64_t>(setting("VIEWFUSE_SEED", 0))};
+  index_t round_ = 0;
+  index_t trees_ = 0;
+  index_t taken_ = 0;
+};
