@@ -76,6 +76,12 @@ class fused_reductions {
       const auto stored = [](const auto& v) { return by_access(v); };
       compare(Machine::in_one_kernel(tree(vf::to<space>(x), vf::to<space>(scale), lazily)), tree(x, scale, stored));
       check([&](const auto& values) { return vf::reduced(values, {axis}, vf::argmax); }, x);
+
+      const auto shares = [&](const auto& values, const auto& keep) {
+        const auto terms = vf::cast<float>(values) + 1;
+        return terms / keep(vf::reduced(terms, {axis}, vf::sum, vf::keepdims));
+      };
+      compare(Machine::in_one_kernel(shares(vf::to<space>(x), lazily)), shares(x, stored));
     });
   }
 

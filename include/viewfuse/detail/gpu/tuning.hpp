@@ -5,6 +5,9 @@
 #include <viewfuse/detail/core/index.hpp>
 
 #include <cstdlib>
+#ifndef SLAB_BATCH
+#define SLAB_BATCH 8
+#endif
 #define KNOB(name, usual) (std::getenv(name) ? static_cast<decltype((usual)+0)>(std::atof(std::getenv(name))) : (usual))
 namespace viewfuse::detail {
 
@@ -100,8 +103,8 @@ struct scan_tuning {
 
 struct statistics_tuning {
   std::size_t most_channels = 32;
-  index_t lane_bytes = 64;  ///< of a row, so that the rows under way stay in the first-level cache
-  index_t lane_loads = 8;
+  index_t lane_bytes = 128;  ///< of a row, so that the rows under way stay in the first-level cache
+  index_t lane_loads = 16;
   index_t enough_threads = 1 << 15;
   index_t longest_share = 128;      ///< loads of a thread; longer rows are cut into stages
   index_t longest_lone_share = 16;  ///< the same, without enough threads
@@ -110,16 +113,17 @@ struct statistics_tuning {
 /// Costs are in instructions.
 struct window_tuning {
   std::size_t most_channels = 16;
+  index_t least_neighbours = 8;  ///< that lanes store side by side
   double thread = 120;
-  double located = 50;
-  double cell = 10;
-  double item = 35;  ///< for a thread's windows
-  double term = 3;
-  double result = 20;
+  double located = 80;
+  double cell = 8;
+  double item = 45;  ///< for a group of windows
+  double last_item = 70;
+  double term = 2.5;
   double byte = 3;
   double range_bytes = 48;          ///< are wasted at the ends of each range that is read
   double shared_bytes = 200 << 10;  ///< of a multiprocessor
-  double most_blocks = 5;
+  double most_blocks = 6;
   double waiting_blocks = 2;
 };
 
@@ -127,12 +131,14 @@ struct window_tuning {
 struct reduction_tuning {
   index_t enough_threads = 1 << 19;
   index_t few_outputs = 4;  ///< side by side they are too few for a warp, and share their lines through the cache
+  index_t few_terms = 1 << 16;  ///< in all; their time is that of the longest chain of loads
   index_t least_lane_share = 8;
   index_t short_share = 32;  ///< elements for each lane
   index_t long_share = 512;
 
   // When each thread has results of its own.
   index_t least_own_results = 1 << 15;
+  index_t most_idle_share = 6;
   index_t most_own_terms = 8;
   index_t most_own_narrow_terms = 64;  ///< of less than 4 bytes
   index_t most_window_terms = 1024;

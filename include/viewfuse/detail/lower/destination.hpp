@@ -21,22 +21,6 @@ inline bool strides_nest(const outline_node& leaf) {
   return true;
 }
 
-/// Whether two channels share no byte: as wholes, or within the rows that some axis steps over.
-VF_PLANNER inline bool lie_apart(const channel_geometry& geometry, index_t first, index_t second) {
-  const auto within_row = [&](index_t row, index_t c) {
-    folded_axes finer;
-    for (const folded_axis& a : geometry.axes()) {
-      if (granularity({&a, 1}, c) % row != 0) finer.push_back(a);
-    }
-    return geometry.pattern_over(finer, c);
-  };
-  for (const folded_axis& a : geometry.axes()) {
-    const index_t row = magnitude(usual_slope(a, first));
-    if (row != 0 && !within_row(row, first).meets_repeated(within_row(row, second), row)) return true;
-  }
-  return !geometry.pattern_of(first).meets(geometry.pattern_of(second));
-}
-
 /// Whether the outputs of a job are seen to lie apart without visiting their cells.
 VF_PLANNER inline bool outputs_plainly_apart(const outline& o) {
   const channel_geometry geometry(o);

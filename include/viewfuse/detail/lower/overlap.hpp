@@ -120,6 +120,22 @@ class channel_geometry {
   fold folded_;
 };
 
+/// Whether two channels share no byte: as wholes, or within the rows that some axis steps over.
+VF_PLANNER inline bool lie_apart(const channel_geometry& geometry, index_t first, index_t second) {
+  const auto within_row = [&](index_t row, index_t c) {
+    folded_axes finer;
+    for (const folded_axis& a : geometry.axes()) {
+      if (granularity({&a, 1}, c) % row != 0) finer.push_back(a);
+    }
+    return geometry.pattern_over(finer, c);
+  };
+  for (const folded_axis& a : geometry.axes()) {
+    const index_t row = magnitude(usual_slope(a, first));
+    if (row != 0 && !within_row(row, first).meets_repeated(within_row(row, second), row)) return true;
+  }
+  return !geometry.pattern_of(first).meets(geometry.pattern_of(second));
+}
+
 /// The careful check, for a job whose leaves do share addresses.
 VF_PLANNER inline overlap classify_overlap(const outline& o) {
   const channel_geometry geometry(o);
@@ -138,7 +154,7 @@ VF_PLANNER inline overlap classify_overlap(const outline& o) {
     }
     for (index_t in = job.outputs; in < std::ssize(job.channels); ++in) {
       const byte_pattern read = geometry.pattern_of(in);
-      if (!written.meets(read)) continue;
+      if (!written.meets(read) || lie_apart(geometry, out, in)) continue;
       if (!geometry.move_in_step(out, in) || !written.shares_element_with(read)) return overlap::unknown;
       // Where a fill hides one of several outputs, its offset is that of a neighbour, which the others may not read.
       const fill_mask unwritten = job.outputs > 1 ? job.channels[out].guards : 0;

@@ -18,16 +18,6 @@ struct fill_state {
   [[nodiscard]] VF_INLINE bool falls_into(std::size_t fill) const { return (marks & marks_of_fill[fill]) != 0; }
 };
 
-/// Input K of a pack of loaded values, or of an object whose `get<K>()` loads it.
-template <std::size_t K, class Values>
-VF_INLINE auto input_of(const Values& values) {
-  if constexpr (requires { at<K>(values); }) {
-    return at<K>(values);
-  } else {
-    return values.template get<K>();
-  }
-}
-
 template <class T>
 struct input {
   using result = T;
@@ -36,7 +26,7 @@ struct input {
 
   template <class Where, std::size_t Input, std::size_t Fill, class Values>
   [[nodiscard]] VF_INLINE T evaluate(const Values& values, const fill_state& /*filled*/) const {
-    return pun<T>(input_of<Input>(values));
+    return pun<T>(at<Input>(values));
   }
 };
 

@@ -49,9 +49,7 @@ struct task<Where, type_list<Outputs...>, type_list<Inputs...>, Program> {
   index<greater<std::size_t>(Program::fills, 1), fill_mask> marks_of_fill;
   Program program;
 
-  /// `loaded` is `values`, or anything else that `input_of` takes.
-  template <class Values = values>
-  [[nodiscard]] VF_INLINE result evaluate(const Values& loaded, fill_mask filled) const {
+  [[nodiscard]] VF_INLINE result evaluate(const values& loaded, fill_mask filled) const {
     return program.template evaluate<Where, 0, 0>(loaded, {filled, marks_of_fill.data()});
   }
 

@@ -36,19 +36,6 @@ concept sums_in_int = Op::fits_in_int;
 template <class Op, class T>
 using few_terms_t = std::conditional_t<sums_in_int<Op> && short_integer<T>, int, typename Op::accumulator>;
 
-/// What a line of a window may be reduced in, before it joins a `Total`.
-template <class Op, class Total>
-struct line_total {
-  using type = Total;
-};
-template <class Op, class Total>
-  requires requires { typename Op::line_total; }
-struct line_total<Op, Total> {
-  using type = typename Op::line_total;
-};
-template <class Op, class Total>
-using line_total_t = typename line_total<Op, Total>::type;
-
 /// What an operation is told of its reduction.
 struct term_count {
   index_t value;
@@ -65,12 +52,10 @@ struct summing : add {
   [[nodiscard]] VF_INLINE result finish(const accumulator& total) const { return converted<result>(total); }
 };
 
-/// The sum of a filter. Its products are rounded to T, and so may the sum of a line of them be.
+/// The sum of a filter. Its products are rounded to T, so a GPU may add those of a tile in T too.
 template <class T>
-struct filtering : summing<T> {};
-template <>
-struct filtering<float> : summing<float> {
-  using line_total = float;
+struct filtering : summing<T> {
+  static constexpr bool is_filter = true;
 };
 
 template <class T>
@@ -117,6 +102,17 @@ struct finding_extreme : math::extreme_of<Greatest> {
   static constexpr bool finishes_as_is = true;
   static constexpr bool ignores_repeats = true;
 
+  VF_INLINE auto operator()(const T& a, const T& b) const {
+#if __CUDA_ARCH__ >= 800
+    if constexpr (std::same_as<T, float>) {  // one instruction for three
+      float extreme;
+      if constexpr (Greatest) asm("max.NaN.f32 %0, %1, %2;" : "=f"(extreme) : "f"(a), "f"(b));
+      if constexpr (!Greatest) asm("min.NaN.f32 %0, %1, %2;" : "=f"(extreme) : "f"(a), "f"(b));
+      return extreme;
+    }
+#endif
+    return math::extreme_of<Greatest>::operator()(a, b);
+  }
   [[nodiscard]] VF_INLINE T finish(const T& extreme) const { return extreme; }
 };
 template <class T>
@@ -190,13 +186,17 @@ template <class T>
 using finding_variance = finding_variance_by<T>;
 
 /// If any element is a NaN then so is the extreme, and only those match it.
+template <class T>
+VF_INLINE bool is_extreme(const T& value, const T& extreme) {
+  return (int{equal{}(value, extreme)} | int{!equal{}(value, value)}) != 0;
+}
+
 struct position_if_extreme {
   using author = library;
 
   template <class T>
   VF_INLINE index_t operator()(const T& value, const T& extreme, index_t position) const {
-    const int matches = int{equal{}(value, extreme)} | int{!equal{}(value, value)};
-    return matches != 0 ? position : unbounded;
+    return is_extreme(value, extreme) ? position : unbounded;
   }
 };
 

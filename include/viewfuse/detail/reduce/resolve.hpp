@@ -44,16 +44,11 @@ auto make_reduction_job(const V& terms, const index<rank_v<V>, bool>& is_reduced
   }
 }
 
-/// The terms for the second pass of an operation with a statistic, whose values are `found`.
-template <class Op, class Terms, class Found>
-auto terms_beside(const Terms& terms, const Found& found, [[maybe_unused]] const index<rank_v<Terms>, bool>& is_reduced) {
-  using make_term = typename Op::term;
-  if constexpr (std::invocable<make_term, element_t<Terms>, element_t<Found>>) {
-    return zip(make_term{}, terms, found);
-  } else {
-    const auto shape = collapsed(terms.shape(), is_reduced, false);
-    return zip(make_term{}, terms, found, weighted_positions(shape, numbering_of(shape)));
-  }
+/// The row-major position of each term among those that are reduced with it.
+template <std::size_t R>
+auto positions_in_rows(const index<R>& shape, const index<R, bool>& is_reduced) {
+  const index<R> row = collapsed(shape, is_reduced, false);
+  return weighted_positions(row, numbering_of(row));
 }
 
 /// `Stages` runs or queues them, in the space `where`:
@@ -167,7 +162,13 @@ class resolver {
       using first = typename decltype(op.statistic)::result;
       const auto found = stages_.template temporary<first>(collapsed(terms.shape(), facts.is_reduced));
       stages_.reduce(found, terms, facts, op.statistic);
-      stages_.reduce(results, terms_beside<Op>(terms, as_ref(found), facts.is_reduced), facts, op);
+      using make_term = typename Op::term;
+      if constexpr (std::invocable<make_term, element_t<Terms>, first>) {
+        stages_.reduce(results, zip(make_term{}, terms, as_ref(found)), facts, op);
+      } else {
+        const auto positions = positions_in_rows(terms.shape(), facts.is_reduced);
+        stages_.reduce(results, zip(make_term{}, terms, as_ref(found), positions), facts, op);
+      }
     } else {
       stages_.reduce(results, terms, facts, op);
     }

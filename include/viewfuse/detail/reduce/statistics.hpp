@@ -40,6 +40,75 @@ inline constexpr bool uses_statistics<reduction<R, Op, Parent>> =
     (has_statistic<Op> || has_reductions<Parent>) && rank_v<Parent> > 0 && !has_windows<Parent> &&
     keeps_rows<Parent, rank_v<Parent>>;
 
+/// Whether a borrowed tree is made of reductions and scalars alone, and so is the same all along a row.
+template <class Tree>
+inline constexpr bool is_constant_in_rows = is_reduction<Tree>;
+template <class F, class... Parents>
+inline constexpr bool is_constant_in_rows<zip<F, Parents...>> = (is_constant_in_rows<Parents> && ...);
+
+/// `divide`, for floats by such a tree. All but six instructions depend on the divisor alone, and so leave the loop.
+/// Exact quotients stay exact. Others are within one unit in the last place, and nearly always the nearest.
+struct divide_by_constant {
+  using author = library;
+
+  VF_INLINE float operator()(float dividend, float divisor) const {
+    constexpr float huge = 0x1p64F;
+    const float size = std::fabs(divisor);
+    const float scale = std::copysign(size >= huge ? 1 / huge : size < 1 / huge ? huge : 1, divisor);
+    const float moderate = divisor * scale;  // so that its inverse is a normal number
+    
+#ifdef __CUDA_ARCH__
+    const float inverse = __fdividef(1, moderate);
+#else
+    const float inverse = 1 / moderate;
+#endif
+
+    const float estimate = dividend * inverse;
+    const float corrected = std::fma(-std::fma(moderate, estimate, -dividend), inverse, estimate);
+    return (corrected == corrected ? corrected : estimate) * scale;  // an infinity has no remainder
+  }
+};
+
+template <class F, class... Parents>
+struct functor_for_rows {
+  static const F& of(const F& f) { return f; }
+};
+template <class Dividend, class Divisor>
+  requires is_constant_in_rows<Divisor> && std::same_as<element_t<Dividend>, float> && std::same_as<element_t<Divisor>, float>
+struct functor_for_rows<divide, Dividend, Divisor> {
+  static divide_by_constant of(const divide& /*operation*/) { return {}; }
+};
+
+template <class T>
+struct placed_term {
+  T value;
+  int position;
+
+  VF_INLINE placed_term(const T& given, index_t at) : value(given), position(static_cast<int>(at)) {}
+};
+struct make_placed_term {
+  using author = library;
+  template <class T>
+  VF_INLINE placed_term<T> operator()(const T& value, index_t position) const {
+    return {value, position};
+  }
+};
+
+/// `argmin` or `argmax` in one pass, for rows whose positions fit in an `int`.
+template <class Op, class T>
+struct locating_at_once {
+  using accumulator = placed_term<T>;
+  using result = typename Op::result;
+  Op op;
+
+  VF_INLINE accumulator operator()(const accumulator& a, const accumulator& b) const {
+    const T extreme = op.statistic(a.value, b.value);
+    const auto rank = [&](const accumulator& term) { return is_extreme(term.value, extreme) ? term.position : INT32_MAX; };
+    return {extreme, lesser(rank(a), rank(b))};
+  }
+  [[nodiscard]] VF_INLINE result finish(const accumulator& found) const { return op.finish(found.position); }
+};
+
 /// Rewrites such a tree, whose terms have rank R.
 template <std::size_t R>
 class statistic_finder {
@@ -66,7 +135,8 @@ class statistic_finder {
     const pack<decltype(rewritten(at<Ks>(node.inputs())))...> parents{{rewritten(at<Ks>(node.inputs()))}...};
     auto joint = node.shape();
     all_agree &= (broadcast_with(joint, at<Ks>(parents).shape()) && ...);
-    return zip<F, decltype(rewritten(at<Ks>(node.inputs())))...>(unchecked, joint, node.functor(), at<Ks>(parents)...);
+    const auto f = functor_for_rows<F, Parents...>::of(node.functor());
+ return zip<std::remove_const_t<decltype(f)>, decltype(rewritten(at<Ks>(node.inputs())))...>(unchecked, joint, f, at<Ks>(parents)...);
   }
 
   template <std::size_t ResultRank, class Op, class Parent>
@@ -77,9 +147,12 @@ class statistic_finder {
     }
     all_agree &= shape == node.parent().shape() && is_reduced == node.facts().is_reduced;
     const auto terms = rewritten(node.parent());
-    if constexpr (has_statistic<Op>) {
+    if constexpr (requires { requires std::same_as<typename Op::term, position_if_extreme>; }) {
+      const zip placed(make_placed_term{}, terms, positions_in_rows(terms.shape(), node.facts().is_reduced));
+      return of_terms(locating_at_once<Op, element_t<Parent>>{node.operation()}, node.facts(), placed);
+    } else if constexpr (has_statistic<Op>) {
       const auto first = of_terms(node.operation().statistic, node.facts(), terms);
-      return of_terms(node.operation(), node.facts(), terms_beside<Op>(terms, first, node.facts().is_reduced));
+      return of_terms(node.operation(), node.facts(), zip(typename Op::term{}, terms, first));
     } else {
       return of_terms(node.operation(), node.facts(), terms);
     }

@@ -74,7 +74,8 @@ __device__ __forceinline__ void add_packets(Total& total, const Op& op, const Ta
     for (int k = 0; k < batch; ++k) {
       const int first = step + k * team * width;
       loaded[k] = {{load_packet<Ks, width>(task, start, first < run ? first : step)}...};
-    }
+ }
+ 
     VF_UNROLL
     for (int k = 0; k < batch; ++k) {
       if (step + k * team * width >= run) break;
@@ -132,17 +133,25 @@ inline constexpr int outputs_a_thread = static_cast<int>(
 template <class Task, class Locator, class Target>
 __global__ void __launch_bounds__(block_threads)
     viewfuse_reduce_threadwise(const __grid_constant__ Task task, const __grid_constant__ Locator locator,
-                               const __grid_constant__ reduction_axes axes, const __grid_constant__ Target target) {
+                               const __grid_constant__ reduction_axes axes, output_spread spread, const __grid_constant__ Target target) {
   using accumulator = typename Target::accumulator;
   using running = typename Target::short_accumulator;
   constexpr int count = outputs_a_thread<Task>;
   constexpr std::size_t channels = Task::channel_count;
-  const int first = static_cast<int>(blockIdx.x) * block_threads * count + thread_number();
-  const auto outputs = static_cast<int>(axes.kept.size);
+  const int first = static_cast<int>(blockIdx.x) * block_threads + thread_number();
+  if (first >= spread.threads) return;
+  const auto exists = [&](int k) { return first + k * spread.threads < static_cast<int>(axes.kept.size); };
   index<count, place<channels>> own;
   VF_UNROLL
   for (int k = 0; k < count; ++k) {
-    own[k] = locator.locate(axes.kept, lesser(first + k * block_threads, outputs - 1));
+    if (k == 0 || (spread.positions == 0 && exists(k))) {
+      own[k] = locator.locate(axes.kept, first + k * spread.threads);
+    } else {
+      own[k] = own[0];
+      const index<channels>& slopes = locator.pieces[axes.kept.axes[axes.kept.count - 1].first_piece].slope;
+      VF_UNROLL
+      for (std::size_t c = 0; c < channels; ++c) own[k].offset[c] += exists(k) ? slopes[c] * (k * spread.positions) : 0;
+    }
     if constexpr (decltype(task.program)::fills == 0) own[k].filled = 0;
   }
   wait_for_previous_kernel();
@@ -192,7 +201,7 @@ __global__ void __launch_bounds__(block_threads)
 
   VF_UNROLL
   for (int k = 0; k < count; ++k) {
-    if (first + k * block_threads < outputs)
+    if (exists(k))
       target.store(own[k].offset[0], 0, converted<accumulator>(pun<running>(totals[k])));
   }
 }
@@ -202,8 +211,8 @@ void reduce_pass(const Task& task, const Locator& locator, const gpu_reduction_p
                  stream on) {
   if constexpr (!Locator::reads_memory) {
     if (plan.is_threadwise) {
-      const index_t blocks = ceil_div(plan.axes.kept.size, block_threads * outputs_a_thread<Task>);
-      return launch<viewfuse_reduce_threadwise<Task, Locator, Target>>(blocks, 0, on, task, locator, plan.axes, target);
+      const output_spread spread = plan.spread_for(outputs_a_thread<Task>);
+ return launch<viewfuse_reduce_threadwise<Task, Locator, Target>>(ceil_div(spread.threads, block_threads), 0, on, task, locator, plan.axes, spread, target);
     }
   }
   const index_t blocks = ceil_div(plan.pass.teams << plan.pass.log_team, block_threads);

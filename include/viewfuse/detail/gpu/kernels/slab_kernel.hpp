@@ -1,6 +1,7 @@
 // The kernel that walks through shared memory, for any program.
 #pragma once
 
+#include <viewfuse/detail/gpu/kernels/batch.hpp>
 #include <viewfuse/detail/gpu/kernels/slab_load.hpp>
 #include <viewfuse/detail/gpu/kernels/walk_locate.hpp>
 
@@ -10,7 +11,8 @@ namespace viewfuse::detail {
 template <class Task, bool MayFill>
 class slab_leg {
   static constexpr std::size_t channels = Task::channel_count;
-  using result = bytes_of<typename Task::result>;
+  static constexpr int batch = channels > 16 || Task::widest > 4 ? slab_batch / 2 : slab_batch;  // for want of registers
+  
 
  public:
   /// Locates the one that follows so many moves.
@@ -47,34 +49,26 @@ class slab_leg {
 
   __device__ __forceinline__ void walk() {
     int left = moves_;
-    // Away from borders the loop need not test for fills, unless they join parts. A warp takes one loop or the other,
-    // as it would else take the time of both.
-    if (Task::joins_parts || !MayFill || all_lanes_agree(filled_ == 0)) {
-      VF_UNROLL_BY(1)
-      for (; left >= slab_batch; left -= slab_batch) make_moves<slab_batch>(Task::joins_parts ? filled_ : 0);
-    }
     VF_UNROLL_BY(1)
-    for (int move = 0; move < left; ++move) store(evaluate(move, move * plan_.after_moves[1], filled_), move, filled_);
+    for (; left >= batch; left -= batch) make_moves<batch>();
+    VF_UNROLL_BY(1)
+    for (; left > 0; --left) make_moves<1>();
+  }
+
+  /// Input K, so many moves on.
+  template <std::size_t K>
+  [[nodiscard]] __device__ __forceinline__ auto get(int moves) const {
+    constexpr std::size_t c = Task::outputs + K;
+    if constexpr (Task::sizes[c] == 0) {
+      return Task::template load<K>(offset_after(c, moves));
+    } else {
+      const std::uint32_t address = offset_[c] + (moves == 0 ? 0 : plan_.after_moves[moves]);
+      return *static_cast<const bytes_of<typename Task::template input<K>>*>(__cvta_shared_to_generic(address));
+    }
   }
 
  private:
-  /// An input is loaded only where the program reaches it, so not where a fill hides it.
-  struct inputs {
-    const slab_leg& leg;
-    int moves;
-    int shared_bytes;
-
-    template <std::size_t K>
-    [[nodiscard]] __device__ __forceinline__ auto get() const {
-      constexpr std::size_t c = Task::outputs + K;
-      using element = bytes_of<typename Task::template input<K>>;
-      if constexpr (Task::sizes[c] == 0) {
-        return Task::template load<K>(leg.offset_after(c, moves));
-      } else {
-        return *static_cast<const element*>(__cvta_shared_to_generic(leg.offset_[c] + shared_bytes));
-      }
-    }
-  };
+  
 
   template <std::size_t C>
   __device__ __forceinline__ static constexpr bool is_in_slab(number<C> /*channel*/) {
@@ -86,22 +80,14 @@ class slab_leg {
     return static_cast<int>(offset_[channel] + static_cast<std::uint32_t>(steps_[channel]) * moves);
   }
 
-  [[nodiscard]] __device__ __forceinline__ result evaluate(int moves, int shared_bytes, fill_mask filled) const {
-    return pun<result>(task_.evaluate(inputs{*this, moves, shared_bytes}, filled));
-  }
-
-  __device__ __forceinline__ void store(const result& value, int moves, fill_mask filled) const {
-    store_results<false>(task_, index<1, result>{value}, filled, [&](std::size_t c) { return task_.addresses[c] + offset_after(c, moves); });
-  }
-
-  /// Stores come last, as the compiler fears that they may change shared memory.
   template <int Count>
-  __device__ __forceinline__ void make_moves(fill_mask filled) {
-    index<Count, result> results;
+  __device__ __forceinline__ void make_moves() {
+    const auto results = evaluate_batch<Count>(task_, task_.program, *this, filled_);
     VF_UNROLL
-    for (int k = 0; k < Count; ++k) results[k] = evaluate(k, k == 0 ? 0 : plan_.after_moves[k], filled);
-    VF_UNROLL
-    for (int k = 0; k < Count; ++k) store(results[k], k, filled);
+    for (int k = 0; k < Count; ++k) {
+      store_results<false>(task_, index<1, typename Task::result>{results[k]}, filled_,
+                           [&](std::size_t c) { return task_.addresses[c] + offset_after(c, k); });
+    }
     for_numbers<channels>([&](auto c) { offset_[c] += is_in_slab(c) ? plan_.after_moves[Count] : Count * static_cast<std::uint32_t>(steps_[c]); });
   }
 
@@ -116,7 +102,7 @@ class slab_leg {
 /// `MayFill` is false if nothing in the job has a fill.
 template <class Task, bool MayFill>
 struct slab_kernel {
-  static constexpr int min_blocks = Task::channel_count <= 20 ? 4 : Task::channel_count <= 36 ? 3 : 2;
+  static constexpr int min_blocks = Task::channel_count <= 32 ? 4 : 2;
 
   __device__ __forceinline__ static void run(const Task& task, const slab_table<Task::channel_count>& table,
                                              const slab_plan& plan, std::byte* shared) {

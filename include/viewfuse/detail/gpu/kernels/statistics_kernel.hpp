@@ -1,21 +1,27 @@
 // The kernel for a tree that uses statistics of its rows.
 #pragma once
 
+#include <viewfuse/detail/gpu/kernels/batch.hpp>
 #include <viewfuse/detail/gpu/kernels/packet.hpp>
 #include <viewfuse/detail/gpu/kernels/team.hpp>
 #include <viewfuse/detail/gpu/plan/statistics_plan.hpp>
 
 namespace viewfuse::detail {
 
-/// The inputs that a part of a program loads once its statistics are known.
+/// A bit for each input that a part of a program loads once its statistics are known, from its own first input on.
 template <class Part>
-inline constexpr std::size_t live_inputs = Part::inputs;
+inline constexpr std::uint64_t live_inputs = (std::uint64_t{1} << Part::inputs) - 1;
 template <class Result, class F, class... Arguments>
-inline constexpr std::size_t live_inputs<applied<Result, F, Arguments...>> = (0 + ... + live_inputs<Arguments>);
+inline constexpr std::uint64_t live_inputs<applied<Result, F, Arguments...>> = [] {
+  std::uint64_t all = 0;
+  [[maybe_unused]] std::size_t first = 0;
+  ((all |= live_inputs<Arguments> << first, first += Arguments::inputs), ...);
+  return all;
+}();
 template <class Result, class Op, class Terms>
-inline constexpr std::size_t live_inputs<applied<Result, statistic<Op>, Terms>> = 0;
+inline constexpr std::uint64_t live_inputs<applied<Result, statistic<Op>, Terms>> = 0;
 template <>
-inline constexpr std::size_t live_inputs<count_input> = 0;
+inline constexpr std::uint64_t live_inputs<count_input> = 0;
 
 /// Calls `visit(statistic, terms, first input, first fill)` for each statistic of a program, the innermost first.
 template <std::size_t Input = 0, std::size_t Fill = 0, class Part, class Visit>
@@ -31,20 +37,36 @@ __device__ __forceinline__ void for_each_statistic(applied<Result, F, Arguments.
     visit(part.f, at<0>(part.arguments), number<Input>{}, number<Fill>{});
 }
 
-/// A thread's share of a row, `Width` elements at a time.
+/// Some packets of each input, as the `Inputs` of a `batch_evaluator` for one of them.
+template <class Packets>
+struct packet_of_batch {
+  const Packets& packets;
+  int number;
+
+  template <std::size_t K>
+  [[nodiscard]] __device__ __forceinline__ auto get(int element) const {
+    return at<K>(packets)[number][element];
+  }
+};
+
+/// A thread's share of a row: every `team`-th packet of `Width` elements. It moves from one of those to the next.
 template <class Task, int Width>
 class row_share {
   using where = typename Task::where;
   using program = decltype(Task::program);
-  using located = place<Task::channel_count>;
+  static constexpr std::size_t channels = Task::channel_count;
   template <class T>
   using packet_of = std::conditional_t<Width == 1, bytes_of<T>, bytes<Width * sizeof(T)>>;
 
  public:
   /// `row` is the place of the row's start, and `slopes` are along it.
-  __device__ __forceinline__ row_share(const Task& task, const row_teams& plan, const located& row,
-                                       const index<Task::channel_count>& slopes, int lane)
-      : task_(task), plan_(plan), row_(row), slopes_(slopes), lane_(lane), program_(task.program) {}
+  __device__ __forceinline__ row_share(const Task& task, const row_teams& plan, const place<channels>& row,
+                                       const index<channels>& slopes, int lane)
+      : task_(task), slopes_(slopes), move_(Width << plan.log_team), moves_(((plan.length / Width - lane - 1) >> plan.log_team) + 1), still_inputs_(plan.still_inputs),
+        filled_(row.filled), program_(task.program) {
+    VF_UNROLL
+    for (std::size_t c = 0; c < channels; ++c) address_[c] = stepped(task.addresses[c] + row.offset[c], slope_of(c), lane * Width);
+  }
 
   __device__ __forceinline__ void find_statistics(const thread_team<where>& team) {
     for_each_statistic(program_, [&]<class Op>(statistic<Op>& own, const auto& terms, auto input, auto fill) {
@@ -55,33 +77,26 @@ class row_share {
   }
 
   __device__ __forceinline__ void store_row() const {
-    for_each_packet<program>([&](const auto& element, int position) {
-      index<Width, bytes_of<typename Task::result>> results;
-      VF_UNROLL
-      for (int v = 0; v < Width; ++v) results[v] = pun<bytes_of<typename Task::result>>(evaluate(program_, element(v)));
-      store_results<Width != 1>(task_, results, row_.filled, [&](std::size_t c) { return address_of(c, position); });
+    for_each_packet<0, 0>(program_, [&](const auto& results, int move) {
+      store_results<Width != 1>(task_, results, 0, [&](std::size_t c) { return address_after(c, move); });
     });
   }
 
+  /// For a program that is a statistic.
   __device__ __forceinline__ void store_once() const {
-    using result = bytes_of<typename Task::result>;
-    if (lane_ == 0) memory_at<result>(address_of(0, 0)) = pun<result>(evaluate(program_, {}));
+    const auto value = program_.template evaluate<where, 0, 0>(typename Task::values{}, {filled_, task_.marks_of_fill.data()});
+    memory_at<bytes_of<typename Task::result>>(address_[0]) = pun<bytes_of<typename Task::result>>(value);
   }
 
  private:
-  template <std::size_t Input = 0, std::size_t Fill = 0, class Part>
-  [[nodiscard]] __device__ __forceinline__ auto evaluate(const Part& part, const typename Task::values& values) const {
-    return part.template evaluate<where, Input, Fill>(values, {row_.filled, task_.marks_of_fill.data()});
-  }
-
   template <std::size_t Input, std::size_t Fill, class Op, class Terms>
   [[nodiscard]] __device__ __forceinline__ auto own_total(const Op& op, const Terms& terms) const {
     using accumulator = typename Op::accumulator;
     partial<accumulator, where> total;
-    for_each_packet<Terms>([&](const auto& element, int /*position*/) {
+    for_each_packet<Input, Fill>(terms, [&](const auto& values, int /*move*/) {
       partial<accumulator, where> of_packet;
       VF_UNROLL
-      for (int v = 0; v < Width; ++v) of_packet.add(op, converted<accumulator>(evaluate<Input, Fill>(terms, element(v))));
+      for (int v = 0; v < Width; ++v) of_packet.add(op, converted<accumulator>(values[v]));
       total.add(op, of_packet.get());
     });
     return total.get();
@@ -99,64 +114,66 @@ class row_share {
     });
   }
 
-  [[nodiscard]] __device__ __forceinline__ index_t address_of(std::size_t channel, int position) const {
-    return stepped(task_.addresses[channel] + row_.offset[channel], static_cast<int>(slopes_[channel]), position);
+  [[nodiscard]] __device__ __forceinline__ int slope_of(std::size_t channel) const { return static_cast<int>(slopes_[channel]); }
+  [[nodiscard]] __device__ __forceinline__ index_t address_after(std::size_t channel, int moves) const {
+    return stepped(address_[channel], slope_of(channel) * move_, moves);
   }
 
-  /// Calls `visit(element, position)` for each of the thread's packets, where `element(v)` is the values of all inputs.
-  /// The compiler drops the loads of those that `Part` does not use.
-  template <class Part, class Visit>
-  __device__ __forceinline__ void for_each_packet(const Visit& visit) const {
-    constexpr int batch = (Width == 1 ? 8 : 4) / (live_inputs<Part> > 1 ? 2 : 1);
-    const int stride = plan_.team() * Width;
-    VF_UNROLL_BY(1)
-    for (int first = lane_ * Width; first < plan_.length; first += batch * stride) {
-      index<batch, int> positions;
-      VF_UNROLL
-      for (int k = 0; k < batch; ++k) positions[k] = first + k * stride < plan_.length ? first + k * stride : first;
-      with_numbers<Task::inputs>([&](auto... input) {
-        const pack<decltype(load<input>(positions))...> loaded{{load<input>(positions)}...};
-        VF_UNROLL
-        for (int k = 0; k < batch; ++k) {
-          if (k > 0 && first + k * stride >= plan_.length) break;
-          visit([&](int v) { return typename Task::values{{at<input>(loaded)[k][v]}...}; }, positions[k]);
-        }
-      });
+  /// Calls `visit(results, move)` on a part of the program for each packet. A batch has no branch, as the assembler
+  /// would move loads past it.
+  template <std::size_t Input, std::size_t Fill, class Part, class Visit>
+  __device__ __forceinline__ void for_each_packet(const Part& part, const Visit& visit) const {
+    constexpr std::uint64_t used = live_inputs<Part> << Input;
+    constexpr int batch = Width > 1 && (used & (used - 1)) != 0 ? 2 : 4;
+    int move = 0;
+    if (Width == 1 || (still_inputs_ & used) == 0) {
+      VF_UNROLL_BY(1)
+      for (; move + batch <= moves_; move += batch) visit_batch<batch, Input, Fill>(part, move, visit);
     }
+    VF_UNROLL_BY(1)
+    for (; move < moves_; ++move) visit_batch<1, Input, Fill>(part, move, visit);
   }
 
-  /// A packet of input K from each of some positions.
-  template <std::size_t K, std::size_t Batch>
-  [[nodiscard]] __device__ __forceinline__ auto load(const index<Batch, int>& positions) const {
+  /// The compiler drops the loads of inputs that the part does not use.
+  template <int Batch, std::size_t Input, std::size_t Fill, class Part, class Visit>
+  __device__ __forceinline__ void visit_batch(const Part& part, int first, const Visit& visit) const {
+    const auto loaded = with_numbers<Task::inputs>(
+        [&](auto... k) { return pack<decltype(load<k, Batch>(first))...>{{load<k, Batch>(first)}...}; });
+    VF_UNROLL
+    for (int k = 0; k < Batch; ++k)
+      visit(evaluate_batch<Width, Input, Fill>(task_, part, packet_of_batch<decltype(loaded)>{loaded, k}, filled_), first + k);
+  }
+
+  /// Packets of input K from move `first` on. Only a batch of one may be still.
+  template <std::size_t K, int Batch>
+  [[nodiscard]] __device__ __forceinline__ auto load(int first) const {
     using type = typename Task::template input<K>;
     using elements = index<Width, bytes_of<type>>;
     constexpr std::size_t c = Task::outputs + K;
-    index<Batch, packet_of<type>> packets{};
-    if constexpr (std::same_as<type, position>) {
-      VF_UNROLL
-      for (std::size_t k = 0; k < Batch; ++k) {
-        elements counts;
+    index<Batch, elements> packets{};
+    if (program::fills > 0 && task_.hidden(c, filled_)) return packets;
+    VF_UNROLL
+    for (int k = 0; k < Batch; ++k) {
+      const index_t address = address_after(c, first + k);
+      if constexpr (std::same_as<type, position>) {
         VF_UNROLL
-        for (int v = 0; v < Width; ++v) counts[v] = Task::template load<K>(address_of(c, positions[k] + v));
-        packets[k] = pun<packet_of<type>>(counts);
-      }
-    } else if (program::fills == 0 || !task_.hidden(c, row_.filled)) {
-      if (Width > 1 && slopes_[c] == 0) {
-        const auto still = repeat<Width, bytes_of<type>>(Task::template load<K>(address_of(c, 0)));
-        packets = repeat<Batch, packet_of<type>>(pun<packet_of<type>>(still));
+        for (int v = 0; v < Width; ++v) packets[k][v] = Task::template load<K>(address + v * slopes_[c]);
+      } else if (Width > 1 && Batch == 1 && (still_inputs_ >> K & 1) != 0) {
+        packets[k] = repeat<Width, bytes_of<type>>(Task::template load<K>(address));
       } else {
-        VF_UNROLL
-        for (std::size_t k = 0; k < Batch; ++k) packets[k] = memory_at<const packet_of<type>>(address_of(c, positions[k]));
+        packets[k] = pun<elements>(memory_at<const packet_of<type>>(address));
       }
     }
-    return pun<index<Batch, elements>>(packets);
+    return packets;
   }
 
   const Task& task_;
-  const row_teams& plan_;
-  const located& row_;
-  const index<Task::channel_count>& slopes_;
-  int lane_;
+  const index<channels>& slopes_;
+  index<channels> address_;  ///< of the first packet
+  int move_;                 ///< in positions
+  int moves_;
+ std::uint32_t still_inputs_;
+  fill_mask filled_;
   program program_;  ///< a copy, whose statistics become known
 };
 
@@ -167,17 +184,18 @@ struct statistics_kernel {
   __device__ __forceinline__ static void run(const Task& task, const statistics_locator<Task::channel_count>& locator,
                                              const row_teams& plan, std::byte* shared) {
     const index_t thread = index_t{blockIdx.x} * block_threads + thread_number();
-    const index_t row = thread >> plan.log_team;
+    const auto row = static_cast<int>(thread >> plan.log_team);
+    const auto rows = static_cast<int>(plan.rows.size);
+    const int lane = static_cast<int>(thread) & (plan.team() - 1);
     // Spare teams take the last row again, as all threads must reach the barriers.
-    auto start = locate_element(locator, plan.rows, lesser(row, plan.rows.size - 1));
-    locator.add_position(start, 0, 0);
+    const auto start = locator.locate(plan.rows, lesser(row, rows - 1));
     wait_for_previous_kernel();
 
-    row_share<Task, Width> own(task, plan, start, locator.pieces[0].slope, static_cast<int>(thread) & (plan.team() - 1));
+    row_share<Task, Width> own(task, plan, start, locator.pieces[0].slope, lane);
     own.find_statistics({plan.team(), shared});
-    if (row >= plan.rows.size) return;
+    if (row >= rows) return;
     if constexpr (HasOneResultARow) {
-      own.store_once();
+      if (lane == 0) own.store_once();
     } else {
       own.store_row();
     }

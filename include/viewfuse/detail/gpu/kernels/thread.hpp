@@ -60,6 +60,27 @@ __device__ __forceinline__ void store_whole(index_t address, const bytes<Size, A
   memory_at<bytes<Size, Alignment>>(address) = packet;
 }
 
+/// A pointer into shared memory. Unlike a plain one, it moves in 32 bits, and its base is added only once.
+template <class T>
+class shared_place {
+ public:
+  __device__ __forceinline__ explicit shared_place(const std::byte* start) : address_(static_cast<std::uint32_t>(__cvta_generic_to_shared(start))) {}
+
+  __device__ __forceinline__ void operator+=(int count) { address_ += count * int{sizeof(T)}; }
+  __device__ __forceinline__ shared_place operator+(int count) const {
+    shared_place moved = *this;
+    moved += count;
+    return moved;
+  }
+  [[nodiscard]] __device__ __forceinline__ T load() const { return pun<T>(*pointer()); }
+  __device__ __forceinline__ void store(const T& value) const { *pointer() = pun<bytes_of<T>>(value); }
+
+ private:
+  [[nodiscard]] __device__ __forceinline__ bytes_of<T>* pointer() const { return static_cast<bytes_of<T>*>(__cvta_shared_to_generic(address_)); }
+
+  std::uint32_t address_;
+};
+
 /// Starts to copy 16 aligned bytes from global memory to shared memory.
 __device__ __forceinline__ void start_copying_chunk(std::byte* to, index_t address) {
 #if __CUDA_ARCH__ >= 800

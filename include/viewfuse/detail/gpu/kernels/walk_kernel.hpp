@@ -1,6 +1,7 @@
 // The walk kernel, which runs any program.
 #pragma once
 
+#include <viewfuse/detail/gpu/kernels/batch.hpp>
 #include <viewfuse/detail/gpu/kernels/packet.hpp>
 #include <viewfuse/detail/gpu/kernels/walk_locate.hpp>
 
@@ -33,7 +34,7 @@ class leg_walker {
     VF_UNROLL_BY(1)
     for (int moves = 0; moves < leg_.moves; ++moves) {
       ahead.fetch_batch(leg_, plan_);
-      store({pun<bytes_of<result>>(task_.evaluate(lazy_inputs{*this, moves}, leg_.filled))}, moves, leg_.filled);
+      store(evaluate_batch<1>(task_, task_.program, lazy_inputs{*this, moves}, leg_.filled), moves, leg_.filled);
     }
   }
 
@@ -61,8 +62,17 @@ class leg_walker {
     int moves;
 
     template <std::size_t K>
-    [[nodiscard]] __device__ __forceinline__ auto get() const {
-      return walker.template load<K>(moves);
+    [[nodiscard]] __device__ __forceinline__ auto get(int /*element*/) const { return walker.template load<K>(moves); }
+  };
+
+  template <class Packets>
+  struct loaded_inputs {
+    const leg_walker& walker;
+    const Packets& packets;
+
+    template <std::size_t K>
+    [[nodiscard]] __device__ __forceinline__ auto get(int element) const {
+      return walker.template element<K>(at<K>(packets), element);
     }
   };
 
@@ -91,11 +101,8 @@ class leg_walker {
       VF_UNROLL
       for (int k = 0; k < batch; ++k) {
         if (k > 0 && first + k >= leg_.moves) break;
-        index<Width, bytes_of<result>> results;
-        VF_UNROLL
-        for (int v = 0; v < Width; ++v)
-          results[v] = pun<bytes_of<result>>(task_.evaluate({{element<Ks>(at<Ks>(loaded[k]), v)}...}, filled));
-        store(results, first + k, filled);
+        using packets = pack<loaded_input<Ks>...>;
+        store(evaluate_batch<Width>(task_, task_.program, loaded_inputs<packets>{*this, loaded[k]}, filled), first + k, filled);
       }
     }
   }
@@ -114,7 +121,7 @@ class leg_walker {
     }
   }
 
-  __device__ __forceinline__ void store(const index<Width, bytes_of<result>>& results, int moves,
+  __device__ __forceinline__ void store(const index<Width, result>& results, int moves,
                                         fill_mask filled) const {
     store_results<InPackets>(task_, results, filled, [&](std::size_t c) { return address_after(c, moves); });
   }

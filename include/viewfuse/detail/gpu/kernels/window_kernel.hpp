@@ -1,220 +1,168 @@
 // The kernel for a reduction of windows.
 #pragma once
 
-#include <viewfuse/detail/gpu/kernels/thread.hpp>
-#include <viewfuse/detail/gpu/kernels/window_reduce.hpp>
+#include <viewfuse/detail/gpu/kernels/window_group.hpp>
 
 namespace viewfuse::detail {
 
 /// A block's work. The task evaluates the parent.
 template <class Task, class Work>
-class window_tile {
-  using where = typename Task::where;
+class window_block {
   using cell = typename Work::cell;
-  using total = typename Work::total;
   using operation = decltype(Work::op);
+  using group = window_group<typename Task::where, typename Work::total, operation>;
   using locator = window_locator<Task::channel_count>;
   using located = place<Task::channel_count>;
   using row = window_row<Task::inputs>;
-  using per_side = index<window_sides, int>;
 
  public:
-  __device__ __forceinline__ window_tile(const Task& task, const locator& pieces, const window_tiles& plan,
-                                         const Work& work, std::byte* shared)
+  __device__ __forceinline__ window_block(const Task& task, const locator& pieces, const window_tiles& plan,
+                                          const Work& work, std::byte* shared)
       : task_(task), pieces_(pieces), plan_(plan), work_(work), shared_(shared), start_{pieces.start, {}, pieces.always_filled} {
     int block = static_cast<int>(blockIdx.x);
     const auto first_window = [&](const window_side& side) {
-      const index_t window = side.tiles.take_remainder(block) * side.windows.divisor();
-      first_result_ += window * side.whole.result_step;
-      first_weight_ += window * side.whole.weight_step;
+      const int window = side.tiles.take_remainder(block) * side.windows;
+      first_result_ += index_t{window} * side.result_step;
+      first_weight_ += index_t{window} * side.weight_step;
       return window;
     };
     VF_UNROLL
-    for (int k = 0; k < window_sides; ++k) {
-      const window_side& side = plan.sides[k];
-      const index_t window = first_window(side);
-      origin_[k] = side.whole.first + window * side.whole.step;
-      windows_[k] = static_cast<int>(lesser(side.windows.divisor(), side.whole.count - window));
-    }
+    for (int k = 0; k < window_sides; ++k) first_window_[k] = first_window(plan.sides[k]);
     VF_UNROLL_BY(1)
     for (int k = window_sides; k < plan.count; ++k) {
       const window_side& side = plan.sides[k];
-      pieces.add_position(start_, side.first_piece, side.whole.first + first_window(side) * side.whole.step);
+      pieces.add_position(start_, side.first_piece, static_cast<int>(side.first + first_window(side) * side.step));
     }
   }
 
   __device__ __forceinline__ void locate_rows() const {
     VF_UNROLL_BY(1)
-    for (int r = thread_number(); r < plan_.rows; r += block_threads) {
-      const located found = locate(start_, plan_.column_sides, window_sides, r);
-      row& own = spare<row>()[r];
-      VF_UNROLL
-      for (std::size_t k = 0; k != Task::inputs; ++k) own.address[k] = task_.addresses[1 + k] + found.offset[1 + k];
-      own.filled = found.filled;
-    }
+    for (int r = thread_number(); r < plan_.rows; r += block_threads) rows()[r] = locate(plan_.column_sides, window_sides, r);
   }
 
   __device__ __forceinline__ void evaluate_cells() const {
-    constexpr int batch = window_batch<Task>;
-    const auto column_threads = static_cast<int>(plan_.column_threads.divisor());
-    const int groups = block_threads / column_threads;
-    int group = thread_number();
-    const int first_column = plan_.column_threads.take_remainder(group);
-    if (group >= groups) return;
+    int row_group = thread_number();
+    const int first_column = plan_.column_threads.take_remainder(row_group);
+    if (row_group >= plan_.row_groups) return;
     VF_UNROLL_BY(1)
-    for (int column = first_column; column < plan_.columns; column += column_threads) {
-      const located own = locate({}, 0, plan_.column_sides, column);
+    for (int column = first_column; column < plan_.columns; column += static_cast<int>(plan_.column_threads.divisor()))
+      evaluate_column(column, row_group);
+  }
+
+  __device__ __forceinline__ void reduce() const {
+    shared_place<cell> from(shared_);
+    if constexpr (!Work::has_weights) {
+      shared_place<cell> to(shared_ + plan_.spare_start);
       VF_UNROLL_BY(1)
-      for (int first = group * batch; first < plan_.rows; first += groups * batch) {
-        index<batch, typename Task::values> loaded;
-        index<batch, fill_mask> filled;
-        VF_UNROLL
-        for (int k = 0; k < batch; ++k) {
-          const row start = spare<row>()[first + k];
-          filled[k] = start.filled | own.filled;
-          // A fold holds hidden indices inside their arrays.
-          for_numbers<Task::inputs>([&](auto n) { at<n>(loaded[k]) = Task::template load<n>(start.address[n] + own.offset[1 + n]); });
-        }
-        VF_UNROLL
-        for (int k = 0; k < batch; ++k) {
-          cells<bytes_of<cell>>()[(first + k) * plan_.columns + column] =
-              pun<bytes_of<cell>>(converted<cell>(task_.evaluate(loaded[k], filled[k])));
-        }
+      for (int k = 0; k < plan_.pass_count; ++k) {
+        make_pass(plan_.passes[k], from, to);
+        __syncthreads();
+        const shared_place<cell> written = to;
+        to = from;
+        from = written;
       }
     }
-  }
-
-  /// Returns where it has left the totals.
-  [[nodiscard]] __device__ __forceinline__ const bytes_of<total>* reduce_by_sides() const {
-    auto* from = cells<bytes_of<total>>();
-    auto* to = spare<bytes_of<total>>();
     VF_UNROLL_BY(1)
-    for (int k = 0; k < plan_.pass_count; ++k) {
-      reduce_side(plan_.passes[k], from, to);
-      __syncthreads();
-      auto* const written = to;
-      to = from;
-      from = written;
-    }
-    return from;
-  }
-
-  [[nodiscard]] __device__ __forceinline__ const bytes_of<total>* reduce_with_weights() const {
-    const window_pass& pass = plan_.passes[0];
-    VF_UNROLL_BY(1)
-    for (int item = thread_number(); item < pass.items; item += block_threads) {
-      per_side window;
-      int rest = item;
-      VF_UNROLL
-      for (int k = 0; k < window_sides; ++k) {
-        window[k] = k == pass.side ? pass.groups.take_remainder(rest) * windows_a_thread
-                                   : plan_.sides[k].windows.take_remainder(rest);
-      }
-      reduce_weighted_group(window, pass.side);
-    }
-    __syncthreads();
-    return spare<bytes_of<total>>();
-  }
-
-  __device__ __forceinline__ void store(const bytes_of<total>* totals) const {
-    VF_UNROLL_BY(2)
-    for (int item = thread_number(); item < plan_.results; item += block_threads) {
-      index_t result = first_result_;
-      bool is_wanted = true;
-      int rest = item;
-      VF_UNROLL
-      for (int k = 0; k < window_sides; ++k) {
-        const int window = k + 1 == window_sides ? rest : plan_.sides[k].windows.take_remainder(rest);
-        is_wanted &= window < windows_[k];
-        result += static_cast<std::uint32_t>(window) * plan_.sides[k].whole.result_step;
-      }
-      if (is_wanted) work_.results[result] = work_.op.finish(converted<typename operation::accumulator>(pun<total>(totals[item])));
-    }
+    for (int item = thread_number(); item < plan_.last_pass.items; item += block_threads) finish_item(item, from);
   }
 
  private:
-  template <class T>
-  [[nodiscard]] __device__ __forceinline__ T* cells() const {
-    return reinterpret_cast<T*>(shared_);
-  }
-  template <class T>
-  [[nodiscard]] __device__ __forceinline__ T* spare() const {
-    return reinterpret_cast<T*>(shared_ + plan_.spare_start);
-  }
+  [[nodiscard]] __device__ __forceinline__ row* rows() const { return reinterpret_cast<row*>(shared_ + plan_.spare_start); }
 
-  /// Adds cell `flat` of the sides from `begin` to `end`. Those past the last window repeat its last term.
-  [[nodiscard]] __device__ __forceinline__ located locate(located found, int begin, int end, int flat) const {
+  /// What cell `flat` of the sides from `begin` to `end` adds. Those past the last window repeat its last term.
+  [[nodiscard]] __device__ __forceinline__ row locate(int begin, int end, int flat) const {
+    located found;
     VF_UNROLL
     for (int k = 0; k < window_sides; ++k) {
       if (k < begin || k >= end) continue;
       const window_side& side = plan_.sides[k];
-      const int last = (windows_[k] - 1) * side.step + (static_cast<int>(side.whole.terms) - 1) * side.spacing;
-      const int own = lesser(side.cells.take_remainder(flat), last);
-      pieces_.add_position(found, side.first_piece, origin_[k] + own * side.grain);
+      const std::uint32_t wanted = side.first + first_window_[k] * side.step + side.cells.take_remainder(flat) * side.grain;
+      pieces_.add_position(found, side.first_piece, static_cast<int>(lesser(wanted, side.last)));
     }
-    return found;
+    row made{{}, found.filled};
+    VF_UNROLL
+    for (std::size_t k = 0; k != Task::inputs; ++k) made.offset[k] = static_cast<int>(found.offset[1 + k]);
+    return made;
   }
 
-  __device__ __forceinline__ void reduce_side(const window_pass& pass, const bytes_of<total>* from,
-                                              bytes_of<total>* to) const {
-    const window_side& side = plan_.sides[pass.side];
+  __device__ __forceinline__ void evaluate_column(int column, int row_group) const {
+    constexpr int batch = window_batch<Task>;
+    const row own = locate(0, plan_.column_sides, column);
+    index<Task::inputs> address;
+    VF_UNROLL
+    for (std::size_t k = 0; k != Task::inputs; ++k) address[k] = task_.addresses[1 + k] + start_.offset[1 + k] + own.offset[k];
+    VF_UNROLL_BY(1)
+    for (int first = row_group; first * batch < plan_.rows; first += plan_.row_groups) {
+      const auto starts = pun<index<batch, row>>(reinterpret_cast<const bytes<batch * sizeof(row)>*>(rows())[first]);
+      index<batch, typename Task::values> loaded;
+      VF_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        // A fold holds hidden indices inside their arrays.
+        for_numbers<Task::inputs>([&](auto n) { at<n>(loaded[k]) = Task::template load<n>(address[n] + starts[k].offset[n]); });
+      }
+      shared_place<cell> to = shared_place<cell>(shared_) + (first * batch * plan_.columns + column);
+      VF_UNROLL
+      for (int k = 0; k < batch; ++k, to += plan_.columns)
+        to.store(converted<cell>(task_.evaluate(loaded[k], start_.filled | own.filled | starts[k].filled)));
+    }
+  }
+
+  __device__ __forceinline__ void make_pass(const window_pass& pass, shared_place<cell> from, shared_place<cell> to) const {
     const auto inner = static_cast<int>(pass.inner.divisor());
     VF_UNROLL_BY(1)
     for (int item = thread_number(); item < pass.items; item += block_threads) {
       int outer = item;
       const int within = pass.inner.take_remainder(outer);
-      auto* const results = to + outer * windows_a_thread * inner + within;
+      shared_place<cell> results = to + (outer * windows_a_thread * inner + within);
       const int window = pass.groups.take_remainder(outer) * windows_a_thread;
-      window_totals<where, total, operation> totals{work_.op};
-      totals.reduce({from + (outer * pass.from + window * side.step) * inner + within, side.step * inner,
-                     side.spacing * inner, static_cast<int>(side.whole.terms)});
+      group totals(work_.op);
+      totals.reduce(from + (outer * pass.outer_stride + window * pass.line.step + within), pass.line);
       VF_UNROLL
-      for (int w = 0; w < windows_a_thread; ++w) results[w * inner] = totals.values[w];
+      for (int w = 0; w < windows_a_thread; ++w, results += inner) results.store(totals[w]);
     }
   }
 
-  /// The windows from `window` on along one side, a line of terms at a time.
-  __device__ __forceinline__ void reduce_weighted_group(const per_side& window, int along) const {
-    per_side cell_stride;
-    per_side result_stride;
-    int first_cell = 0;
-    int first_result = 0;
-    index_t weight = work_.weights.address + first_weight_;
+  __device__ __forceinline__ void finish_item(int item, shared_place<cell> first) const {
+    const last_window_pass& pass = plan_.last_pass;
+    index_t result = first_result_;
+    index_t weight = first_weight_;
+    int windows_left = 0;
+    bool exists = true;
     VF_UNROLL
     for (int k = 0; k < window_sides; ++k) {
-      cell_stride[k] = k == 0 ? 1 : cell_stride[k - 1] * static_cast<int>(plan_.sides[k - 1].cells.divisor());
-      result_stride[k] = k == 0 ? 1 : result_stride[k - 1] * static_cast<int>(plan_.sides[k - 1].windows.divisor());
-      first_cell += window[k] * plan_.sides[k].step * cell_stride[k];
-      first_result += window[k] * result_stride[k];
-      weight += lesser(window[k], windows_[k] - 1) * plan_.sides[k].whole.weight_step;
+      const int own = k + 1 == window_sides ? item : pass.sides[k].items.take_remainder(item);
+      const int window = own * pass.sides[k].windows;
+      const int left = plan_.sides[k].all_windows - first_window_[k] - window;
+      first += own * pass.sides[k].values;
+      result = stepped(result, plan_.sides[k].result_step, window);
+      weight = stepped(weight, plan_.sides[k].weight_step, window);
+      exists &= left > 0;
+      if (k == pass.side) windows_left = left;
     }
-    const auto of_side = [](const per_side& values, int k) { return k == 0 ? values[0] : k == 1 ? values[1] : values[2]; };
-    const int near = along == 0 ? 1 : 0;
-    const int far = along == 2 ? 1 : 2;
-    const window_side& side = plan_.sides[along];
+    if (!exists) return;
 
-    using of_line = line_total_t<operation, total>;
-    window_totals<where, total, operation> totals{work_.op};
-    VF_UNROLL_BY(1)
-    for (int j = 0; j < static_cast<int>(plan_.sides[far].whole.terms); ++j) {
-      VF_UNROLL_BY(1)
-      for (int i = 0; i < static_cast<int>(plan_.sides[near].whole.terms); ++i) {
-        const int line_cell = first_cell + i * plan_.sides[near].spacing * of_side(cell_stride, near) +
-                              j * plan_.sides[far].spacing * of_side(cell_stride, far);
-        const window_line<cell> line{cells<bytes_of<cell>>() + line_cell, side.step * of_side(cell_stride, along),
-                                     side.spacing * of_side(cell_stride, along), static_cast<int>(side.whole.terms)};
-        window_totals<where, of_line, operation> part{work_.op};
-        part.reduce(line, work_.weights,
-                    weight + i * plan_.sides[near].whole.weight_spacing + j * plan_.sides[far].whole.weight_spacing,
-                    side.whole.weight_spacing);
-        VF_UNROLL
-        for (int w = 0; w < windows_a_thread; ++w)
-          i + j == 0 ? totals.set(w, converted<total>(part[w])) : totals.add(w, converted<total>(part[w]));
-      }
+    group totals(work_.op);
+    if constexpr (Work::has_weights) {
+      add_lines(totals, first, work_.weights.address + weight);
+    } else {
+      totals.reduce(first, pass.line);
     }
+    auto* to = work_.results + result;
     VF_UNROLL
-    for (int w = 0; w < windows_a_thread; ++w)
-      spare<bytes_of<total>>()[first_result + w * of_side(result_stride, along)] = totals.values[w];
+    for (int w = 0; w < windows_a_thread; ++w, to += pass.results_apart) {
+      if (w == 0 || w * pass.windows_apart < windows_left) *to = work_.op.finish(converted<typename operation::accumulator>(totals[w]));
+    }
+  }
+
+  __device__ __forceinline__ void add_lines(group& totals, shared_place<cell> first, index_t weight) const {
+    const window_line& near = plan_.last_pass.others[0];
+    const window_line& far = plan_.last_pass.others[1];
+    VF_UNROLL_BY(1)
+    for (int j = 0; j < far.terms; ++j, first += far.spacing, weight += far.weight_spacing) {
+      VF_UNROLL_BY(1)
+      for (int i = 0; i < near.terms; ++i)
+        totals.add_weighted(first + i * near.spacing, plan_.last_pass.line, work_.weights, stepped(weight, near.weight_spacing, i));
+    }
   }
 
   const Task& task_;
@@ -222,30 +170,25 @@ class window_tile {
   const window_tiles& plan_;
   const Work& work_;
   std::byte* shared_;
-  located start_;                 ///< what the axes outside the tile add
-  index<window_sides> origin_{};  ///< in the parent
-  per_side windows_{};            ///< that exist
+  located start_;  ///< what the axes outside the tile add
+  index<window_sides, int> first_window_{};
   index_t first_result_ = 0;
   index_t first_weight_ = 0;
 };
 
 template <class Task, class Work>
 struct window_kernel {
-  static constexpr int min_blocks = Work::has_weights || Task::inputs > 1 ? 4 : 5;
+  static constexpr int min_blocks = 4;
 
   __device__ __forceinline__ static void run(const Task& task, const window_locator<Task::channel_count>& locator,
                                              const pack<window_tiles, Work>& plan, std::byte* shared) {
- const window_tile<Task, Work> tile(task, locator, at<0>(plan), at<1>(plan), shared);
-    tile.locate_rows();
+    const window_block<Task, Work> block(task, locator, at<0>(plan), at<1>(plan), shared);
+    block.locate_rows();
     wait_for_previous_kernel();
     __syncthreads();
-    tile.evaluate_cells();
+    block.evaluate_cells();
     __syncthreads();
-    if constexpr (Work::has_weights) {
-      tile.store(tile.reduce_with_weights());
-    } else {
-      tile.store(tile.reduce_by_sides());
-    }
+    block.reduce();
   }
 };
 

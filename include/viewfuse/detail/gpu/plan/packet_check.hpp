@@ -5,6 +5,14 @@
 
 namespace viewfuse::detail {
 
+/// A bit for each input that does not move along an axis.
+/// @pre there are at most 32
+inline std::uint32_t still_inputs(const layout& l, const folded_axis& a) {
+  std::uint32_t found = 0;
+  for (index_t c = l.outputs; c < l.channels(); ++c) found |= std::uint32_t{usual_slope(a, c) == 0} << (c - l.outputs);
+  return found;
+}
+
 class packet_check {
  public:
   /// `axes` are all of the layout's. A packet has so many elements, or none.

@@ -62,7 +62,7 @@ struct gpu_reduction_pass {
         reduced_size(given.reduced.size),
         packet(packet_terms) {
     constexpr reduction_tuning tuned;
-    const bool lanes_reduce = given.reduces_fastest_axis || given.kept.size <= tuned.few_outputs;
+    const bool lanes_reduce = given.reduces_fastest_axis || given.kept.size <= tuned.few_outputs || axes.size <= tuned.few_terms;
     const index_t lanes =
         lanes_reduce ? clamped(reduced_size / greater<index_t>(tuned.least_lane_share, packet), 1, warp_threads) : 1;
     log_team = std::countr_zero(std::bit_floor(static_cast<unsigned>(lanes)));
@@ -92,6 +92,12 @@ VF_PLANNER inline bool suits_threadwise(const layout& l, axis_list reduced, axis
          magnitude(usual_slope(kept[0], l.largest_input())) <= tuned.widest_own_stride;
 }
 
+/// A thread's outputs lie `threads` apart. If that is whole positions of a straight axis, it locates only the first.
+struct output_spread {
+  int threads;
+  int positions = 0;
+};
+
 struct gpu_reduction_plan {
   bool is_possible = false;  ///< if not, the source must be collected first
   bool is_threadwise = false;
@@ -99,6 +105,15 @@ struct gpu_reduction_plan {
   gpu_reduction_pass pass;  ///< unless it is threadwise
   mark_meanings marks;
   stored_locator locator;
+  index_t straight_extent = 0;  ///< of the slowest kept axis, if that is one piece
+
+  [[nodiscard]] output_spread spread_for(int outputs_a_thread) const {
+    const index_t positions = ceil_div(straight_extent, outputs_a_thread);
+    const index_t idle = positions * outputs_a_thread - straight_extent;
+    if (straight_extent == 0 || idle * reduction_tuning{}.most_idle_share > straight_extent)
+      return {static_cast<int>(ceil_div(axes.kept.size, outputs_a_thread))};
+    return {static_cast<int>(axes.kept.size / straight_extent * positions), static_cast<int>(positions)};
+  }
 
   [[nodiscard]] index_t segments() const { return is_threadwise ? 1 : pass.segments; }
 };
@@ -139,7 +154,8 @@ VF_PLANNER gpu_reduction_plan plan_reduction(const outline& o) {
           axes,
           gpu_reduction_pass(axes, in_packets ? Packet : 1),
           mark_meanings(l),
-          stored_locator::of<C, reduction_locator<C>, MayNotFold>(l, reduced, kept)};
+          stored_locator::of<C, reduction_locator<C>, MayNotFold>(l, reduced, kept),
+ !kept.empty() && kept.back().pieces.size() == 1 ? kept.back().extent : 0};
 }
 
 }  // namespace viewfuse::detail

@@ -10,7 +10,7 @@
 namespace viewfuse::detail {
 
 inline constexpr int max_slabs = 12;
-inline constexpr int slab_batch = 4;  ///< moves that a thread evaluates together
+inline constexpr int slab_batch = SLAB_BATCH;  ///< moves that a thread evaluates together, at most
 
 /// A slab along the lines or the moves. Position p of a block that starts at `first` is `offset_of(first + lead + p)`
 /// bytes further on.

@@ -91,7 +91,9 @@ class slab_shaper {
     if (chunks > block_threads) return {};
     const index_t move_bytes = chunks * chunk_bytes;
     const index_t room = lesser<index_t>(gpu_.shared_bytes / tuned_.blocks_a_multiprocessor - tuned_.reserved_bytes, KNOB("SH", max_shared_bytes));
-    const index_t fitting = room / move_bytes - made.extra_moves;
+    // Without a stencil along the walk, smaller blocks hide each other's waits better.
+    const index_t wanted = made.extra_moves > 0 ? unbounded : greater<index_t>(room / 2 / move_bytes, 2 * slab_batch);
+    const index_t fitting = lesser(wanted, room / move_bytes - made.extra_moves);
     if (fitting < slab_batch) return {};
 
     index_t single_moves = 1;

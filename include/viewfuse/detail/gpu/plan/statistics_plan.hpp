@@ -10,7 +10,7 @@
 
 namespace viewfuse::detail {
 
-/// The row's one piece comes first.
+/// The row's one piece comes first, and its start is part of the locator's.
 template <std::size_t C>
 using statistics_locator = folded_locator<C, 2 * max_planned_rank>;
 
@@ -19,6 +19,7 @@ struct row_teams {
   int length = 0;  ///< of a row; 0 if there is no plan
   int log_team = 0;
   bool in_packets = false;
+ std::uint32_t still_inputs = 0;  ///< bit k: input k is the same all along a row
 
   [[nodiscard]] VF_INLINE int team() const { return 1 << log_team; }
   [[nodiscard]] launch_size size() const {
@@ -63,9 +64,6 @@ VF_PLANNER statistics_plan plan_statistics(const outline& o, const statistics_re
   along = merged(along, l.guards);
   across = merged(across, l.guards);
   if (count_pieces(along) != 1 || along[0].extent != request.length || request.length > INT32_MAX / 4) return {};
-  for (const line& channel : along[0].pieces[0].lines) {
-    if (magnitude(channel.slope) > INT32_MAX) return {};
-  }
   if (across.empty()) across.push_back(unit_axis(C));
 
   const index_t stride = magnitude(usual_slope(along[0], lead));
@@ -80,9 +78,16 @@ VF_PLANNER statistics_plan plan_statistics(const outline& o, const statistics_re
   const index_t team = rows_lie_side_by_side ? 1 : team_for(loads, load_bytes, rows, request.most_cluster_blocks);
   if (ceil_div(loads, team) > (team * rows < tuned.enough_threads ? tuned.longest_lone_share : tuned.longest_share))
     return {};
-  return {{axis_group(across, 1), static_cast<int>(request.length), std::countr_zero(static_cast<unsigned>(team)), in_packets},
+  bool fits_in_ints = rows <= INT32_MAX - block_threads;
+  for (const line& channel : along[0].pieces[0].lines) fits_in_ints &= magnitude(channel.slope) <= INT32_MAX / (team * width);
+  if (!fits_in_ints) return {};
+
+  statistics_locator<C> locator(l.folded, along, across);
+  for (std::size_t c = 0; c < C; ++c) locator.start[c] += locator.pieces[0].offset[c];
+  locator.always_filled |= locator.pieces[0].filled;
+  return {{axis_group(across, 1), static_cast<int>(request.length), std::countr_zero(static_cast<unsigned>(team)), in_packets, still_inputs(l, along[0])},
           mark_meanings(l),
-          stored_locator(statistics_locator<C>(l.folded, along, across), true)};
+          stored_locator(locator, true)};
 }
 
 /// The elements in a packet of a task: enough for a wide load of its narrowest channel.
@@ -139,7 +144,7 @@ class statistics_job {
   using job_type = decltype(make(std::declval<Destination>(), std::declval<Tree>(), finder_));
   static constexpr bool has_one_result_a_row = is_reduction<Tree>;
   static constexpr bool is_plannable =
-      job_type::plannable && job_type::rank == rank && job_type::channel_count <= statistics_tuning{}.most_channels;
+      job_type::plannable && channels<decltype(job_type::destination)>::fills == 0 && job_type::rank == rank && job_type::channel_count <= statistics_tuning{}.most_channels;
 
   job_type job;
   const detail::outline outline{job};

@@ -210,8 +210,7 @@ class walker {
     plan.near_threads = divider(near_threads);
     plan.threads = static_cast<int>(threads);
 
-    for (index_t c = layout_.outputs; in_packets_ && c < layout_.channels(); ++c)
-      plan.still_inputs |= std::uint32_t{usual_slope(axes_[0], c) == 0} << (c - layout_.outputs);
+    if (in_packets_) plan.still_inputs = still_inputs(layout_, axes_[0]);
     list_of<index_t> steps = usual_steps(axes_[chosen.walked], plan.move);
     plan.prefetch_moves = static_cast<int>(tuned_.prefetch_moves);
     for (index_t c = 0; c < layout_.channels() && plan.prefetched_count < int{max_prefetched}; ++c) {

@@ -17,6 +17,9 @@ struct window_weights {
   index_t address;
 };
 
+template <class Op, class Term>
+using window_total_t = std::conditional_t<requires { requires Op::is_filter; } && std::same_as<Term, float>, float, few_terms_t<Op, Term>>;
+
 /// What the kernel does with the cells.
 template <class Op, class Weights, class Cell, class Total>
 struct window_work {
@@ -28,10 +31,10 @@ struct window_work {
   typename Op::result* results;
 };
 
-/// Where a row of cells starts in each input.
+/// What a row of cells adds to each input.
 template <std::size_t Inputs>
-struct alignas(chunk_bytes) window_row {
-  index<Inputs> address;
+struct window_row {
+  index<Inputs, int> offset;
   fill_mask filled;
 };
 
@@ -68,12 +71,12 @@ class window_job {
   }
 
   decltype(windows_of(std::declval<Terms>())) windows_;
-  using total = few_terms_t<Op, element_t<Terms>>;
+  using total = window_total_t<Op, element_t<Terms>>;
   using cell = std::conditional_t<is_weighted<Terms>, element_t<decltype(windows_.parent)>, total>;
 
  public:
   using job_type = decltype(storing(windows_.parent));
-  static constexpr bool is_plannable = job_type::plannable && job_type::rank <= max_planned_rank &&
+  static constexpr bool is_plannable = job_type::plannable && (!is_weighted<Terms> || (std::derived_from<Op, add> && numeric<total>)) && job_type::rank <= max_planned_rank &&
                                        job_type::channel_count <= window_tuning{}.most_channels &&
                                        greater(sizeof(total), sizeof(cell)) <= chunk_bytes;
 
@@ -90,9 +93,7 @@ class window_job {
       using task = task_for<job_type, false>;
       window_request request{{},
                              is_weighted<Terms>,
-                             sizeof(cell),
-                             sizeof(total),
-                             sizeof(window_row<task::inputs>),
+                             sizeof(cell), sizeof(window_row<task::inputs>),
                              window_batch<task>,
                              gpu.multiprocessors};
       if (!describe_axes(request.axes, terms, is_reduced)) return;

@@ -9,7 +9,7 @@
 namespace viewfuse::detail {
 
 inline constexpr int window_sides = 3;  ///< the axes of a tile
-/// Neighbours, which share their loads. An odd number keeps the lanes of a warp in different banks.
+/// A group, which a thread reduces together. An odd number keeps the lanes of a warp in different banks.
 inline constexpr int windows_a_thread = 5;
 
 template <std::size_t C>
@@ -17,23 +17,54 @@ using window_locator = folded_locator<C, 3 * max_planned_rank>;
 
 /// An axis of the parent. A tile's cells are the elements of the parent that it holds, which lie `grain` apart.
 struct window_side {
-  windows_along whole;
   divider tiles;
-  divider windows;  ///< of a tile
-  divider cells;
-  index_t grain = 1;
-  int step = 1;  ///< this and the next are in cells
-  int spacing = 1;
+  divider cells;    ///< of a tile
+  int windows = 1;  ///< of a tile
+  int all_windows = 1;
+  // In the parent.
+  std::uint32_t first = 0;
+  std::uint32_t last = 0;
+  std::uint32_t step = 0;
+  std::uint32_t grain = 1;
   int first_piece = 0;
+  // From one window to the next.
+  int result_step = 0;
+  int weight_step = 0;
 };
 
-/// Reduces a dense box of `outer` by `from` by `inner` values along its middle axis, to `groups` of windows.
+/// In a buffer, term t of window w of a group is `w * step + t * spacing` values after the first.
+struct window_line {
+  int terms = 1;
+  int step = 0;
+  int spacing = 0;
+  int weight_spacing = 0;  ///< in bytes
+};
+
+/// Reduces a dense box of values along one side, into another. Its items are the groups, at each place on the `inner`
+/// sides, at each on the outer ones.
 struct window_pass {
   divider inner;
   divider groups;
-  int items = 0;  ///< outer * groups * inner
-  int from = 0;
+  int items = 0;
+  int outer_stride = 0;  ///< in the box that it reads
+  window_line line;
+};
+
+/// Reduces what is left, and stores the results. Its items are groups along one side, and windows along the others.
+struct last_window_pass {
+  struct item_side {
+    divider items;
+    int windows = 1;  ///< from one item to the next
+    int values = 0;   ///< the same
+  };
+
+  index<window_sides, item_side> sides{};
+  int items = 0;
   int side = 0;
+  int windows_apart = 1;  ///< within a group
+ index_t results_apart = 0;
+  window_line line;
+  index<window_sides - 1, window_line> others{};  ///< with weights, the terms along the other sides
 };
 
 struct window_tiles {
@@ -46,10 +77,11 @@ struct window_tiles {
   int columns = 1;
   int rows = 1;  ///< in whole batches
   divider column_threads;
+  int row_groups = 1;  ///< that are evaluated at once
 
-  index<window_sides, window_pass> passes{};  ///< with weights there is one, whose `side` alone counts
+  index<window_sides, window_pass> passes{};
   int pass_count = 0;
-  int results = 1;  ///< of a tile
+  last_window_pass last_pass;
 
   // Shared memory holds the cells, and then a spare buffer, which starts as the table of rows.
   int spare_start = 0;
@@ -66,9 +98,8 @@ struct window_request {
   index<max_planned_rank, windows_along> axes{};
   index_t has_weights = 0;
   index_t cell_bytes = 0;
-  index_t total_bytes = 0;  ///< of a value that a pass leaves
-  index_t row_bytes = 0;    ///< of an entry in the table of rows
-  index_t batch = 0;        ///< rows that a thread loads together
+  index_t row_bytes = 0;  ///< of an entry in the table of rows
+  index_t batch = 0;      ///< rows that a thread loads together
   index_t multiprocessors = 0;
 };
 
