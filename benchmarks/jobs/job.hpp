@@ -1,10 +1,11 @@
-// A real job: its inputs, its result, and one call that is timed. Both are saved in $BENCH_ARRAYS, where twins.py
+// A real job: its inputs, its result, and one call that is timed. Both are saved in $BENCH_ARRAYS, where time_twins.py
 // checks each element against PyTorch.
 #pragma once
 
 #include <cuda_bf16.h>
 
 #include <cuda/std/complex>
+#include <optional>
 #include <random>
 #include <viewfuse/reduce.hpp>
 
@@ -15,6 +16,31 @@ namespace bench {
 using bf16 = __nv_bfloat16;
 using complex = cuda::std::complex<float>;
 using vf::range;
+
+#ifdef __CUDACC__
+/// Empty for a call that allocates, and so cannot be captured.
+template <class Call>
+std::optional<double> microseconds_in_graph(const Call& call) {
+  constexpr int calls_a_graph = 10;
+  const auto check_cuda = [](cudaError_t status) { vf::detail::check(status, "timing a graph"); };
+  check_cuda(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal));
+  bool is_captured = true;
+  try {
+    for (int k = 0; k < calls_a_graph; ++k) call(cudaStreamPerThread);
+  } catch (const vf::error&) {
+    is_captured = false;
+  }
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t ready = nullptr;
+  check_cuda(cudaStreamEndCapture(cudaStreamPerThread, &graph));
+  check_cuda(cudaGraphInstantiate(&ready, graph));
+  std::optional<double> time;
+  if (is_captured) time = microseconds([&] { check_cuda(cudaGraphLaunch(ready, cudaStreamLegacy)); }) / calls_a_graph;
+  check_cuda(cudaGraphExecDestroy(ready));
+  check_cuda(cudaGraphDestroy(graph));
+  return time;
+}
+#endif
 
 class job {
  public:
@@ -36,13 +62,20 @@ class job {
     return vf::to<space>(made);
   }
 
-  /// `call` leaves its result in `out`, and must read and write so many bytes.
+  /// `call(stream)` leaves its result in `out`, and must read and write so many bytes. On a GPU it is timed as its twins
+  /// are, in a graph, and also call by call.
   template <class Out, class Call>
   void time(const Out& out, index_t bytes, const Call& call) const {
-    call();
+    call(vf::stream());
     save("out", vf::to_host(out));
     report_copy(name_, bytes);
-    report(name_, "viewfuse", call);
+    const double by_calls = microseconds([&] { call(vf::stream()); });
+#ifdef __CUDACC__
+    print(name_, "viewfuse", microseconds_in_graph(call).value_or(by_calls));
+    print(name_, "viewfuse-by-calls", by_calls);
+#else
+    print(name_, "viewfuse", by_calls);
+#endif
   }
 
   /// For a job that is one `collect_into` of `view()`, and reads all of some inputs.
@@ -50,7 +83,7 @@ class job {
   void time_view(const MakeView& view, const Inputs&... inputs) const {
     using result = decltype(view());
     const array<vf::element_t<result>, vf::rank_v<result>> out(view().shape());
-    time(out, (bytes_in(out) + ... + bytes_in(inputs)), [&] { vf::collect_into(out, view()); });
+    time(out, (bytes_in(out) + ... + bytes_in(inputs)), [&](vf::stream on) { vf::collect_into(out, view(), on); });
   }
 
  private:

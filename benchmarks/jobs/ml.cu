@@ -39,8 +39,8 @@ void paged_kv_gather_bf16(job j) {
 void kv_append_bf16(job j) {
   const auto token = j.input<bf16>({64, 8 * head});
   const auto cache = j.input<bf16>({64, 8, 512, head});
-  j.time(cache, 2 * bytes_in(token), [&] {
-    vf::collect_into(vf::sliced(cache, vf::all, vf::all, 77, vf::all), vf::reshaped(token, {64, 8, head}));
+  j.time(cache, 2 * bytes_in(token), [&](vf::stream on) {
+    vf::collect_into(vf::sliced(cache, vf::all, vf::all, 77, vf::all), vf::reshaped(token, {64, 8, head}), on);
   });
 }
 

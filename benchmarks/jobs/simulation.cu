@@ -21,20 +21,20 @@ void wave25_ghosted(job j) {
   const auto ring = [&](int k) {
     return inside(u, k) + inside(u, -k) + inside(u, 0, k) + inside(u, 0, -k) + inside(u, 0, 0, k) + inside(u, 0, 0, -k);
   };
-  j.time(next, bytes_in(u) + 3 * bytes_in(speed), [&] {
+  j.time(next, bytes_in(u) + 3 * bytes_in(speed), [&](vf::stream on) {
     const auto laplacian =
         -205.0 / 24 * inside(u) + 1.6 * ring(1) - 0.2 * ring(2) + 8.0 / 315 * ring(3) - 1.0 / 560 * ring(4);
-    vf::collect_into(inside(next), 2 * inside(u) - inside(old) + speed * laplacian);
+    vf::collect_into(inside(next), 2 * inside(u) - inside(old) + speed * laplacian, on);
   });
 }
 
 void ghost_update_6_faces(job j) {
   const auto u = j.input<float>({side, side, side});
-  const auto wrap = [](const auto& face) {
-    vf::collect_into(face(range{0, ghosts}), face(range{cells, cells + ghosts}));
-    vf::collect_into(face(range{cells + ghosts, side}), face(range{ghosts, 2 * ghosts}));
-  };
-  j.time(u, 8 * (u.size() - cells * cells * cells), [&] {
+  j.time(u, 8 * (u.size() - cells * cells * cells), [&](vf::stream on) {
+    const auto wrap = [&](const auto& face) {
+      vf::collect_into(face(range{0, ghosts}), face(range{cells, cells + ghosts}), on);
+      vf::collect_into(face(range{cells + ghosts, side}), face(range{ghosts, 2 * ghosts}), on);
+    };
     wrap([&](range r) { return vf::sliced(u, r, vf::all, vf::all); });
     wrap([&](range r) { return vf::sliced(u, vf::all, r, vf::all); });
     wrap([&](range r) { return vf::sliced(u, vf::all, vf::all, r); });
@@ -65,10 +65,10 @@ void particle_drift_fields(job j) {
   const auto p = j.input<particle>({particles});
   const auto field = [&](auto member) { return vf::field(p, member); };
   const auto moved = [&](auto place, auto speed) { return field(place) + 1e-3F * field(speed); };
-  j.time(p, 2 * bytes_in(p), [&] {
+  j.time(p, 2 * bytes_in(p), [&](vf::stream on) {
     vf::collect_into(vf::zipped(field(&particle::x), field(&particle::y), field(&particle::z)),
                      vf::zipped(moved(&particle::x, &particle::vx), moved(&particle::y, &particle::vy),
-                                moved(&particle::z, &particle::vz)));
+                                moved(&particle::z, &particle::vz)), on);
   });
 }
 

@@ -34,7 +34,7 @@ inline constexpr std::array gpu_paths{"runs",
                                       "packets, by formula",
                                       "still packets",
                                       "walks along the first axis",
-                                      "walks along a later axis", "slabs", "several slabs", "slabs of several lines", "slabs along the tiled axis", "slabs with outer axes"};
+                                      "walks along a later axis", "grids", "slabs", "several slabs", "slabs of several lines", "slabs along the tiled axis", "slabs with outer axes"};
 
 inline void note(tally& paths, const viewfuse::detail::cpu_plan& plan) {
   if (plan.method == plan.elements) ++paths["by elements"];
@@ -62,6 +62,7 @@ inline void note(tally& paths, const viewfuse::detail::gpu_plan& plan, bool in_p
     if (plan.walk.in_packets) ++paths["packets" + how];
     if (plan.walk.still_inputs != 0) ++paths["still packets"];
   }
+  if (plan.method == plan.grids) ++paths["grids"];
   if (plan.method == plan.slabs) {
     ++paths["slabs"];
     if (plan.slab.slabs[1].end_chunk > 0) ++paths["several slabs"];

@@ -124,6 +124,16 @@ class scenarios {
 
   void tables(trial& t) { collect(leaf<u16, 1, space>(t) | roll | take<false> | shift<> | take<true> | roll); }
 
+  /// Two reads that each look indices up along both axes.
+  template <bool Fills>
+  void grids(trial& t) {
+    const auto x = leaf<u16, 2, space>(t, {t.between(1, 30), t.between(1, 30)});
+    const integers shape{t.between(8, 70), t.between(224, 500)};
+    const auto read = [&] { return take_some<false>(take_some<Fills>(x, 0, shape[0]), 1, shape[1]); };
+    const auto first = read();
+    collect(mixed<u32>(first, read(), counting(t, shape[1])));
+  }
+
   /// Gathers of whole rows, which can move in packets.
   void row_gathers(trial& t) {
     t.favours_plain_buffers = true;
@@ -271,7 +281,9 @@ class scenarios {
       {"user rules", &scenarios::user_rules},
       {"wrappers", &scenarios::wrappers},
       {"tables", &scenarios::tables},
-      {"row gathers", &scenarios::row_gathers},
+      {"grids", &scenarios::grids<false>},
+{"filling grids", &scenarios::grids<true>},
+{"row gathers", &scenarios::row_gathers},
       {"filters with more fills than marks", &scenarios::filters<border::fill, 2, 34>},
       {"reflecting filters", &scenarios::filters<border::reflect, 3, 6>},
       {"wrapping slabs", &scenarios::slabs<u8, border::wrap>},

@@ -256,11 +256,11 @@ inline constexpr auto slide = []<class V>(const twin<V>& x) {
 
 /// With a fill, indices may lie outside the axis; without one they stay within what NumPy accepts.
 template <bool Fill>
-inline constexpr auto take = []<class V>(const twin<V>& x) {
-  const int64_t axis = x.t.below(V::rank);
+auto take_some(const auto& x, int64_t axis, int64_t count) {
+ using V = decltype(x.view);
   const int64_t n = x.model.shape[axis];
   const int64_t beyond = Fill ? 2 : 0;
-  const auto list = indices<1, vf::space_t<V>>(x.t, {x.t.between(n / 2, 2 * n)}, -n - beyond, n - 1 + beyond);
+  const auto list = indices<1, vf::space_t<V>>(x.t, {count}, -n - beyond, n - 1 + beyond);
   integers positions;
   for (const cell c : list.model.cells) positions.push_back(x.t.template read<std::int32_t>(c));
   for (int64_t& position : positions) position += position < 0 ? n : 0;
@@ -272,6 +272,12 @@ inline constexpr auto take = []<class V>(const twin<V>& x) {
   } else {
     return x.then(text("take along ", axis), vf::take(x.view, list.view, axis), model);
   }
+}
+
+template <bool Fill>
+inline constexpr auto take = []<class V>(const twin<V>& x) {
+  const int64_t axis = x.t.below(V::rank);
+  return take_some<Fill>(x, axis, x.t.between(x.model.shape[axis] / 2, 2 * x.model.shape[axis]));
 };
 
 template <border Mode>

@@ -57,6 +57,7 @@ struct tile_cost_weights {
 struct walk_tuning {
   index_t threads_a_multiprocessor = 1024;  ///< walks are shortened until there are so many
   index_t moves = 16;                       ///< of a thread that takes one element at a time
+  index_t formula_moves = 64;
   index_t packet_moves = 4;
   index_t formula_packet_moves = 16;
   index_t stencil_moves = 32;  ///< each walk starts by reading its stencil's whole depth

@@ -2,49 +2,86 @@
 // would evaluate the formula for each element. Here a block does so once for each of its columns and rows.
 #pragma once
 
-#include <viewfuse/detail/gpu/kernels/thread.hpp>
+#include <viewfuse/detail/gpu/kernels/batch.hpp>
+#include <viewfuse/detail/gpu/kernels/packet.hpp>
 #include <viewfuse/detail/gpu/plan/grid_plan.hpp>
 
 namespace viewfuse::detail {
 
 /// `MayFill` is false if nothing in the job has a fill.
 template <class Task, bool MayFill>
-struct grid_kernel {
-  using located = place<Task::channel_count>;
-  struct row_start {
-    index<Task::channel_count> offset;
-    fill_mask filled;
+class grid_kernel {
+  static constexpr std::size_t channels = Task::channel_count;
+  static constexpr int batch = MayFill ? 1 : grid_plan::batch;  // rows may differ in their marks
+
+  /// For each of a block's rows. Sums of offsets wrap round, and only a whole one is in range.
+  struct row_table {
+    alignas(chunk_bytes) index<channels, index<warp_threads, std::uint32_t>> offset;
+    index<warp_threads, fill_mask> filled;
   };
-  static constexpr int min_blocks = 1;
-  static constexpr int shared_bytes = warp_threads * sizeof(row_start);
+
+  /// A thread's elements in some rows.
+  struct elements {
+    const Task& task;
+    const index<channels, std::uint32_t>& column;
+    const row_table& rows;
+    int first_row;
+
+    [[nodiscard]] __device__ __forceinline__ int offset_of(std::size_t channel, int row) const {
+      using offsets = index<batch, std::uint32_t>;
+      const auto* const batches = reinterpret_cast<const bytes<sizeof(offsets)>*>(rows.offset[channel].data());
+      return static_cast<int>(column[channel] + pun<offsets>(batches[first_row / batch])[row]);
+    }
+
+    template <std::size_t K>
+    [[nodiscard]] __device__ __forceinline__ auto get(int row) const {
+      constexpr std::size_t c = Task::outputs + K;
+      return Task::template load<K>((Task::sizes[c] == 0 ? 0 : task.addresses[c]) + offset_of(c, row));
+    }
+  };
+
+ public:
+  static constexpr int min_blocks = channels <= 20 ? 4 : 1;
+  static constexpr int shared_bytes = sizeof(row_table);
 
   template <class Locator>
   __device__ __forceinline__ static void run(const Task& task, const Locator& locator, const grid_plan& plan,
                                              std::byte* shared) {
-    auto* const rows = reinterpret_cast<row_start*>(shared);
+    auto& rows = *reinterpret_cast<row_table*>(shared);
     index_t block = blockIdx.x;
     const index_t column = plan.blocks_across.take_remainder(block) * grid_plan::block_columns + thread_number();
     const index_t first_row = block * plan.block_rows;
     const auto row_count = static_cast<int>(lesser<index_t>(plan.block_rows, plan.rows.size - first_row));
     wait_for_previous_kernel();
 
-    // The last warp locates the rows, and its spare lanes row 0, which the columns' offsets include already.
+    // The last warp locates the rows. Its spare lanes repeat the last of those, but for one, which locates row 0: the
+    // columns' offsets include that already.
     const int lane = thread_number() - grid_plan::block_columns;
+    constexpr int origin_lane = warp_threads - 1;
     const bool has_column = lane < 0 && column < plan.columns.size;
-    const index_t flat = has_column ? column : lane >= 0 && lane < row_count ? first_row + lane : 0;
-    located own = locator.locate(lane < 0 ? plan.columns : plan.rows, flat);
-    if (lane >= 0) rows[lane] = {own.offset, own.filled};
+    const index_t row = lane == origin_lane ? 0 : first_row + lesser(lane, row_count - 1);
+    const place<channels> own = locator.locate(lane < 0 ? plan.columns : plan.rows, lane >= 0 ? row : has_column ? column : 0);
+    if (lane >= 0) {
+      VF_UNROLL
+      for (std::size_t c = 0; c < channels; ++c) rows.offset[c][lane] = static_cast<std::uint32_t>(own.offset[c]);
+      rows.filled[lane] = own.filled;
+    }
     __syncthreads();
     if (!has_column) return;
 
+    index<channels, std::uint32_t> offset;
     VF_UNROLL
-    for (std::size_t c = 0; c < Task::channel_count; ++c) own.offset[c] -= rows[warp_threads - 1].offset[c];
+    for (std::size_t c = 0; c < channels; ++c) offset[c] = static_cast<std::uint32_t>(own.offset[c]) - rows.offset[c][origin_lane];
     VF_UNROLL_BY(1)
-    for (int r = 0; r < row_count; ++r) {
-      located element{own.offset, {}, MayFill ? own.filled | rows[r].filled : 0};
+    for (int first = 0; first < row_count; first += batch) {
+      const fill_mask filled = MayFill ? own.filled | rows.filled[first] : 0;
+      const elements some{task, offset, rows, first};
+      const auto results = evaluate_batch<batch>(task, task.program, some, filled);
       VF_UNROLL
-      for (std::size_t c = 0; c < Task::channel_count; ++c) element.offset[c] += rows[r].offset[c];
-      task.assign(element);
+      for (int k = 0; k < batch; ++k) {
+        store_results<false>(task, index<1, typename Task::result>{results[k]}, filled,
+                             [&](std::size_t c) { return task.addresses[c] + some.offset_of(c, k); });
+      }
     }
   }
 };

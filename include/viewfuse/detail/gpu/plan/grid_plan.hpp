@@ -2,6 +2,7 @@
 #pragma once
 
 #include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
+
 #include <viewfuse/detail/lower/locator.hpp>
 
 namespace viewfuse::detail {
@@ -11,7 +12,8 @@ inline constexpr std::size_t most_grid_channels = 128;
 
 struct grid_plan {
   static constexpr int block_columns = block_threads - warp_threads;
-  static constexpr int most_rows = warp_threads - 1;
+  static constexpr int batch = 4;  ///< rows that a thread evaluates together
+  static constexpr int most_rows = warp_threads - batch;  ///< in whole batches, with a lane to spare
 
   axis_group columns;
   axis_group rows;
@@ -25,6 +27,9 @@ struct grid_plan {
 template <class = on_demand>
 VF_PLANNER grid_plan plan_grid(const layout& l, const gpu_traits& gpu) {
   constexpr grid_tuning tuned;
+  for (const linear_sum& offset : l.addresses.offsets) {
+    if (!interval{INT32_MIN, INT32_MAX}.holds(range_of(l.addresses.steps, offset))) return {};
+  }
   const axis_list axes = l.folded.axes;
   for (index_t count = 1; count < axes.size(); ++count) {
     const index_t columns = size_of(axes.first(count));
@@ -33,7 +38,7 @@ VF_PLANNER grid_plan plan_grid(const layout& l, const gpu_traits& gpu) {
     const index_t across = ceil_div(columns, grid_plan::block_columns);
     const index_t wanted = ceil_div(across * rows, tuned.blocks_a_multiprocessor * gpu.multiprocessors);
     return {axis_group(axes.first(count)), axis_group(axes.after(count)), divider(across),
-            static_cast<int>(clamped(wanted, tuned.least_rows, grid_plan::most_rows))};
+            static_cast<int>(clamped(round_up(wanted, grid_plan::batch), tuned.least_rows, grid_plan::most_rows))};
   }
   return {};
 }

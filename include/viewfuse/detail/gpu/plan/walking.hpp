@@ -69,7 +69,7 @@ class walker {
   [[nodiscard]] VF_PLANNER candidate along(index_t walked) const {
     const bool in_stencil = stencil_depth(walked) > 0;
     const index_t packets = layout_.folded.exact ? tuned_.packet_moves : tuned_.formula_packet_moves;
-    const index_t usual = in_packets_ ? packets : tuned_.moves;
+    const index_t usual = in_packets_ ? packets : layout_.folded.exact ? tuned_.moves : KNOB("FM", tuned_.formula_moves);
     const index_t enough_threads = tuned_.threads_a_multiprocessor * gpu_.multiprocessors;
     const index_t affordable = round_up(ceil_div(layout_.size() / width(), enough_threads), batch());
     const index_t wanted = lesser(in_stencil ? tuned_.stencil_moves : usual, affordable);
