@@ -26,8 +26,8 @@ struct emulated_gpu {
         using terms = std::remove_cvref_t<decltype(tree.parent())>;
         using operation = std::remove_cvref_t<decltype(tree.operation())>;
         const vf::detail::gpu_traits gpu{results.size() % 2 == 0 ? 1 : 132};
-        return vf::detail::window_job<vf::host, terms, operation>(results.data(), tree.parent(), tree.facts().is_reduced,
-                                                                  tree.operation(), gpu);
+        return vf::detail::window_job<vf::host, terms, operation>(results.data(), tree.parent(),
+                                                                  tree.facts().is_reduced, tree.operation(), gpu);
       }
     }();
     if (whole.plan == nullptr) return std::nullopt;

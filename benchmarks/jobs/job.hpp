@@ -62,8 +62,8 @@ class job {
     return vf::to<space>(made);
   }
 
-  /// `call(stream)` leaves its result in `out`, and must read and write so many bytes. On a GPU it is timed as its twins
-  /// are, in a graph, and also call by call.
+  /// `call(stream)` leaves its result in `out`, and must read and write so many bytes. On a GPU it is timed as its
+  /// twins are, in a graph, and also call by call.
   template <class Out, class Call>
   void time(const Out& out, index_t bytes, const Call& call) const {
     call(vf::stream());

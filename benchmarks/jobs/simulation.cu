@@ -68,7 +68,8 @@ void particle_drift_fields(job j) {
   j.time(p, 2 * bytes_in(p), [&](vf::stream on) {
     vf::collect_into(vf::zipped(field(&particle::x), field(&particle::y), field(&particle::z)),
                      vf::zipped(moved(&particle::x, &particle::vx), moved(&particle::y, &particle::vy),
-                                moved(&particle::z, &particle::vz)), on);
+                                moved(&particle::z, &particle::vz)),
+                     on);
   });
 }
 

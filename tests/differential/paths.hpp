@@ -34,7 +34,13 @@ inline constexpr std::array gpu_paths{"runs",
                                       "packets, by formula",
                                       "still packets",
                                       "walks along the first axis",
-                                      "walks along a later axis", "grids", "slabs", "several slabs", "slabs of several lines", "slabs along the tiled axis", "slabs with outer axes"};
+                                      "walks along a later axis",
+                                      "grids",
+                                      "slabs",
+                                      "several slabs",
+                                      "slabs of several lines",
+                                      "slabs along the tiled axis",
+                                      "slabs with outer axes"};
 
 inline void note(tally& paths, const viewfuse::detail::cpu_plan& plan) {
   if (plan.method == plan.elements) ++paths["by elements"];

@@ -150,11 +150,13 @@ class scenarios {
     }(std::make_index_sequence<Taps>{});
   }
 
-  /// A stencil, with a second operand that is reversed, sliced or broadcast. Mostly the arrays are plain, as slabs need.
+  /// A stencil, with a second operand that is reversed, sliced or broadcast. Mostly the arrays are plain, as slabs
+  /// need.
   template <class T, border Mode>
   void slabs(trial& t) {
     t.favours_plain_buffers = true;
-    const auto x = leaf<T, 3, space>(t, t.one_in(2) ? t.shape(3, 5000) : integers{t.between(4, 20), t.between(9, 40), t.between(20, 140)});
+    const auto x = leaf<T, 3, space>(
+        t, t.one_in(2) ? t.shape(3, 5000) : integers{t.between(4, 20), t.between(9, 40), t.between(20, 140)});
     const auto other = leaf<u16, 3, space>(t, broadcastable(t, x.model.shape)) | flip;
     collect(mixed<u16>(x | tap<Mode>, x | tap<Mode>, x | roll, other, counting(t, x.model.shape[2])) | stride);
   }
@@ -282,13 +284,13 @@ class scenarios {
       {"wrappers", &scenarios::wrappers},
       {"tables", &scenarios::tables},
       {"grids", &scenarios::grids<false>},
-{"filling grids", &scenarios::grids<true>},
-{"row gathers", &scenarios::row_gathers},
+      {"filling grids", &scenarios::grids<true>},
+      {"row gathers", &scenarios::row_gathers},
       {"filters with more fills than marks", &scenarios::filters<border::fill, 2, 34>},
       {"reflecting filters", &scenarios::filters<border::reflect, 3, 6>},
       {"wrapping slabs", &scenarios::slabs<u8, border::wrap>},
-{"filling slabs", &scenarios::slabs<u32, border::fill>},
-{"packets", &scenarios::packets},
+      {"filling slabs", &scenarios::slabs<u32, border::fill>},
+      {"packets", &scenarios::packets},
       {"opaque rules", &scenarios::opaque_rules},
       {"joins", &scenarios::joins},
       {"trees", &scenarios::trees},

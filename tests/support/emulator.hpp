@@ -134,7 +134,8 @@ inline std::int64_t __shfl_sync(unsigned /*all*/, std::int64_t value, int lane) 
   return emulator::block::current().exchange(value)[lane];
 }
 inline std::uint32_t __shfl_xor_sync(unsigned all, std::uint32_t value, int distance) {
-  return static_cast<std::uint32_t>(__shfl_sync(all, value, static_cast<int>(threadIdx.x % emulator::lanes) ^ distance));
+  return static_cast<std::uint32_t>(
+      __shfl_sync(all, value, static_cast<int>(threadIdx.x % emulator::lanes) ^ distance));
 }
 inline unsigned __ballot_sync(unsigned /*all*/, bool vote) {
   unsigned votes = 0;
@@ -165,15 +166,15 @@ namespace emulator {
 struct launcher {
   template <class Kernel, class... Parameters>
   void start(viewfuse::detail::launch_size size, int shared_bytes, const Parameters&... parameters) const {
- assert(size.cluster_blocks == 1);
- run_blocks(size.blocks, shared_bytes, [&](std::byte* shared) { Kernel::run(parameters..., shared); });
+    assert(size.cluster_blocks == 1);
+    run_blocks(size.blocks, shared_bytes, [&](std::byte* shared) { Kernel::run(parameters..., shared); });
   }
 
   static void run_blocks(viewfuse::index_t blocks, int shared_bytes, const std::function<void(std::byte*)>& kernel) {
     for (block_index.x = 0; block_index.x < blocks; ++block_index.x) {
       std::vector<std::byte> shared(shared_bytes, std::byte{0xcd});
       shared_memory = shared.data();
- static bool backwards = false;
+      static bool backwards = false;
       block::current().run([&] { kernel(shared.data()); }, backwards = !backwards);
     }
   }

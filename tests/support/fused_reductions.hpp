@@ -1,4 +1,5 @@
-// Random trees that the GPU reduces in one kernel. Elements are small whole numbers, so any order of adding gives the same.
+// Random trees that the GPU reduces in one kernel. Elements are small whole numbers, so any order of adding gives the
+// same.
 #pragma once
 
 #include <optional>
@@ -28,9 +29,13 @@ class fused_reductions {
         return padded | vf::windowed(window) | vf::strided(steps) | vf::reduced({4, 5, 6, 7}, op);
       };
       const index_t flipped = between(0, 3);
-      check([&](const auto& x) { return pooled(vf::padded(x, before, after, 7), vf::sum); }, any_array<std::uint8_t>(shape));
-      check([&](const auto& x) { return pooled(vf::padded(x - vf::reversed(x, {flipped}), before, after, vf::pad::wrap), vf::max); },
-            any_array<float>(shape));
+      check([&](const auto& x) { return pooled(vf::padded(x, before, after, 7), vf::sum); },
+            any_array<std::uint8_t>(shape));
+      check(
+          [&](const auto& x) {
+            return pooled(vf::padded(x - vf::reversed(x, {flipped}), before, after, vf::pad::wrap), vf::max);
+          },
+          any_array<float>(shape));
     });
   }
 
@@ -45,10 +50,12 @@ class fused_reductions {
       // Each plane has weights of its own.
       const vf::index<5> steps{1, step(), step(), 1, 1};
       const auto by_planes = [&](const auto& x, const auto& weights) {
-        const auto windows = x | vf::padded({0, 1, 0}, {0, window[1], window[2]}) | vf::windowed({window[1], window[2]}, {1, 2});
+        const auto windows =
+            x | vf::padded({0, 1, 0}, {0, window[1], window[2]}) | vf::windowed({window[1], window[2]}, {1, 2});
         return vf::reduced(vf::strided(windows, steps) * weights, {3, 4}, vf::sum);
       };
-      check(by_planes, any_array<std::uint8_t>(shape), any_array<int>(vf::index<5>{shape[0], 1, 1, window[1], window[2]}));
+      check(by_planes, any_array<std::uint8_t>(shape),
+            any_array<int>(vf::index<5>{shape[0], 1, 1, window[1], window[2]}));
     });
   }
 
@@ -67,10 +74,13 @@ class fused_reductions {
 
       // The expected values come from stored statistics, as element access would work each out for every element.
       const auto tree = [&](const auto& values, const auto& factors, const auto& keep) {
-        const auto statistic = [&](const auto& terms, const auto& op) { return keep(vf::reduced(terms, {axis}, op, vf::keepdims)); };
+        const auto statistic = [&](const auto& terms, const auto& op) {
+          return keep(vf::reduced(terms, {axis}, op, vf::keepdims));
+        };
         const auto centred = vf::shifted(values, shift, 3) - statistic(values, vf::max);
         const auto total = statistic(centred, vf::sum);
-        return vf::cast<float>(centred + total - statistic(centred, vf::argmin) + statistic(values / 2, vf::max)) * factors;
+        return vf::cast<float>(centred + total - statistic(centred, vf::argmin) + statistic(values / 2, vf::max)) *
+               factors;
       };
       const auto lazily = [](const auto& v) { return v; };
       const auto stored = [](const auto& v) { return by_access(v); };
@@ -110,7 +120,8 @@ class fused_reductions {
     ASSERT_EQ(found->shape(), expected.shape());
     const auto wanted = by_access(expected);
     for (index_t k = 0; k < wanted.size(); ++k)
-      ASSERT_EQ(found->data()[k], wanted.data()[k]) << "element " << k << " of " << vf::detail::text(wanted.shape()) << " in round " << round_;
+      ASSERT_EQ(found->data()[k], wanted.data()[k])
+          << "element " << k << " of " << vf::detail::text(wanted.shape()) << " in round " << round_;
   }
 
   void check(const auto& tree, const auto&... arrays) {

@@ -96,7 +96,8 @@ std::string describe(const gpu_plan& plan) {
     case gpu_plan::grids:
       return text("a grid of columns over axes ", describe_axes(plan.grid.columns), " by rows over axes ",
                   describe_axes(plan.grid.rows));
-    case gpu_plan::slabs: return text(describe(plan.slab.walk), ", through ", plan.slab.shared_bytes, " bytes of shared memory");
+    case gpu_plan::slabs:
+      return text(describe(plan.slab.walk), ", through ", plan.slab.shared_bytes, " bytes of shared memory");
     case gpu_plan::walks: return describe(plan.walk);
     default: return "one element at a time";
   }
@@ -155,7 +156,7 @@ std::string explain(const V& v) {
   if constexpr (detail::has_reductions<V>) {
     detail::described_stages<detail::home_t<V>, where> stages;
     if (const std::string kernel = stages.kernel_by_rows(v); !kernel.empty()) return heading + kernel;
- const auto last = stages.last_stage_of(v);
+    const auto last = stages.last_stage_of(v);
     if constexpr (requires { v.operation(); }) {
       return heading + stages.lines + "why:    the last stage's temporary is the result\n";
     } else {

@@ -14,7 +14,7 @@ class cpu_stages {
   using where = Where;
   template <class Tree>
   static constexpr bool fuses = cpu::finishes_in_one_loop<Tree>;
-  
+
   static constexpr window_costs windows{cpu::window_pass_cost, cpu::cache_line, true};
 
   cpu_stages(use_list uses, stream on, const cpu::tuning& limits = {}) : limits_(limits) {

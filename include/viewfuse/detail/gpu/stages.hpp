@@ -20,7 +20,7 @@ class gpu_stages {
   using where = Where;
   template <class Tree>
   static constexpr bool fuses = is_result_function<Tree>;
-  
+
   static constexpr window_costs windows{reduction_tuning{}.window_pass_cost, 0, false};
 
   /// `uses` is the memory of the whole tree, whose owners the stages' borrowed trees no longer name.
@@ -52,7 +52,7 @@ class gpu_stages {
     launch_passes<for_few>(results, zip(convert<Accumulator>{}, terms), is_reduced, op);
   }
 
-  #ifdef __CUDACC__
+#ifdef __CUDACC__
   template <class Results, class Terms, class Op>
   bool reduces_windows(const Results& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts,
                        const Op& op) {
@@ -67,8 +67,8 @@ class gpu_stages {
 
   /// Assigns a borrowed tree that `uses_statistics` in one kernel, or returns false. `source` owns the tree.
   template <class Destination, class Tree, class... Source>
- requires uses_statistics<Tree>
- bool assigns_by_rows(const Destination& destination, const Tree& tree, const Source&... source) {
+    requires uses_statistics<Tree>
+  bool assigns_by_rows(const Destination& destination, const Tree& tree, const Source&... source) {
     using whole_type = statistics_job<Where, Destination, Tree>;
     if constexpr (whole_type::is_plannable) {
       whole_type whole(destination, tree, most_cluster_blocks());
@@ -92,7 +92,7 @@ class gpu_stages {
   void finish() {}
 
  private:
-  #ifdef __CUDACC__
+#ifdef __CUDACC__
   /// `parts` are those of `whole` that may check indices.
   template <class Whole, class... Parts>
   void launch_whole(const Whole& whole, use_list& uses, Parts&... parts) {

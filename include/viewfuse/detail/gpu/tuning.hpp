@@ -4,11 +4,6 @@
 
 #include <viewfuse/detail/core/index.hpp>
 
-#include <cstdlib>
-#ifndef SLAB_BATCH
-#define SLAB_BATCH 8
-#endif
-#define KNOB(name, usual) (std::getenv(name) ? static_cast<decltype((usual)+0)>(std::atof(std::getenv(name))) : (usual))
 namespace viewfuse::detail {
 
 /// Counting each input's. With fewer, a job ends within the time of a launch however it is done.
@@ -70,7 +65,7 @@ struct walk_tuning {
 
 struct slab_tuning {
   std::size_t most_channels = 64;
-  std::size_t widest = 8;           ///< of an element
+  std::size_t widest = 8;            ///< of an element
   index_t reserved_bytes = 1 << 10;  ///< of shared memory, that CUDA keeps for each block
   index_t usual_moves = 16;
   index_t most_moves = 128;
@@ -85,8 +80,10 @@ struct slab_tuning {
   double move = 5;
   double move_channel = 2;
   double row_end = 300;
-  double direct_move = 30;  ///< this and the next are of a walk without slabs
-  double direct_channel = 6;
+  // The same, for walks without slabs.
+  double slow_walk_move = 40;
+  double slow_walk_channel = 8;
+  double misaligned_walk_move = 50;
 };
 
 struct grid_tuning {
@@ -131,7 +128,7 @@ struct window_tuning {
 /// None is read from the GPU, so that a sum is rounded alike on all of them.
 struct reduction_tuning {
   index_t enough_threads = 1 << 19;
-  index_t few_outputs = 4;  ///< side by side they are too few for a warp, and share their lines through the cache
+  index_t few_outputs = 4;      ///< side by side they are too few for a warp, and share their lines through the cache
   index_t few_terms = 1 << 16;  ///< in all; their time is that of the longest chain of loads
   index_t least_lane_share = 8;
   index_t short_share = 32;  ///< elements for each lane

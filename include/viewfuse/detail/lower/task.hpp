@@ -84,7 +84,7 @@ struct task<Where, type_list<Outputs...>, type_list<Inputs...>, Program> {
     return loaded;
   }
 
-    /// Does the element so many moves along a run.
+  /// Does the element so many moves along a run.
   template <class Run>
   VF_INLINE void assign(const Run& run, index_t moves = 0) const {
     const result value = evaluate(load_along(run, moves), run.filled);

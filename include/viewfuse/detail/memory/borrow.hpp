@@ -135,7 +135,8 @@ inline constexpr bool divides_by_scalar<zip<F, Dividend, zip<constant<T>>>> =
 template <class F, class Dividend, class T>
 auto with_fixed_divisor(const F& /*operation*/, const Dividend& dividend, const zip<constant<T>>& divisor) {
   const auto fixed = scalar(fixed_divisor<T>(divisor.functor().value));
-  return zip<by_fixed_divisor<F>, Dividend, std::remove_const_t<decltype(fixed)>>(unchecked, dividend.shape(), {}, dividend, fixed);
+  return zip<by_fixed_divisor<F>, Dividend, std::remove_const_t<decltype(fixed)>>(unchecked, dividend.shape(), {},
+                                                                                  dividend, fixed);
 }
 
 template <class Where>

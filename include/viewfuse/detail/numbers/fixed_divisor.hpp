@@ -51,7 +51,7 @@ class fixed_divisor {
   }
 
   std::conditional_t<sizeof(T) < sizeof(int), int, T> value_;  ///< widened, so that there is no padding
-  int inverse_ = 0;  ///< of the size, less 2 to the power 32
+  int inverse_ = 0;                                            ///< of the size, less 2 to the power 32
   int shift_ = 0;
   std::uint32_t size_ = 0;  ///< 1 stands in for 0
   int sign_ = 0;

@@ -10,7 +10,8 @@
 namespace viewfuse::detail::inline VF_BUILD {
 
 template <class Stages, class Destination, class Tree>
-concept assigns_by_rows = requires(Stages stages, const Destination& to, const Tree& from) { stages.assigns_by_rows(to, from); };
+concept assigns_by_rows =
+    requires(Stages stages, const Destination& to, const Tree& from) { stages.assigns_by_rows(to, from); };
 
 template <class Where>
 class staged {
@@ -18,9 +19,10 @@ class staged {
   template <class Source>
   static constexpr bool is_one_stage = is_reduction<Source> || stages_type::template fuses<Source>;
 
- /// Whether a source with a result for each term may be one kernel.
+  /// Whether a source with a result for each term may be one kernel.
   template <class Destination, class Source>
-  static constexpr bool goes_by_rows = rank_v<Source> == rank_v<Destination> && !is_one_stage<Source> &&
+  static constexpr bool goes_by_rows =
+      rank_v<Source> == rank_v<Destination> && !is_one_stage<Source> &&
       assigns_by_rows<stages_type, Destination, decltype(borrow<Where>(std::declval<const Source&>()))>;
 
  public:

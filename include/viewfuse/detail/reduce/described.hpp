@@ -14,7 +14,7 @@ class described_stages {
   using where = Home;
   template <class Tree>
   static constexpr bool fuses = std::same_as<Where, host> ? cpu::finishes_in_one_loop<Tree> : is_result_function<Tree>;
-  
+
   std::string lines;
 
   /// The one kernel that a view takes if it uses statistics of its rows; else empty.
@@ -24,10 +24,12 @@ class described_stages {
     using tree_type = std::remove_const_t<decltype(tree)>;
     if constexpr (std::same_as<Where, device> && uses_statistics<tree_type>) {
       const auto results = stand_in_for<element_t<V>, Home>(tree.shape());
-      const statistics_job<Home, std::remove_const_t<decltype(results)>, tree_type> whole(results, tree, portable_cluster_blocks);
+      const statistics_job<Home, std::remove_const_t<decltype(results)>, tree_type> whole(results, tree,
+                                                                                          portable_cluster_blocks);
       if (whole.plan != nullptr) {
         const row_teams& teams = whole.plan->teams;
-        return text("GPU:    a team of ", teams.team(), " for each row of ", teams.length, teams.in_packets ? ", in packets" : "",
+        return text("GPU:    a team of ", teams.team(), " for each row of ", teams.length,
+                    teams.in_packets ? ", in packets" : "",
                     "\nwhy:    each reduction is a statistic of the rows that use it\n");
       }
     }
@@ -52,12 +54,13 @@ class described_stages {
 
   template <class Results, class Terms, class Op>
     requires std::same_as<Where, device>
-  bool reduces_windows(const Results& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts, const Op& op) {
+  bool reduces_windows(const Results& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts,
+                       const Op& op) {
     const window_job<Home, Terms, Op> whole(nullptr, terms, facts.is_reduced, op, {});
     if (whole.plan == nullptr) return false;
     reduce(results, terms, facts, op);
     const auto& sides = whole.plan->tiles.sides;
-    const index<window_sides> tile{sides[2].windows.divisor(), sides[1].windows.divisor(), sides[0].windows.divisor()};
+    const index<window_sides> tile{sides[2].windows, sides[1].windows, sides[0].windows};
     lines += text("        by tiles of ", tile, " windows, whose parent is evaluated in shared memory\n");
     return true;
   }

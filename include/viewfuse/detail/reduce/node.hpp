@@ -18,7 +18,9 @@ struct reduction_identity {
     static std::atomic<index_t> issued = 0;
     return {&issued, issued.fetch_add(1, std::memory_order_relaxed)};
   }
-  VF_INLINE bool operator==(const reduction_identity& other) const { return issuer == other.issuer && serial == other.serial; }
+  VF_INLINE bool operator==(const reduction_identity& other) const {
+    return issuer == other.issuer && serial == other.serial;
+  }
 };
 
 /// All of a reduction that does not depend on its types.

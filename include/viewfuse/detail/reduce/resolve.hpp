@@ -85,7 +85,8 @@ class resolver {
       if (node.facts().terms == 0) return stages_.store(results, scalar(result_of_none(node.operation())));
     }
     constexpr bool has_plain_windows = !has_statistic<Op> && (is_sliding<Parent> || is_weighted<Parent>);
-    if constexpr (has_plain_windows && requires { stages_.reduces_windows(results, node.parent(), node.facts(), node.operation()); }) {
+    if constexpr (has_plain_windows &&
+                  requires { stages_.reduces_windows(results, node.parent(), node.facts(), node.operation()); }) {
       if (stages_.reduces_windows(results, resolved(node.parent()), node.facts(), node.operation())) return;
     }
     const auto terms = resolved<true>(node.parent());

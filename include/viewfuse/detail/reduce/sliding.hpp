@@ -83,7 +83,8 @@ struct term_axis {
   index_t weight_step;
 };
 
-/// Notes an axis of the terms. Fails unless it moves forwards along one axis of the parent, as no other of its kind has.
+/// Notes an axis of the terms. Fails unless it moves forwards along one axis of the parent, as no other of its kind
+/// has.
 [[gnu::noinline]] inline bool add_term_axis(span_of<windows_along> parent_axes, const term_axis& given) {
   if (given.extent == 1) return true;
   int moved = 0;

@@ -56,7 +56,7 @@ struct divide_by_constant {
     const float size = std::fabs(divisor);
     const float scale = std::copysign(size >= huge ? 1 / huge : size < 1 / huge ? huge : 1, divisor);
     const float moderate = divisor * scale;  // so that its inverse is a normal number
-    
+
 #ifdef __CUDA_ARCH__
     const float inverse = __fdividef(1, moderate);
 #else
@@ -74,7 +74,8 @@ struct functor_for_rows {
   static const F& of(const F& f) { return f; }
 };
 template <class Dividend, class Divisor>
-  requires is_constant_in_rows<Divisor> && std::same_as<element_t<Dividend>, float> && std::same_as<element_t<Divisor>, float>
+  requires is_constant_in_rows<Divisor> && std::same_as<element_t<Dividend>, float> &&
+           std::same_as<element_t<Divisor>, float>
 struct functor_for_rows<divide, Dividend, Divisor> {
   static divide_by_constant of(const divide& /*operation*/) { return {}; }
 };
@@ -103,7 +104,9 @@ struct locating_at_once {
 
   VF_INLINE accumulator operator()(const accumulator& a, const accumulator& b) const {
     const T extreme = op.statistic(a.value, b.value);
-    const auto rank = [&](const accumulator& term) { return is_extreme(term.value, extreme) ? term.position : INT32_MAX; };
+    const auto rank = [&](const accumulator& term) {
+      return is_extreme(term.value, extreme) ? term.position : INT32_MAX;
+    };
     return {extreme, lesser(rank(a), rank(b))};
   }
   [[nodiscard]] VF_INLINE result finish(const accumulator& found) const { return op.finish(found.position); }
@@ -136,7 +139,8 @@ class statistic_finder {
     auto joint = node.shape();
     all_agree &= (broadcast_with(joint, at<Ks>(parents).shape()) && ...);
     const auto f = functor_for_rows<F, Parents...>::of(node.functor());
- return zip<std::remove_const_t<decltype(f)>, decltype(rewritten(at<Ks>(node.inputs())))...>(unchecked, joint, f, at<Ks>(parents)...);
+    return zip<std::remove_const_t<decltype(f)>, decltype(rewritten(at<Ks>(node.inputs())))...>(unchecked, joint, f,
+                                                                                                at<Ks>(parents)...);
   }
 
   template <std::size_t ResultRank, class Op, class Parent>

@@ -46,8 +46,9 @@ class batch_evaluator<Where, Inputs, std::index_sequence<Ns...>> {
   template <std::size_t Input, std::size_t Fill, class Result, class F, class... Arguments, std::size_t... Ks>
   [[nodiscard]] __device__ __forceinline__ batch_of<Result> apply(const applied<Result, F, Arguments...>& part,
                                                                   std::index_sequence<Ks...> /*arguments*/) const {
-    return on_each<Result>(part.f, of<Input + sum_of_first<Arguments::inputs...>(Ks),
-                                      Fill + sum_of_first<Arguments::fills...>(Ks)>(at<Ks>(part.arguments))...);
+    return on_each<Result>(
+        part.f, of<Input + sum_of_first<Arguments::inputs...>(Ks), Fill + sum_of_first<Arguments::fills...>(Ks)>(
+                    at<Ks>(part.arguments))...);
   }
 
   template <class Result, class F, class... Batches>
@@ -62,7 +63,8 @@ class batch_evaluator<Where, Inputs, std::index_sequence<Ns...>> {
 
 /// `Count` results of a part of a task's program, whose first input and fill have these numbers.
 template <int Count, std::size_t Input = 0, std::size_t Fill = 0, class Task, class Part, class Inputs>
-__device__ __forceinline__ auto evaluate_batch(const Task& task, const Part& part, const Inputs& inputs, fill_mask filled) {
+__device__ __forceinline__ auto evaluate_batch(const Task& task, const Part& part, const Inputs& inputs,
+                                               fill_mask filled) {
   const batch_evaluator<typename Task::where, Inputs, std::make_index_sequence<Count>> evaluator{
       inputs, {filled, task.marks_of_fill.data()}};
   return evaluator.template of<Input, Fill>(part);

@@ -129,7 +129,8 @@ __device__ __forceinline__ auto evaluate_packet(const Task& task, const Packet& 
 
 /// Stores neighbouring results, for each output at `address_of(output)`. In packets that is naturally aligned.
 template <bool InPackets, class Task, class Result, std::size_t Width, class AddressOf>
-__device__ __forceinline__ void store_results(const Task& task, const index<Width, Result>& results, fill_mask filled, const AddressOf& address_of) {
+__device__ __forceinline__ void store_results(const Task& task, const index<Width, Result>& results, fill_mask filled,
+                                              const AddressOf& address_of) {
   for_numbers<Task::outputs>([&](auto k) {
     if (task.hidden(k, filled)) return;
     using output = typename Task::template output<k>;

@@ -74,8 +74,8 @@ __device__ __forceinline__ void add_packets(Total& total, const Op& op, const Ta
     for (int k = 0; k < batch; ++k) {
       const int first = step + k * team * width;
       loaded[k] = {{load_packet<Ks, width>(task, start, first < run ? first : step)}...};
- }
- 
+    }
+
     VF_UNROLL
     for (int k = 0; k < batch; ++k) {
       if (step + k * team * width >= run) break;
@@ -133,7 +133,8 @@ inline constexpr int outputs_a_thread = static_cast<int>(
 template <class Task, class Locator, class Target>
 __global__ void __launch_bounds__(block_threads)
     viewfuse_reduce_threadwise(const __grid_constant__ Task task, const __grid_constant__ Locator locator,
-                               const __grid_constant__ reduction_axes axes, output_spread spread, const __grid_constant__ Target target) {
+                               const __grid_constant__ reduction_axes axes, output_spread spread,
+                               const __grid_constant__ Target target) {
   using accumulator = typename Target::accumulator;
   using running = typename Target::short_accumulator;
   constexpr int count = outputs_a_thread<Task>;
@@ -201,8 +202,7 @@ __global__ void __launch_bounds__(block_threads)
 
   VF_UNROLL
   for (int k = 0; k < count; ++k) {
-    if (exists(k))
-      target.store(own[k].offset[0], 0, converted<accumulator>(pun<running>(totals[k])));
+    if (exists(k)) target.store(own[k].offset[0], 0, converted<accumulator>(pun<running>(totals[k])));
   }
 }
 
@@ -212,7 +212,8 @@ void reduce_pass(const Task& task, const Locator& locator, const gpu_reduction_p
   if constexpr (!Locator::reads_memory) {
     if (plan.is_threadwise) {
       const output_spread spread = plan.spread_for(outputs_a_thread<Task>);
- return launch<viewfuse_reduce_threadwise<Task, Locator, Target>>(ceil_div(spread.threads, block_threads), 0, on, task, locator, plan.axes, spread, target);
+      return launch<viewfuse_reduce_threadwise<Task, Locator, Target>>(ceil_div(spread.threads, block_threads), 0, on,
+                                                                       task, locator, plan.axes, spread, target);
     }
   }
   const index_t blocks = ceil_div(plan.pass.teams << plan.pass.log_team, block_threads);

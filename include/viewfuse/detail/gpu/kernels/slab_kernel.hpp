@@ -11,8 +11,8 @@ namespace viewfuse::detail {
 template <class Task, bool MayFill>
 class slab_leg {
   static constexpr std::size_t channels = Task::channel_count;
-  static constexpr int batch = channels > 16 || Task::widest > 4 ? slab_batch / 2 : slab_batch;  // for want of registers
-  
+  static constexpr int batch =
+      channels > 16 || Task::widest > 4 ? slab_batch / 2 : slab_batch;  // for want of registers
 
  public:
   /// Locates the one that follows so many moves.
@@ -20,9 +20,9 @@ class slab_leg {
                                       std::uint32_t shared, int done)
       : task_(task), steps_(table.steps), plan_(plan) {
     walk_digits<int> digits(plan.walk, static_cast<int>(blockIdx.x), thread_number(), done);
-    
+
     for_numbers<channels>([&](auto c) { offset_[c] = is_in_slab(c) ? shared + done * plan.after_moves[1] : 0; });
- bool is_outside = false;
+    bool is_outside = false;
     VF_UNROLL_BY(1)
     for (int k = 0; k < plan.walk.count; ++k) {
       const auto extent = static_cast<int>(plan.walk.axes[k].extent);
@@ -41,7 +41,6 @@ class slab_leg {
       if (k == plan.walk.walked) moves_ = own.takes_usual_steps ? digits.moves_within(own.end - i) : 1;
     }
     if (is_outside) moves_ = 0;
-    
   }
 
   /// 0 if the thread is outside the job.
@@ -68,8 +67,6 @@ class slab_leg {
   }
 
  private:
-  
-
   template <std::size_t C>
   __device__ __forceinline__ static constexpr bool is_in_slab(number<C> /*channel*/) {
     constexpr bool is_input_in_memory = C >= Task::outputs && Task::sizes[C] > 0;
@@ -88,7 +85,9 @@ class slab_leg {
       store_results<false>(task_, index<1, typename Task::result>{results[k]}, filled_,
                            [&](std::size_t c) { return task_.addresses[c] + offset_after(c, k); });
     }
-    for_numbers<channels>([&](auto c) { offset_[c] += is_in_slab(c) ? plan_.after_moves[Count] : Count * static_cast<std::uint32_t>(steps_[c]); });
+    for_numbers<channels>([&](auto c) {
+      offset_[c] += is_in_slab(c) ? plan_.after_moves[Count] : Count * static_cast<std::uint32_t>(steps_[c]);
+    });
   }
 
   const Task& task_;
@@ -113,7 +112,8 @@ struct slab_kernel {
     if (thread_number() >= plan.walk.threads) return;
     VF_UNROLL_BY(1)
     for (int done = 0; done < plan.walk.moves;) {
-      slab_leg<Task, MayFill> leg(task, table, plan, static_cast<std::uint32_t>(__cvta_generic_to_shared(shared)), done);
+      slab_leg<Task, MayFill> leg(task, table, plan, static_cast<std::uint32_t>(__cvta_generic_to_shared(shared)),
+                                  done);
       if (leg.moves() == 0) return;
       leg.walk();
       done += leg.moves();

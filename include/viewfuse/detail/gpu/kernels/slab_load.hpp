@@ -18,8 +18,15 @@ class chunk_column {
   /// `offset` is that of the chunk at position 0 of the moves, and the block starts at `block_start`.
   __device__ __forceinline__ chunk_column(const slab& own, index_t base, std::uint32_t offset, int block_start,
                                           std::byte* to, const slab_plan& plan)
-      : slab_(own), moves_(own.moves), whole_(own.whole_chunks), base_(base), offset_(offset),
-        first_position_(block_start + own.moves.lead), to_(to), move_bytes_(plan.after_moves[1]), stride_(plan.loading_moves) {}
+      : slab_(own),
+        moves_(own.moves),
+        whole_(own.whole_chunks),
+        base_(base),
+        offset_(offset),
+        first_position_(block_start + own.moves.lead),
+        to_(to),
+        move_bytes_(plan.after_moves[1]),
+        stride_(plan.loading_moves) {}
 
   /// Some copies may not have arrived before `await_copies`.
   __device__ __forceinline__ void copy(int first, bool is_aligned) const {
@@ -72,7 +79,9 @@ class chunk_column {
   /// For a chunk at the edge of the memory, or outside it.
   __device__ __forceinline__ void copy_part(int move) const {
     const std::uint32_t offset = offset_at(move);
-    if (!slab_.memory.holds(offset) && !slab_.memory.holds(offset + chunk_bytes - 1) && slab_.memory.count >= chunk_bytes) return;
+    if (!slab_.memory.holds(offset) && !slab_.memory.holds(offset + chunk_bytes - 1) &&
+        slab_.memory.count >= chunk_bytes)
+      return;
     index<chunk_bytes, std::byte> found{};
     VF_UNROLL
     for (std::uint32_t k = 0; k < chunk_bytes; ++k) {

@@ -62,10 +62,16 @@ class row_share {
   /// `row` is the place of the row's start, and `slopes` are along it.
   __device__ __forceinline__ row_share(const Task& task, const row_teams& plan, const place<channels>& row,
                                        const index<channels>& slopes, int lane)
-      : task_(task), slopes_(slopes), move_(Width << plan.log_team), moves_(((plan.length / Width - lane - 1) >> plan.log_team) + 1), still_inputs_(plan.still_inputs),
-        filled_(row.filled), program_(task.program) {
+      : task_(task),
+        slopes_(slopes),
+        move_(Width << plan.log_team),
+        moves_(((plan.length / Width - lane - 1) >> plan.log_team) + 1),
+        still_inputs_(plan.still_inputs),
+        filled_(row.filled),
+        program_(task.program) {
     VF_UNROLL
-    for (std::size_t c = 0; c < channels; ++c) address_[c] = stepped(task.addresses[c] + row.offset[c], slope_of(c), lane * Width);
+    for (std::size_t c = 0; c < channels; ++c)
+      address_[c] = stepped(task.addresses[c] + row.offset[c], slope_of(c), lane * Width);
   }
 
   __device__ __forceinline__ void find_statistics(const thread_team<where>& team) {
@@ -84,7 +90,8 @@ class row_share {
 
   /// For a program that is a statistic.
   __device__ __forceinline__ void store_once() const {
-    const auto value = program_.template evaluate<where, 0, 0>(typename Task::values{}, {filled_, task_.marks_of_fill.data()});
+    const auto value =
+        program_.template evaluate<where, 0, 0>(typename Task::values{}, {filled_, task_.marks_of_fill.data()});
     memory_at<bytes_of<typename Task::result>>(address_[0]) = pun<bytes_of<typename Task::result>>(value);
   }
 
@@ -114,7 +121,9 @@ class row_share {
     });
   }
 
-  [[nodiscard]] __device__ __forceinline__ int slope_of(std::size_t channel) const { return static_cast<int>(slopes_[channel]); }
+  [[nodiscard]] __device__ __forceinline__ int slope_of(std::size_t channel) const {
+    return static_cast<int>(slopes_[channel]);
+  }
   [[nodiscard]] __device__ __forceinline__ index_t address_after(std::size_t channel, int moves) const {
     return stepped(address_[channel], slope_of(channel) * move_, moves);
   }
@@ -141,7 +150,8 @@ class row_share {
         [&](auto... k) { return pack<decltype(load<k, Batch>(first))...>{{load<k, Batch>(first)}...}; });
     VF_UNROLL
     for (int k = 0; k < Batch; ++k)
-      visit(evaluate_batch<Width, Input, Fill>(task_, part, packet_of_batch<decltype(loaded)>{loaded, k}, filled_), first + k);
+      visit(evaluate_batch<Width, Input, Fill>(task_, part, packet_of_batch<decltype(loaded)>{loaded, k}, filled_),
+            first + k);
   }
 
   /// Packets of input K from move `first` on. Only a batch of one may be still.
@@ -172,7 +182,7 @@ class row_share {
   index<channels> address_;  ///< of the first packet
   int move_;                 ///< in positions
   int moves_;
- std::uint32_t still_inputs_;
+  std::uint32_t still_inputs_;
   fill_mask filled_;
   program program_;  ///< a copy, whose statistics become known
 };

@@ -64,7 +64,8 @@ __device__ __forceinline__ void store_whole(index_t address, const bytes<Size, A
 template <class T>
 class shared_place {
  public:
-  __device__ __forceinline__ explicit shared_place(const std::byte* start) : address_(static_cast<std::uint32_t>(__cvta_generic_to_shared(start))) {}
+  __device__ __forceinline__ explicit shared_place(const std::byte* start)
+      : address_(static_cast<std::uint32_t>(__cvta_generic_to_shared(start))) {}
 
   __device__ __forceinline__ void operator+=(int count) { address_ += count * int{sizeof(T)}; }
   __device__ __forceinline__ shared_place operator+(int count) const {
@@ -76,7 +77,9 @@ class shared_place {
   __device__ __forceinline__ void store(const T& value) const { *pointer() = pun<bytes_of<T>>(value); }
 
  private:
-  [[nodiscard]] __device__ __forceinline__ bytes_of<T>* pointer() const { return static_cast<bytes_of<T>*>(__cvta_shared_to_generic(address_)); }
+  [[nodiscard]] __device__ __forceinline__ bytes_of<T>* pointer() const {
+    return static_cast<bytes_of<T>*>(__cvta_shared_to_generic(address_));
+  }
 
   std::uint32_t address_;
 };
@@ -84,7 +87,9 @@ class shared_place {
 /// Starts to copy 16 aligned bytes from global memory to shared memory.
 __device__ __forceinline__ void start_copying_chunk(std::byte* to, index_t address) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(static_cast<unsigned>(__cvta_generic_to_shared(to))), "l"(address) : "memory");
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(static_cast<unsigned>(__cvta_generic_to_shared(to))),
+               "l"(address)
+               : "memory");
 #else
   *reinterpret_cast<bytes<chunk_bytes>*>(to) = memory_at<const bytes<chunk_bytes>>(address);
 #endif

@@ -62,7 +62,9 @@ class leg_walker {
     int moves;
 
     template <std::size_t K>
-    [[nodiscard]] __device__ __forceinline__ auto get(int /*element*/) const { return walker.template load<K>(moves); }
+    [[nodiscard]] __device__ __forceinline__ auto get(int /*element*/) const {
+      return walker.template load<K>(moves);
+    }
   };
 
   template <class Packets>
@@ -102,7 +104,8 @@ class leg_walker {
       for (int k = 0; k < batch; ++k) {
         if (k > 0 && first + k >= leg_.moves) break;
         using packets = pack<loaded_input<Ks>...>;
-        store(evaluate_batch<Width>(task_, task_.program, loaded_inputs<packets>{*this, loaded[k]}, filled), first + k, filled);
+        store(evaluate_batch<Width>(task_, task_.program, loaded_inputs<packets>{*this, loaded[k]}, filled), first + k,
+              filled);
       }
     }
   }
@@ -121,8 +124,7 @@ class leg_walker {
     }
   }
 
-  __device__ __forceinline__ void store(const index<Width, result>& results, int moves,
-                                        fill_mask filled) const {
+  __device__ __forceinline__ void store(const index<Width, result>& results, int moves, fill_mask filled) const {
     store_results<InPackets>(task_, results, filled, [&](std::size_t c) { return address_after(c, moves); });
   }
 

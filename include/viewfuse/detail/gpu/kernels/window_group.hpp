@@ -19,16 +19,20 @@ class window_group {
 
   /// `first` is the first term of the first window.
   __device__ __forceinline__ void reduce(shared_place<T> first, const window_line& line) {
-    line.step == line.spacing && line.terms >= count ? reduce_shared_terms(first, line) : reduce_apart(first, line);
+    line.step == line.spacing&& line.terms >= count ? reduce_shared_terms(first, line) : reduce_apart(first, line);
   }
 
   /// Adds `f(cell, weight)` for each term of a line, whose first weight is at `address`. The totals start at 0.
   template <class Cell, class Weights>
-  __device__ __forceinline__ void add_weighted(shared_place<Cell> first, const window_line& line, const Weights& weights,
-                                               index_t address) {
+  __device__ __forceinline__ void add_weighted(shared_place<Cell> first, const window_line& line,
+                                               const Weights& weights, index_t address) {
     using weight = typename Weights::weight;
-    const auto weight_of = [&](int t) { return pun<weight>(memory_at<const bytes_of<weight>>(stepped(address, line.weight_spacing, t))); };
-    const auto add_term = [&](int w, const Cell& cell, const weight& factor) { add(w, converted<T>(call<Where>(weights.f, cell, factor))); };
+    const auto weight_of = [&](int t) {
+      return pun<weight>(memory_at<const bytes_of<weight>>(stepped(address, line.weight_spacing, t)));
+    };
+    const auto add_term = [&](int w, const Cell& cell, const weight& factor) {
+      add(w, converted<T>(call<Where>(weights.f, cell, factor)));
+    };
     if (line.step != line.spacing) {
       VF_UNROLL_BY(1)
       for (int t = 0; t < line.terms; ++t, first += line.spacing) {

@@ -18,7 +18,12 @@ class window_block {
  public:
   __device__ __forceinline__ window_block(const Task& task, const locator& pieces, const window_tiles& plan,
                                           const Work& work, std::byte* shared)
-      : task_(task), pieces_(pieces), plan_(plan), work_(work), shared_(shared), start_{pieces.start, {}, pieces.always_filled} {
+      : task_(task),
+        pieces_(pieces),
+        plan_(plan),
+        work_(work),
+        shared_(shared),
+        start_{pieces.start, {}, pieces.always_filled} {
     int block = static_cast<int>(blockIdx.x);
     const auto first_window = [&](const window_side& side) {
       const int window = side.tiles.take_remainder(block) * side.windows;
@@ -37,7 +42,8 @@ class window_block {
 
   __device__ __forceinline__ void locate_rows() const {
     VF_UNROLL_BY(1)
-    for (int r = thread_number(); r < plan_.rows; r += block_threads) rows()[r] = locate(plan_.column_sides, window_sides, r);
+    for (int r = thread_number(); r < plan_.rows; r += block_threads)
+      rows()[r] = locate(plan_.column_sides, window_sides, r);
   }
 
   __device__ __forceinline__ void evaluate_cells() const {
@@ -67,7 +73,9 @@ class window_block {
   }
 
  private:
-  [[nodiscard]] __device__ __forceinline__ row* rows() const { return reinterpret_cast<row*>(shared_ + plan_.spare_start); }
+  [[nodiscard]] __device__ __forceinline__ row* rows() const {
+    return reinterpret_cast<row*>(shared_ + plan_.spare_start);
+  }
 
   /// What cell `flat` of the sides from `begin` to `end` adds. Those past the last window repeat its last term.
   [[nodiscard]] __device__ __forceinline__ row locate(int begin, int end, int flat) const {
@@ -76,7 +84,8 @@ class window_block {
     for (int k = 0; k < window_sides; ++k) {
       if (k < begin || k >= end) continue;
       const window_side& side = plan_.sides[k];
-      const std::uint32_t wanted = side.first + first_window_[k] * side.step + side.cells.take_remainder(flat) * side.grain;
+      const std::uint32_t wanted =
+          side.first + first_window_[k] * side.step + side.cells.take_remainder(flat) * side.grain;
       pieces_.add_position(found, side.first_piece, static_cast<int>(lesser(wanted, side.last)));
     }
     row made{{}, found.filled};
@@ -90,7 +99,8 @@ class window_block {
     const row own = locate(0, plan_.column_sides, column);
     index<Task::inputs> address;
     VF_UNROLL
-    for (std::size_t k = 0; k != Task::inputs; ++k) address[k] = task_.addresses[1 + k] + start_.offset[1 + k] + own.offset[k];
+    for (std::size_t k = 0; k != Task::inputs; ++k)
+      address[k] = task_.addresses[1 + k] + start_.offset[1 + k] + own.offset[k];
     VF_UNROLL_BY(1)
     for (int first = row_group; first * batch < plan_.rows; first += plan_.row_groups) {
       const auto starts = pun<index<batch, row>>(reinterpret_cast<const bytes<batch * sizeof(row)>*>(rows())[first]);
@@ -98,7 +108,8 @@ class window_block {
       VF_UNROLL
       for (int k = 0; k < batch; ++k) {
         // A fold holds hidden indices inside their arrays.
-        for_numbers<Task::inputs>([&](auto n) { at<n>(loaded[k]) = Task::template load<n>(address[n] + starts[k].offset[n]); });
+        for_numbers<Task::inputs>(
+            [&](auto n) { at<n>(loaded[k]) = Task::template load<n>(address[n] + starts[k].offset[n]); });
       }
       shared_place<cell> to = shared_place<cell>(shared_) + (first * batch * plan_.columns + column);
       VF_UNROLL
@@ -107,7 +118,8 @@ class window_block {
     }
   }
 
-  __device__ __forceinline__ void make_pass(const window_pass& pass, shared_place<cell> from, shared_place<cell> to) const {
+  __device__ __forceinline__ void make_pass(const window_pass& pass, shared_place<cell> from,
+                                            shared_place<cell> to) const {
     const auto inner = static_cast<int>(pass.inner.divisor());
     VF_UNROLL_BY(1)
     for (int item = thread_number(); item < pass.items; item += block_threads) {
@@ -150,7 +162,8 @@ class window_block {
     auto* to = work_.results + result;
     VF_UNROLL
     for (int w = 0; w < windows_a_thread; ++w, to += pass.results_apart) {
-      if (w == 0 || w * pass.windows_apart < windows_left) *to = work_.op.finish(converted<typename operation::accumulator>(totals[w]));
+      if (w == 0 || w * pass.windows_apart < windows_left)
+        *to = work_.op.finish(converted<typename operation::accumulator>(totals[w]));
     }
   }
 
@@ -161,7 +174,8 @@ class window_block {
     for (int j = 0; j < far.terms; ++j, first += far.spacing, weight += far.weight_spacing) {
       VF_UNROLL_BY(1)
       for (int i = 0; i < near.terms; ++i)
-        totals.add_weighted(first + i * near.spacing, plan_.last_pass.line, work_.weights, stepped(weight, near.weight_spacing, i));
+        totals.add_weighted(first + i * near.spacing, plan_.last_pass.line, work_.weights,
+                            stepped(weight, near.weight_spacing, i));
     }
   }
 
@@ -201,7 +215,8 @@ void run_plan(const window_job<Where, Terms, Op>& whole, const Launcher& launche
   const window_tiles& tiles = whole.plan->tiles;
   launcher.template start<window_kernel<task_type, decltype(whole.work)>>(
       tiles.blocks, tiles.shared_bytes, make_task<false>(whole.job, whole.outline, whole.plan->marks),
-      whole.plan->locator.template as<window_locator<task_type::channel_count>>(), pack<window_tiles, decltype(whole.work)>{{tiles}, {whole.work}});
+      whole.plan->locator.template as<window_locator<task_type::channel_count>>(),
+      pack<window_tiles, decltype(whole.work)>{{tiles}, {whole.work}});
 }
 
 }  // namespace VF_BUILD

@@ -31,8 +31,12 @@ struct launch_size {
 inline constexpr int portable_cluster_blocks = 8;
 
 /// The nearest power of two, upwards or downwards, to a positive number.
-constexpr index_t power_of_two_from(index_t n) { return static_cast<index_t>(std::bit_ceil(static_cast<std::uint64_t>(n))); }
-constexpr index_t power_of_two_to(index_t n) { return static_cast<index_t>(std::bit_floor(static_cast<std::uint64_t>(n))); }
+constexpr index_t power_of_two_from(index_t n) {
+  return static_cast<index_t>(std::bit_ceil(static_cast<std::uint64_t>(n)));
+}
+constexpr index_t power_of_two_to(index_t n) {
+  return static_cast<index_t>(std::bit_floor(static_cast<std::uint64_t>(n)));
+}
 
 /// What plans depend on in a GPU. Where there is none to ask, `explain` shows the plan for these values, an H100's.
 struct gpu_traits {

@@ -48,24 +48,35 @@ VF_PLANNER gpu_plan plan_walks(const layout& l, const gpu_request& request, cons
   const walk_choice chosen = walker::choose(l, axes, request.facts, request.gpu);
   if (chosen.walk.threads == 0) return {gpu_plan::elements, "it would take too many threads"};
   plan.walk = chosen.walk;
-  auto table = l.folded.exact ? walk_table(short_fold<C>::of(l, l.folded, axes)) : walk_table(packed_formula<C>(l.addresses));
+  auto table =
+      l.folded.exact ? walk_table(short_fold<C>::of(l, l.folded, axes)) : walk_table(packed_formula<C>(l.addresses));
   for (std::size_t c = 0; c < C; ++c) table.steps[c] = static_cast<int>(chosen.steps[c]);
   plan.locator = stored_locator(table, l.folded.exact);
   return plan;
+}
+
+/// The most that an element may cost in slabs, for them to beat a walk through the cache. That waits on memory for
+/// narrow elements, and runs out of registers for many inputs. Otherwise it suffers only from misaligned rows.
+inline double cost_to_beat(const layout& l, const slab_plan& plan) {
+  constexpr slab_tuning tuned;
+  bool is_slow = l.channels() - l.outputs > index_t{few_walked_inputs};
+  for (const operand& memory : l.operands) is_slow |= memory.size > 0 && memory.size < 4;
+  if (is_slow) return tuned.slow_walk_move + tuned.slow_walk_channel * static_cast<double>(l.channels());
+  return plan.is_aligned ? 0 : tuned.misaligned_walk_move;
 }
 
 /// The same walk through shared memory, if that costs less.
 /// @pre the layout fits a `short_fold`
 template <std::size_t C>
 VF_PLANNER gpu_plan in_slabs_if_better(gpu_plan walks, const layout& l, const gpu_request& request) {
-  constexpr slab_tuning tuned;
   if (walks.method != gpu_plan::walks || walks.walk.in_packets) return walks;
   const slab_choice chosen = slab_shaper<>::choose(l, l.merged_axes(), short_fold<C>::capacity, request.gpu);
-  const bool is_better = request.gpu.always_takes_slabs || chosen.cost < KNOB("DIRECT", 1) * (tuned.direct_move + tuned.direct_channel * C);
- if (chosen.plan.blocks == 0 || !is_better) return walks;
+  if (chosen.plan.blocks == 0) return walks;
+  if (chosen.cost >= cost_to_beat(l, chosen.plan) && !request.gpu.always_takes_slabs) return walks;
   slab_table<C> table{{}, short_fold<C>::of(l, chosen.folded, chosen.folded.axes)};
   for (std::size_t c = 0; c < C; ++c) table.steps[c] = static_cast<int>(chosen.steps[c]);
-  gpu_plan plan{gpu_plan::slabs, "its operands cannot all be loaded in aligned packets", mark_meanings(l), stored_locator(table, true)};
+  gpu_plan plan{gpu_plan::slabs, "its operands cannot all be loaded in aligned packets", mark_meanings(l),
+                stored_locator(table, true)};
   plan.slab = chosen.plan;
   return plan;
 }
@@ -162,7 +173,8 @@ struct gpu_kernels_for<Job> {
   static constexpr bool walks = !task::is_unary || may_not_fold;
 
   static constexpr bool slabs = !task::is_unary && !Job::looks_up && task::reads_memory &&
-                                Job::channel_count <= slab_tuning{}.most_channels && task::widest <= slab_tuning{}.widest;
+                                Job::channel_count <= slab_tuning{}.most_channels &&
+                                task::widest <= slab_tuning{}.widest;
   static constexpr bool grids = !task::is_unary && Job::looks_up && Job::channel_count <= most_grid_channels;
 
   static constexpr auto planner() {

@@ -12,7 +12,7 @@ inline constexpr std::size_t most_grid_channels = 128;
 
 struct grid_plan {
   static constexpr int block_columns = block_threads - warp_threads;
-  static constexpr int batch = 4;  ///< rows that a thread evaluates together
+  static constexpr int batch = 4;                         ///< rows that a thread evaluates together
   static constexpr int most_rows = warp_threads - batch;  ///< in whole batches, with a lane to spare
 
   axis_group columns;

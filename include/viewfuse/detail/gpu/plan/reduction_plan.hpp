@@ -62,7 +62,8 @@ struct gpu_reduction_pass {
         reduced_size(given.reduced.size),
         packet(packet_terms) {
     constexpr reduction_tuning tuned;
-    const bool lanes_reduce = given.reduces_fastest_axis || given.kept.size <= tuned.few_outputs || axes.size <= tuned.few_terms;
+    const bool lanes_reduce =
+        given.reduces_fastest_axis || given.kept.size <= tuned.few_outputs || axes.size <= tuned.few_terms;
     const index_t lanes =
         lanes_reduce ? clamped(reduced_size / greater<index_t>(tuned.least_lane_share, packet), 1, warp_threads) : 1;
     log_team = std::countr_zero(std::bit_floor(static_cast<unsigned>(lanes)));
@@ -155,7 +156,7 @@ VF_PLANNER gpu_reduction_plan plan_reduction(const outline& o) {
           gpu_reduction_pass(axes, in_packets ? Packet : 1),
           mark_meanings(l),
           stored_locator::of<C, reduction_locator<C>, MayNotFold>(l, reduced, kept),
- !kept.empty() && kept.back().pieces.size() == 1 ? kept.back().extent : 0};
+          !kept.empty() && kept.back().pieces.size() == 1 ? kept.back().extent : 0};
 }
 
 }  // namespace viewfuse::detail

@@ -5,8 +5,6 @@
 
 namespace viewfuse::detail {
 
-
-
 /// The parts that axes play for a block, as in `slab_plan`.
 struct block_roles {
   index_t tiled = 0;
@@ -167,9 +165,16 @@ class slab_finder {
     const operand& memory = layout_.operands[c];
     const channel_course course = course_along(roles_.tiled, c);
     const index_t start = memory.address + layout_.folded.start[c];
- const interval offsets = reach(given_, c);
- slab_box whole{c, start + course.straight.value, course.straight.slope,
-                   {0, memory.size - 1}, {}, {}, {}, layout_.guards[c], {start + offsets.low, start + offsets.high + memory.size}};
+    const interval offsets = reach(given_, c);
+    slab_box whole{c,
+                   start + course.straight.value,
+                   course.straight.slope,
+                   {0, memory.size - 1},
+                   {},
+                   {},
+                   {},
+                   layout_.guards[c],
+                   {start + offsets.low, start + offsets.high + memory.size}};
     for (index_t k = 0; k < given_.size(); ++k) {
       if (roles_.is_whole(k)) whole.bytes = whole.bytes + reach({&given_[k], 1}, c);
       if (roles_.is_outer(k)) whole.origin += given_[k].pieces[0].lines[c].value;
@@ -211,7 +216,8 @@ class slab_finder {
 
       slab_box both = earlier;
       both.bytes = hull(both.bytes, own.bytes.moved_by(found.byte));
-      if (!both.lines.take_in(own.lines.moved_by(found.line)) || !both.moves.take_in(own.moves.moved_by(found.move))) continue;
+      if (!both.lines.take_in(own.lines.moved_by(found.line)) || !both.moves.take_in(own.moves.moved_by(found.move)))
+        continue;
       if (volume_of(both) > volume_of(earlier) + volume_of(own)) continue;
       both.positions = hull(both.positions, own.positions);
       both.guards &= own.guards;
@@ -235,7 +241,8 @@ class slab_finder {
   }
 
   [[nodiscard]] VF_PLANNER bool move_alike(const slab_box& a, const slab_box& b) const {
-    bool alike = a.span.meets(b.span) && hull(a.span, b.span).size() <= INT32_MAX && a.slope == b.slope && a.lines.stride == b.lines.stride && a.moves.stride == b.moves.stride;
+    bool alike = a.span.meets(b.span) && hull(a.span, b.span).size() <= INT32_MAX && a.slope == b.slope &&
+                 a.lines.stride == b.lines.stride && a.moves.stride == b.moves.stride;
     for (index_t k = 0; alike && k < given_.size(); ++k) {
       const list_of<line>& start = given_[k].pieces[0].lines;
       for (const piece& p : given_[k].pieces) {

@@ -1,8 +1,8 @@
 // The plan for a walk through shared memory. A block first copies the memory that it will read there, as it lies, by
 // wide loads. Each read then costs one instruction, whatever its alignment and borders.
 //
-// That memory is a few slabs. A slab is some lines of bytes for each move of the walk, and for the moves round it that a
-// stencil reaches. In shared memory the slabs' lines lie side by side, so all reads share their strides.
+// That memory is a few slabs. A slab is some lines of bytes for each move of the walk, and for the moves round it that
+// a stencil reaches. In shared memory the slabs' lines lie side by side, so all reads share their strides.
 #pragma once
 
 #include <viewfuse/detail/gpu/plan/walk_plan.hpp>
@@ -10,7 +10,7 @@
 namespace viewfuse::detail {
 
 inline constexpr int max_slabs = 12;
-inline constexpr int slab_batch = SLAB_BATCH;  ///< moves that a thread evaluates together, at most
+inline constexpr int slab_batch = 8;  ///< moves that a thread evaluates together, at most
 
 /// A slab along the lines or the moves. Position p of a block that starts at `first` is `offset_of(first + lead + p)`
 /// bytes further on.
@@ -20,7 +20,9 @@ struct slab_extent {
   std::uint32_t stride = 0;
   divider period;
 
-  [[nodiscard]] VF_INLINE std::uint32_t offset_of(int position) const { return stride * period.take_remainder(position); }
+  [[nodiscard]] VF_INLINE std::uint32_t offset_of(int position) const {
+    return stride * period.take_remainder(position);
+  }
 };
 
 struct offset_range {
@@ -59,8 +61,8 @@ struct slab_plan {
   index<max_slabs, slab> slabs{};
   divider line_chunks;
   divider move_chunks;
-  bool is_aligned = true;  ///< every chunk is, in global memory
-  int loading_moves = 0;  ///< that a block loads at once
+  bool is_aligned = true;                    ///< every chunk is, in global memory
+  int loading_moves = 0;                     ///< that a block loads at once
   index<slab_batch + 1, int> after_moves{};  ///< bytes of shared memory
   int shared_bytes = 0;
 };

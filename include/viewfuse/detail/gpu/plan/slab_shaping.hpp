@@ -68,7 +68,9 @@ class slab_shaper {
   }
 
   /// The first byte of a box's lines, such that block 0 loads aligned chunks.
-  static index_t first_byte_of(const slab_box& box) { return box.bytes.low - floor_mod(box.origin + box.bytes.low, chunk_bytes); }
+  static index_t first_byte_of(const slab_box& box) {
+    return box.bytes.low - floor_mod(box.origin + box.bytes.low, chunk_bytes);
+  }
   static index_t chunks_of(const slab_box& box) { return (box.bytes.high - first_byte_of(box)) / chunk_bytes + 1; }
 
   [[nodiscard]] index_t blocks_along(const candidate& c, index_t k) const {
@@ -80,9 +82,9 @@ class slab_shaper {
     const slab_finder<> found(layout_, axes_, roles, tuned_.usual_moves);
     if (!found.is_possible || count_pieces(found.axes) > most_pieces_) return {};
     candidate made{roles, 1};
- bool is_aligned = true;
- for (const slab_box& box : found.boxes) {
- is_aligned &= stays_aligned(box, roles);
+    bool is_aligned = true;
+    for (const slab_box& box : found.boxes) {
+      is_aligned &= stays_aligned(box, roles);
       made.line_chunks += chunks_of(box);
       made.lines = greater(made.lines, found.lines_of(box));
       made.extra_moves = greater(made.extra_moves, box.moves.drift.length() - 1);
@@ -90,7 +92,8 @@ class slab_shaper {
     const index_t chunks = saturating_mul(made.line_chunks, made.lines);
     if (chunks > block_threads) return {};
     const index_t move_bytes = chunks * chunk_bytes;
-    const index_t room = lesser<index_t>(gpu_.shared_bytes / tuned_.blocks_a_multiprocessor - tuned_.reserved_bytes, KNOB("SH", max_shared_bytes));
+    const index_t room =
+        lesser<index_t>(gpu_.shared_bytes / tuned_.blocks_a_multiprocessor - tuned_.reserved_bytes, max_shared_bytes);
     // Without a stencil along the walk, smaller blocks hide each other's waits better.
     const index_t wanted = made.extra_moves > 0 ? unbounded : greater<index_t>(room / 2 / move_bytes, 2 * slab_batch);
     const index_t fitting = lesser(wanted, room / move_bytes - made.extra_moves);
@@ -98,9 +101,10 @@ class slab_shaper {
 
     index_t single_moves = 1;
     for (index_t k = 0; k < axes_.size(); ++k) single_moves *= blocks_along(made, k);
-    const index_t affordable = ceil_div(single_moves, KNOB("BLOCKS", tuned_.blocks_a_multiprocessor) * gpu_.multiprocessors);
+    const index_t affordable = ceil_div(single_moves, tuned_.blocks_a_multiprocessor * gpu_.multiprocessors);
     const index_t all_moves = blocks_along(made, roles.walked);
-    const index_t most = lesser(lesser(round_up(affordable, slab_batch), KNOB("MOVES", tuned_.most_moves)), fitting / slab_batch * slab_batch);
+    const index_t most =
+        lesser(lesser(round_up(affordable, slab_batch), tuned_.most_moves), fitting / slab_batch * slab_batch);
     made.moves = round_up(ceil_div(all_moves, ceil_div(all_moves, most)), slab_batch);
     const index_t walks = ceil_div(all_moves, made.moves);
     const auto legs = static_cast<double>(walks + std::ssize(found.axes[roles.walked].pieces) - 1);
@@ -109,10 +113,12 @@ class slab_shaper {
     const auto channels = static_cast<double>(layout_.channels());
     const double locating = static_cast<double>(axes_.size()) * (tuned_.axis + tuned_.axis_channel * channels);
     const auto loaded = static_cast<double>(chunks * (all_moves + walks * made.extra_moves)) / block_threads;
-    const double work = legs * locating + static_cast<double>(walks) * tuned_.block + loaded * (is_aligned ? tuned_.aligned_chunk : tuned_.chunk) +
+    const double work = legs * locating + static_cast<double>(walks) * tuned_.block +
+                        loaded * (is_aligned ? tuned_.aligned_chunk : tuned_.chunk) +
                         static_cast<double>(all_moves) * (tuned_.move + tuned_.move_channel * channels);
     const index_t columns = single_moves / all_moves * block_threads;
-    made.cost = work * static_cast<double>(columns) / static_cast<double>(layout_.size()) + tuned_.row_end / static_cast<double>(row_elements(roles));
+    made.cost = work * static_cast<double>(columns) / static_cast<double>(layout_.size()) +
+                tuned_.row_end / static_cast<double>(row_elements(roles));
     return made;
   }
 
@@ -175,8 +181,13 @@ class slab_shaper {
     const int number = walk.count++;
     const index_t near = roles.near[k];
     const index_t far = blocks_along(best_, k);
-    walk.axes[number] = {divider(near), divider(far), 1, k == roles.walked ? near * best_.moves : near, axes_[k].extent,
-                         static_cast<std::uint8_t>(axes_[k].id), static_cast<std::uint8_t>(first_piece)};
+    walk.axes[number] = {divider(near),
+                         divider(far),
+                         1,
+                         k == roles.walked ? near * best_.moves : near,
+                         axes_[k].extent,
+                         static_cast<std::uint8_t>(axes_[k].id),
+                         static_cast<std::uint8_t>(first_piece)};
     walk.threads = greater(walk.threads, 1) * static_cast<int>(near);
     plan.blocks = greater<index_t>(plan.blocks, 1) * far;
     if (k == roles.tiled) plan.tiled_axis = number;
@@ -194,7 +205,8 @@ class slab_shaper {
     const index_t period = reach.wraps ? reach.coordinates.length() : never;
     const index_t first = reach.wraps ? reach.coordinates.low : reach.drift.low;
     offset += first * reach.stride;
-    return {static_cast<int>(count), static_cast<int>(floor_mod(reach.drift.low - first, period)), static_cast<std::uint32_t>(reach.stride), divider(period)};
+    return {static_cast<int>(count), static_cast<int>(floor_mod(reach.drift.low - first, period)),
+            static_cast<std::uint32_t>(reach.stride), divider(period)};
   }
 
   [[nodiscard]] VF_PLANNER slab slab_for(const slab_box& box, index_t lines, int first_chunk) const {
@@ -204,13 +216,15 @@ class slab_shaper {
     const index_t block = tile * (roles.walked == roles.tiled ? best_.moves : 1);
     const index_t base = box.span.begin - floor_mod(box.span.begin, chunk_bytes);
     index_t offset = box.origin + first_byte_of(box) - base;
-    for (index_t k = 0; k < axes_.size(); ++k) offset -= roles.is_outer(k) ? axes_[k].pieces[0].lines[box.channel].value : 0;
+    for (index_t k = 0; k < axes_.size(); ++k)
+      offset -= roles.is_outer(k) ? axes_[k].pieces[0].lines[box.channel].value : 0;
     slab_reach moves = box.moves;
     if (roles.walked == roles.tiled) moves.stride = tile * box.slope;
     const slab_extent along_lines = extent_for(box.lines, lines, offset);
     const slab_extent along_moves = extent_for(moves, best_.moves + moves.drift.length() - 1, offset);
     const auto from_base = [&](index_t begin, index_t end) {
-      return offset_range{static_cast<std::uint32_t>(begin - base), static_cast<std::uint32_t>(greater<index_t>(end - begin, 0))};
+      return offset_range{static_cast<std::uint32_t>(begin - base),
+                          static_cast<std::uint32_t>(greater<index_t>(end - begin, 0))};
     };
     const index_t last_whole = box.span.end - floor_mod(box.span.end, chunk_bytes) - chunk_bytes;
     return {first_chunk,
@@ -243,7 +257,8 @@ class slab_shaper {
   }
 
   /// Gives a channel the lines in shared memory along axis k, which is not outer.
-  VF_PLANNER void place_in_shared(folded_axis& a, index_t k, index_t c, const slab_finder<>& found, const slab_plan& plan) const {
+  VF_PLANNER void place_in_shared(folded_axis& a, index_t k, index_t c, const slab_finder<>& found,
+                                  const slab_plan& plan) const {
     const block_roles& roles = best_.roles;
     if (roles.is_whole(k)) return;
     index_t begin = 0;
@@ -256,7 +271,8 @@ class slab_shaper {
       } else if (const slab_entry& entry = found.entries[c * a.pieces.size() + n]; entry.box != no_axis) {
         const slab_box& box = found.boxes[entry.box];
         own = {plan.slabs[entry.box].first_chunk * chunk_bytes + entry.byte - first_byte_of(box) +
-                   (entry.line - box.lines.drift.low) * line_bytes() + (entry.move - box.moves.drift.low) * move_bytes(),
+                   (entry.line - box.lines.drift.low) * line_bytes() +
+                   (entry.move - box.moves.drift.low) * move_bytes(),
                box.slope};
       }
       a.pieces[n].lines[c] = {own.after(begin), own.slope};

@@ -2,8 +2,8 @@
 // statistic and once for the results. Only the first pass misses the caches.
 #pragma once
 
-#include <viewfuse/detail/gpu/plan/packet_check.hpp>
 #include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
+#include <viewfuse/detail/gpu/plan/packet_check.hpp>
 #include <viewfuse/detail/lower/locator.hpp>
 #include <viewfuse/detail/lower/plan_memory.hpp>
 #include <viewfuse/detail/reduce/statistics.hpp>
@@ -19,7 +19,7 @@ struct row_teams {
   int length = 0;  ///< of a row; 0 if there is no plan
   int log_team = 0;
   bool in_packets = false;
- std::uint32_t still_inputs = 0;  ///< bit k: input k is the same all along a row
+  std::uint32_t still_inputs = 0;  ///< bit k: input k is the same all along a row
 
   [[nodiscard]] VF_INLINE int team() const { return 1 << log_team; }
   [[nodiscard]] launch_size size() const {
@@ -42,7 +42,7 @@ struct statistics_request {
 /// The threads for a row of so many loads, each of `load_bytes`. Each thread has at least one.
 inline index_t team_for(index_t loads, index_t load_bytes, index_t rows, index_t most_cluster_blocks) {
   constexpr statistics_tuning tuned;
-  const index_t share = clamped(KNOB("LANE", tuned.lane_bytes) / load_bytes, 1, KNOB("LOADS", tuned.lane_loads));
+  const index_t share = clamped(tuned.lane_bytes / load_bytes, 1, tuned.lane_loads);
   index_t team = greater(power_of_two_from(ceil_div(loads, share)), ceil_div(sector_bytes, load_bytes));
   // Teams of several warps need barriers, and those of several blocks slower ones.
   if (team == 2 * warp_threads || team == 2 * block_threads) team /= 2;
@@ -79,13 +79,15 @@ VF_PLANNER statistics_plan plan_statistics(const outline& o, const statistics_re
   if (ceil_div(loads, team) > (team * rows < tuned.enough_threads ? tuned.longest_lone_share : tuned.longest_share))
     return {};
   bool fits_in_ints = rows <= INT32_MAX - block_threads;
-  for (const line& channel : along[0].pieces[0].lines) fits_in_ints &= magnitude(channel.slope) <= INT32_MAX / (team * width);
+  for (const line& channel : along[0].pieces[0].lines)
+    fits_in_ints &= magnitude(channel.slope) <= INT32_MAX / (team * width);
   if (!fits_in_ints) return {};
 
   statistics_locator<C> locator(l.folded, along, across);
   for (std::size_t c = 0; c < C; ++c) locator.start[c] += locator.pieces[0].offset[c];
   locator.always_filled |= locator.pieces[0].filled;
-  return {{axis_group(across, 1), static_cast<int>(request.length), std::countr_zero(static_cast<unsigned>(team)), in_packets, still_inputs(l, along[0])},
+  return {{axis_group(across, 1), static_cast<int>(request.length), std::countr_zero(static_cast<unsigned>(team)),
+           in_packets, still_inputs(l, along[0])},
           mark_meanings(l),
           stored_locator(locator, true)};
 }
@@ -143,8 +145,9 @@ class statistics_job {
  public:
   using job_type = decltype(make(std::declval<Destination>(), std::declval<Tree>(), finder_));
   static constexpr bool has_one_result_a_row = is_reduction<Tree>;
-  static constexpr bool is_plannable =
-      job_type::plannable && channels<decltype(job_type::destination)>::fills == 0 && job_type::rank == rank && job_type::channel_count <= statistics_tuning{}.most_channels;
+  static constexpr bool is_plannable = job_type::plannable && channels<decltype(job_type::destination)>::fills == 0 &&
+                                       job_type::rank == rank &&
+                                       job_type::channel_count <= statistics_tuning{}.most_channels;
 
   job_type job;
   const detail::outline outline{job};

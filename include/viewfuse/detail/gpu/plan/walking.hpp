@@ -42,7 +42,7 @@ class walker {
 
  private:
   static constexpr walk_tuning tuned_{};
-  
+
   using per_axis = index<max_planned_rank>;
 
   struct candidate {
@@ -69,7 +69,7 @@ class walker {
   [[nodiscard]] VF_PLANNER candidate along(index_t walked) const {
     const bool in_stencil = stencil_depth(walked) > 0;
     const index_t packets = layout_.folded.exact ? tuned_.packet_moves : tuned_.formula_packet_moves;
-    const index_t usual = in_packets_ ? packets : layout_.folded.exact ? tuned_.moves : KNOB("FM", tuned_.formula_moves);
+    const index_t usual = in_packets_ ? packets : layout_.folded.exact ? tuned_.moves : tuned_.formula_moves;
     const index_t enough_threads = tuned_.threads_a_multiprocessor * gpu_.multiprocessors;
     const index_t affordable = round_up(ceil_div(layout_.size() / width(), enough_threads), batch());
     const index_t wanted = lesser(in_stencil ? tuned_.stencil_moves : usual, affordable);
@@ -170,7 +170,8 @@ class walker {
       const index_t missing = ceil_div(second.leading_threads, leading);
       if (k == walked) {
         const index_t least = ceil_div(lesser<index_t>(fewest_lanes(), second.leading_threads), leading);
-        near[k] = lesser(extents_[k], power_of_two_from(clamped(power_of_two_to(greater<index_t>(few_lanes, 1)), least, missing)));
+        near[k] = lesser(extents_[k],
+                         power_of_two_from(clamped(power_of_two_to(greater<index_t>(few_lanes, 1)), least, missing)));
         break;
       }
       near[k] = second.axis == no_axis ? extents_[k] : evenly(extents_[k], missing);

@@ -18,7 +18,8 @@ struct window_weights {
 };
 
 template <class Op, class Term>
-using window_total_t = std::conditional_t<requires { requires Op::is_filter; } && std::same_as<Term, float>, float, few_terms_t<Op, Term>>;
+using window_total_t =
+    std::conditional_t<requires { requires Op::is_filter; } && std::same_as<Term, float>, float, few_terms_t<Op, Term>>;
 
 /// What the kernel does with the cells.
 template <class Op, class Weights, class Cell, class Total>
@@ -76,9 +77,10 @@ class window_job {
 
  public:
   using job_type = decltype(storing(windows_.parent));
-  static constexpr bool is_plannable = job_type::plannable && (!is_weighted<Terms> || (std::derived_from<Op, add> && numeric<total>)) && job_type::rank <= max_planned_rank &&
-                                       job_type::channel_count <= window_tuning{}.most_channels &&
-                                       greater(sizeof(total), sizeof(cell)) <= chunk_bytes;
+  static constexpr bool is_plannable =
+      job_type::plannable && (!is_weighted<Terms> || (std::derived_from<Op, add> && numeric<total>)) &&
+      job_type::rank <= max_planned_rank && job_type::channel_count <= window_tuning{}.most_channels &&
+      greater(sizeof(total), sizeof(cell)) <= chunk_bytes;
 
   job_type job;
   const detail::outline outline{job};
@@ -93,7 +95,8 @@ class window_job {
       using task = task_for<job_type, false>;
       window_request request{{},
                              is_weighted<Terms>,
-                             sizeof(cell), sizeof(window_row<task::inputs>),
+                             sizeof(cell),
+                             sizeof(window_row<task::inputs>),
                              window_batch<task>,
                              gpu.multiprocessors};
       if (!describe_axes(request.axes, terms, is_reduced)) return;

@@ -62,7 +62,7 @@ struct last_window_pass {
   int items = 0;
   int side = 0;
   int windows_apart = 1;  ///< within a group
- index_t results_apart = 0;
+  index_t results_apart = 0;
   window_line line;
   index<window_sides - 1, window_line> others{};  ///< with weights, the terms along the other sides
 };

@@ -144,7 +144,7 @@ class window_tile_maker {
     }
     pass.line = line_along(along);
     pass.line.step *= pass.windows_apart;
- pass.results_apart = index_t{pass.windows_apart} * made.sides[along].result_step;
+    pass.results_apart = index_t{pass.windows_apart} * made.sides[along].result_step;
   }
 
   index<window_sides, windows_in_cells> geometry_;  ///< of what is left to reduce

@@ -66,7 +66,8 @@ class window_tiler {
     // A lone window still gets a group, whose spare ones must not make a pass leave more values than it was given.
     const index_t step = whole.count > 1 ? whole.step : grain;
     const index_t last = whole.first + (whole.count - 1) * step + (whole.terms - 1) * whole.spacing;
-    if (common_.count < window_sides) geometry_[common_.count] = {whole.terms, step / grain, whole.spacing / grain, whole.weight_spacing};
+    if (common_.count < window_sides)
+      geometry_[common_.count] = {whole.terms, step / grain, whole.spacing / grain, whole.weight_spacing};
     common_.sides[common_.count++] = {divider(whole.count),
                                       {},
                                       1,
@@ -98,11 +99,12 @@ class window_tiler {
 
   VF_PLANNER void consider(const per_side& windows) {
     const window_tile_maker<> tile(common_, geometry_, windows, request_, source_bytes_);
-    if (tile.made.shared_bytes > KNOB("WSH", max_shared_bytes) || tile.made.blocks > INT32_MAX) return;
+    if (tile.made.shared_bytes > max_shared_bytes || tile.made.blocks > INT32_MAX) return;
     // Blocks hide each other's waits, so a multiprocessor needs several.
     const auto blocks = static_cast<double>(ceil_div(tile.made.blocks, request_.multiprocessors));
-    const double resident = lesser(lesser(std::floor(tuned_.shared_bytes / tile.made.shared_bytes), tuned_.most_blocks), blocks);
-    const double cost = tile.cost * blocks * (1 + KNOB("WAIT", tuned_.waiting_blocks) / resident);
+    const double resident =
+        lesser(lesser(std::floor(tuned_.shared_bytes / tile.made.shared_bytes), tuned_.most_blocks), blocks);
+    const double cost = tile.cost * blocks * (1 + tuned_.waiting_blocks / resident);
     if (best_.blocks != 0 && cost >= least_cost_) return;
     best_ = tile.made;
     least_cost_ = cost;
