@@ -39,5 +39,6 @@ struct emulated_gpu {
 TEST(emulated_reductions, windows_match_their_element_access) { fused_reductions<emulated_gpu>().windows(); }
 TEST(emulated_reductions, filters_match_their_element_access) { fused_reductions<emulated_gpu>().filters(); }
 TEST(emulated_reductions, statistics_match_plain_loops) { fused_reductions<emulated_gpu>().statistics(3000); }
+TEST(emulated_reductions, groups_match_plain_loops) { fused_reductions<emulated_gpu>().groups(); }
 
 }  // namespace

@@ -27,6 +27,7 @@ class fused : public testing::Test {
 TEST_F(fused, windows_match_their_element_access) { fused_reductions<gpu>().windows(); }
 TEST_F(fused, filters_match_their_element_access) { fused_reductions<gpu>().filters(); }
 TEST_F(fused, statistics_match_plain_loops) { fused_reductions<gpu>().statistics(60'000); }
+TEST_F(fused, groups_match_plain_loops) { fused_reductions<gpu>().groups(); }
 
 TEST_F(fused, a_softmax_in_place_is_one_kernel_in_a_graph) {
   const auto x = array_of<vf::device, float>({2, 4}, {5, 5, 5, 5, 1000, -1000, 1000, -1000});

@@ -9,6 +9,13 @@
 #include "environment.hpp"
 #include "spaces.hpp"
 
+template <class V>
+vf::host_array<vf::element_t<V>, V::rank> by_access(const V& v) {
+  vf::host_array<vf::element_t<V>, V::rank> made(v.shape(), vf::uninitialized);
+  for (index_t k = 0; k < v.size(); ++k) made.data()[k] = v(vf::detail::unflattened(k, v.shape()));
+  return made;
+}
+
 /// `Machine` has a `space`, and `in_one_kernel(view)`, which gives an optional host array.
 template <class Machine>
 class fused_reductions {
@@ -72,7 +79,6 @@ class fused_reductions {
       const auto scale = any_array<float>(vf::index<3>{1, dice_.one_of({1, shape[1]}), dice_.one_of({1, shape[2]})});
       const vf::index<3> shift{axis == 0 ? 0 : between(0, 1), 0, 0};
 
-      // The expected values come from stored statistics, as element access would work each out for every element.
       const auto tree = [&](const auto& values, const auto& factors, const auto& keep) {
         const auto statistic = [&](const auto& terms, const auto& op) {
           return keep(vf::reduced(terms, {axis}, op, vf::keepdims));
@@ -82,8 +88,7 @@ class fused_reductions {
         return vf::cast<float>(centred + total - statistic(centred, vf::argmin) + statistic(values / 2, vf::max)) *
                factors;
       };
-      const auto lazily = [](const auto& v) { return v; };
-      const auto stored = [](const auto& v) { return by_access(v); };
+
       compare(Machine::in_one_kernel(tree(vf::to<space>(x), vf::to<space>(scale), lazily)), tree(x, scale, stored));
       check([&](const auto& values) { return vf::reduced(values, {axis}, vf::argmax); }, x);
 
@@ -92,10 +97,37 @@ class fused_reductions {
         return terms / keep(vf::reduced(terms, {axis}, vf::sum, vf::keepdims));
       };
       compare(Machine::in_one_kernel(shares(vf::to<space>(x), lazily)), shares(x, stored));
+
+      const auto spread = [&](const auto& values, const auto& keep) {
+        const auto lowest = keep(vf::reduced(values, {axis}, vf::min, vf::keepdims));
+        return vf::reduced(values - lowest, {axis}, vf::sum) * 2 - vf::reduced(values, {axis}, vf::max);
+      };
+      compare(Machine::in_one_kernel(spread(vf::to<space>(x), lazily)), spread(x, stored));
+    });
+  }
+
+  /// The rows are groups of planes, and each plane has a factor of its own.
+  void groups() {
+    repeat([&] {
+      const index_t groups = between(1, 4);
+      const vf::index<3> shape{between(1, 3), groups * between(1, 5), 8 * between(1, 40)};
+      const index_t flipped = between(0, 1);
+      const auto tree = [&](const auto& values, const auto& factors, const auto& keep) {
+        const auto grouped = vf::reshaped(values, {shape[0], groups, -1});
+        const auto centred = grouped - keep(vf::reduced(grouped, {2}, vf::sum, vf::keepdims));
+        return factors * (centred | vf::reshaped(shape) | vf::reversed({flipped}));
+      };
+      const auto x = any_array<int>(shape);
+      const auto scale = any_array<int>(vf::index<2>{shape[1], 1});
+      compare(Machine::in_one_kernel(tree(vf::to<space>(x), vf::to<space>(scale), lazily)), tree(x, scale, stored));
     });
   }
 
  private:
+  // The expected values come from stored statistics, as element access would work each out for every element.
+  static constexpr auto lazily = [](const auto& v) { return v; };
+  static constexpr auto stored = [](const auto& v) { return by_access(v); };
+
   index_t between(index_t low, index_t high) { return dice_.between(low, high); }
   index_t step() { return dice_.one_in(4) ? between(2, 3) : 1; }
 
@@ -103,13 +135,6 @@ class fused_reductions {
   vf::host_array<T, R> any_array(const vf::index<R>& shape) {
     vf::host_array<T, R> made(shape, vf::uninitialized);
     for (index_t k = 0; k < made.size(); ++k) made.data()[k] = static_cast<T>(dice_.below(100));
-    return made;
-  }
-
-  template <class V>
-  static vf::host_array<vf::element_t<V>, V::rank> by_access(const V& v) {
-    vf::host_array<vf::element_t<V>, V::rank> made(v.shape(), vf::uninitialized);
-    for (index_t k = 0; k < v.size(); ++k) made.data()[k] = v(vf::detail::unflattened(k, v.shape()));
     return made;
   }
 

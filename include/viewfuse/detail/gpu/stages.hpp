@@ -3,7 +3,7 @@
 
 #include <viewfuse/collect.hpp>
 #include <viewfuse/detail/gpu/kernels/reduce_kernel.hpp>
-#include <viewfuse/detail/gpu/plan/statistics_plan.hpp>
+#include <viewfuse/detail/gpu/plan/statistics_job.hpp>
 #include <viewfuse/detail/gpu/plan/window_job.hpp>
 
 #ifdef __CUDACC__
@@ -65,19 +65,20 @@ class gpu_stages {
     return whole_type::is_plannable;
   }
 
-  /// Assigns a borrowed tree that `uses_statistics` in one kernel, or returns false. `source` owns the tree.
+  /// Assigns a borrowed tree that `uses_statistics` in one kernel, or returns false. Unless the destination is
+  /// new memory, `source` is the view that the tree was borrowed from.
   template <class Destination, class Tree, class... Source>
-    requires uses_statistics<Tree>
+    requires suits_statistics_kernel<Destination, Tree>
   bool assigns_by_rows(const Destination& destination, const Tree& tree, const Source&... source) {
     using whole_type = statistics_job<Where, Destination, Tree>;
     if constexpr (whole_type::is_plannable) {
       whole_type whole(destination, tree, most_cluster_blocks());
       if (whole.plan == nullptr) return false;
       if constexpr (sizeof...(Source) > 0) {
-        check_destination(whole.job, whole.outline);
+        if constexpr (has_result_a_term<Tree>) check_destination(whole.job, whole.outline);
         if (find_overlap<Where>(whole.outline, source...) == overlap::unknown) return false;
       }
-      const access kind = is_reduction<Tree> ? access::overwrite : access_of<decltype(whole.job)>(whole.outline);
+      const access kind = has_result_a_row<Tree> ? access::overwrite : access_of<decltype(whole.job)>(whole.outline);
       launch_whole(whole, use_list(uses_).add(kind, destination), whole.job);
     }
     return whole_type::is_plannable;

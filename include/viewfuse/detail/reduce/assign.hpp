@@ -19,40 +19,25 @@ class staged {
   template <class Source>
   static constexpr bool is_one_stage = is_reduction<Source> || stages_type::template fuses<Source>;
 
-  /// Whether a source with a result for each term may be one kernel.
-  template <class Destination, class Source>
-  static constexpr bool goes_by_rows =
-      rank_v<Source> == rank_v<Destination> && !is_one_stage<Source> &&
-      assigns_by_rows<stages_type, Destination, decltype(borrow<Where>(std::declval<const Source&>()))>;
-
  public:
   /// For new memory.
   template <class T, std::size_t R, class Source>
   static void fill(const array<T, R, Where>& result, const Source& source, stream on) {
-    if constexpr (is_one_stage<Source> && std::same_as<T, element_t<Source>>) {
-      reduce_directly(result, borrow<Where>(source), {access::read, source}, on);
-    } else {
-      stages_type stages({access::read, source}, on);
-      const auto borrowed = borrow<Where>(source);
-      if constexpr (goes_by_rows<array<T, R, Where>, Source>) {
-        if (stages.assigns_by_rows(result, borrowed)) return;
-      }
-      stages.store(result, resolver(stages).resolved(borrowed));
-      stages.finish();
-    }
+    fill_from(result, borrow<Where>(source), {access::read, source}, on);
   }
 
   template <class Destination, class Source>
   static void assign(const Destination& destination, const Source& source, stream on) {
+    const auto borrowed = borrow<Where>(source);
+    use_list uses(access::read, source);
     if constexpr (is_one_stage<Source> && in_memory<Destination> && rank_v<Source> == rank_v<Destination> &&
                   std::same_as<element_t<Source>, element_t<Destination>>) {
       const bool is_plain = as_ref(destination).is_dense() && destination.shape() == source.shape();
       if (is_plain && !may_touch<Where>(source, as_ref(destination).span()))
-        return reduce_directly(destination, borrow<Where>(source), {access::read, source}, on);
+        return fill_from(destination, borrowed, std::move(uses), on);
     }
-    stages_type stages({access::read, source}, on);
-    const auto borrowed = borrow<Where>(source);
-    if constexpr (goes_by_rows<Destination, Source>) {
+    stages_type stages(std::move(uses), on);
+    if constexpr (assigns_by_rows<stages_type, Destination, decltype(borrowed)>) {
       if (stages.assigns_by_rows(destination, borrowed, source)) return;
     }
     const auto tree = resolver(stages).resolved(borrowed);
@@ -77,20 +62,26 @@ class staged {
       const ordered_use<Where> order(reads.items(), on);
       detail::fill<Where>(results, node, on);
     } else {
-      reduce_directly(results, node, std::move(reads), on);
+      fill_from(results, node, std::move(reads), on);
     }
     return results;
   }
 
  private:
-  template <class Destination, class Node>
-  static void reduce_directly(const Destination& destination, const Node& node, use_list reads, stream on) {
-    stages_type stages(reads.add(access::overwrite, destination), on);
-    const auto whole = as_one_stage(node);
-    if constexpr (assigns_by_rows<stages_type, Destination, decltype(whole)>) {
-      if (stages.assigns_by_rows(destination, whole)) return;
+  /// The destination is dense memory of a borrowed tree's shape, which the tree does not read.
+  template <class Destination, class Tree>
+  static void fill_from(const Destination& destination, const Tree& tree, use_list uses, stream on) {
+    constexpr bool reduces_directly = is_one_stage<Tree> && std::same_as<element_t<Destination>, element_t<Tree>>;
+    if constexpr (reduces_directly) uses.add(access::overwrite, destination);
+    stages_type stages(std::move(uses), on);
+    if constexpr (assigns_by_rows<stages_type, Destination, Tree>) {
+      if (stages.assigns_by_rows(destination, tree)) return;
     }
-    resolver(stages).reduce(destination, whole);
+    if constexpr (reduces_directly) {
+      resolver(stages).reduce(destination, tree);
+    } else {
+      stages.store(destination, resolver(stages).resolved(tree));
+    }
     stages.finish();
   }
 };

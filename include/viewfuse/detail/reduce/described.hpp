@@ -2,7 +2,7 @@
 #pragma once
 
 #include <viewfuse/detail/cpu/kernels/reduction_loops.hpp>
-#include <viewfuse/detail/gpu/plan/statistics_plan.hpp>
+#include <viewfuse/detail/gpu/plan/statistics_job.hpp>
 #include <viewfuse/detail/gpu/plan/window_job.hpp>
 
 namespace viewfuse::detail {
@@ -20,7 +20,7 @@ class described_stages {
   /// The one kernel that a view takes if it uses statistics of its rows; else empty.
   template <view V>
   static std::string kernel_by_rows(const V& v) {
-    const auto tree = as_one_stage(borrow<Home>(v));
+    const auto tree = borrow<Home>(v);
     using tree_type = std::remove_const_t<decltype(tree)>;
     if constexpr (std::same_as<Where, device> && uses_statistics<tree_type>) {
       const auto results = stand_in_for<element_t<V>, Home>(tree.shape());

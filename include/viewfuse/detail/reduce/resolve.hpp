@@ -97,6 +97,11 @@ class resolver {
     }
   }
 
+  template <class Results, class F, class... Parents>
+  void reduce(const Results& results, const zip<F, Parents...>& function) {
+    reduce(results, as_reduction(function));
+  }
+
  private:
   struct known_result {
     reduction_identity identity;

@@ -107,14 +107,4 @@ auto as_reduction(const V& tree) {
       inner.shape(), inner.facts(), op{inner.operation(), function_in(tree)}, inner.parent());
 }
 
-/// A function of one reduction as a reduction, and any other tree as it is.
-template <class V>
-auto as_one_stage(const V& tree) {
-  if constexpr (is_result_function<V>) {
-    return as_reduction(tree);
-  } else {
-    return tree;
-  }
-}
-
 }  // namespace viewfuse::detail

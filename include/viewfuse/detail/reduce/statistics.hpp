@@ -1,73 +1,68 @@
-// Trees whose reductions are all statistics of the same rows, and are used only in those rows, as in a softmax. A row
-// is the elements that differ only along the reduced axes.
+// Finds the trees whose reductions are all statistics of the same rows, and are used only in those rows, as in a
+// softmax. A row is the elements that differ only along the reduced axes. All trees here are borrowed.
 #pragma once
 
 #include <viewfuse/detail/reduce/resolve.hpp>
+#include <viewfuse/detail/reduce/statistic.hpp>
 
 namespace viewfuse::detail {
 
-/// Stands where a reduction stood, as a function of its terms. A kernel works `value` out for a row before it evaluates
-/// anything above, and the compiler then drops the unused argument.
-template <class Op>
-struct statistic {
-  using author = library;
-  using result = typename Op::result;
-  Op op;
-  reduction_identity identity;
-  bytes_of<result> value{};
-  bool is_known = false;
-
-  VF_INLINE result operator()(const auto& /*term*/) const { return pun<result>(value); }
-};
-
-template <class Op>
-inline constexpr bool holds_lambda<statistic<Op>> = false;  // the operation is borrowed already
-
-/// Whether only zips and other reductions lie above each reduction of a borrowed tree, and all keep its R axes.
-template <class Tree, std::size_t R>
-inline constexpr bool keeps_rows = !has_reductions<Tree>;
-template <class F, class... Parents, std::size_t R>
-inline constexpr bool keeps_rows<zip<F, Parents...>, R> = (keeps_rows<Parents, R> && ...);
-template <class Op, class Parent, std::size_t R>
-inline constexpr bool keeps_rows<reduction<R, Op, Parent>, R> =
-    R > 0 && rank_v<Parent> == R && !has_windows<Parent> && keeps_rows<Parent, R>;
-
-/// Whether a borrowed tree uses statistics in their rows: either for each element, or for one last reduction.
+/// The passes over their terms that a tree's reductions take, copies included.
 template <class Tree>
-inline constexpr bool uses_statistics = has_reductions<Tree> && keeps_rows<Tree, rank_v<Tree>>;
+inline constexpr int passes_in = 0;
+template <class F, class... Parents>
+inline constexpr int passes_in<zip<F, Parents...>> = (0 + ... + passes_in<Parents>);
 template <std::size_t R, class Op, class Parent>
-inline constexpr bool uses_statistics<reduction<R, Op, Parent>> =
-    (has_statistic<Op> || has_reductions<Parent>) && rank_v<Parent> > 0 && !has_windows<Parent> &&
-    keeps_rows<Parent, rank_v<Parent>>;
+inline constexpr int passes_in<reduction<R, Op, Parent>> = (has_statistic<Op> ? 2 : 1) + passes_in<Parent>;
 
-/// Whether a borrowed tree is made of reductions and scalars alone, and so is the same all along a row.
+/// The highest rank among the terms of a tree's outermost reductions.
+template <class Tree>
+inline constexpr std::size_t terms_rank = 0;
+template <std::size_t R, class Rule, class Parent>
+inline constexpr std::size_t terms_rank<remap<R, Rule, Parent>> = terms_rank<Parent>;
+template <class F, class First, class... Rest>
+inline constexpr std::size_t terms_rank<zip<F, First, Rest...>> =
+    greater(terms_rank<First>, terms_rank<zip<F, Rest...>>);
+template <std::size_t R, class Op, class Parent>
+inline constexpr std::size_t terms_rank<reduction<R, Op, Parent>> = rank_v<Parent>;
+
+/// Whether only zips lie above the outermost reductions, which go from rank `Terms` to rank `Results`, and whether any
+/// within those keep their axes, under nothing but zips.
+template <class Tree, std::size_t Terms = terms_rank<Tree>, std::size_t Results = Terms>
+inline constexpr bool keeps_rows = !has_reductions<Tree>;
+template <class F, class... Parents, std::size_t Terms, std::size_t Results>
+inline constexpr bool keeps_rows<zip<F, Parents...>, Terms, Results> = (keeps_rows<Parents, Terms, Results> && ...);
+template <class Op, class Parent, std::size_t Terms, std::size_t Results>
+inline constexpr bool keeps_rows<reduction<Results, Op, Parent>, Terms, Results> =
+    Terms > 0 && rank_v<Parent> == Terms && !has_windows<Parent> && keeps_rows<Parent, Terms>;
+
+/// Whether a tree is made of reductions and scalars alone, and so is the same all along a row.
 template <class Tree>
 inline constexpr bool is_constant_in_rows = is_reduction<Tree>;
 template <class F, class... Parents>
 inline constexpr bool is_constant_in_rows<zip<F, Parents...>> = (is_constant_in_rows<Parents> && ...);
 
-/// `divide`, for floats by such a tree. All but six instructions depend on the divisor alone, and so leave the loop.
-/// Exact quotients stay exact. Others are within one unit in the last place, and nearly always the nearest.
-struct divide_by_constant {
-  using author = library;
+/// Whether a tree has one result for each term. Above the part that keeps its rows it may rearrange them, and combine
+/// them with views that have no reductions.
+template <class Tree>
+inline constexpr bool has_result_a_term = false;
+template <class Tree>
+concept keeps_whole_rows = has_reductions<Tree> && !is_constant_in_rows<Tree> && keeps_rows<Tree, rank_v<Tree>>;
+template <std::size_t R, class Rule, class Parent>
+inline constexpr bool has_result_a_term<remap<R, Rule, Parent>> =
+    one_to_one_rule<Rule> && !has_fill<Rule> && !is_users_rule<Rule> && has_result_a_term<Parent>;
+template <class F, class... Parents>
+inline constexpr bool has_result_a_term<zip<F, Parents...>> =
+    keeps_whole_rows<zip<F, Parents...>> ||
+    ((0 + ... + int{has_reductions<Parents>}) == 1 && (has_result_a_term<Parents> || ...));
 
-  VF_INLINE float operator()(float dividend, float divisor) const {
-    constexpr float huge = 0x1p64F;
-    const float size = std::fabs(divisor);
-    const float scale = std::copysign(size >= huge ? 1 / huge : size < 1 / huge ? huge : 1, divisor);
-    const float moderate = divisor * scale;  // so that its inverse is a normal number
+/// A single pass is a plain reduction.
+template <class Tree>
+concept has_result_a_row =
+    is_constant_in_rows<Tree> && passes_in<Tree> > 1 && keeps_rows<Tree, terms_rank<Tree>, rank_v<Tree>>;
 
-#ifdef __CUDA_ARCH__
-    const float inverse = __fdividef(1, moderate);
-#else
-    const float inverse = 1 / moderate;
-#endif
-
-    const float estimate = dividend * inverse;
-    const float corrected = std::fma(-std::fma(moderate, estimate, -dividend), inverse, estimate);
-    return (corrected == corrected ? corrected : estimate) * scale;  // an infinity has no remainder
-  }
-};
+template <class Tree>
+concept uses_statistics = has_result_a_row<Tree> || has_result_a_term<Tree>;
 
 template <class F, class... Parents>
 struct functor_for_rows {
@@ -80,47 +75,44 @@ struct functor_for_rows<divide, Dividend, Divisor> {
   static divide_by_constant of(const divide& /*operation*/) { return {}; }
 };
 
-template <class T>
-struct placed_term {
-  T value;
-  int position;
-
-  VF_INLINE placed_term(const T& given, index_t at) : value(given), position(static_cast<int>(at)) {}
-};
-struct make_placed_term {
-  using author = library;
-  template <class T>
-  VF_INLINE placed_term<T> operator()(const T& value, index_t position) const {
-    return {value, position};
-  }
-};
-
-/// `argmin` or `argmax` in one pass, for rows whose positions fit in an `int`.
-template <class Op, class T>
-struct locating_at_once {
-  using accumulator = placed_term<T>;
-  using result = typename Op::result;
-  Op op;
-
-  VF_INLINE accumulator operator()(const accumulator& a, const accumulator& b) const {
-    const T extreme = op.statistic(a.value, b.value);
-    const auto rank = [&](const accumulator& term) {
-      return is_extreme(term.value, extreme) ? term.position : INT32_MAX;
-    };
-    return {extreme, lesser(rank(a), rank(b))};
-  }
-  [[nodiscard]] VF_INLINE result finish(const accumulator& found) const { return op.finish(found.position); }
-};
-
-/// Rewrites such a tree, whose terms have rank R.
+/// Rewrites a tree that `uses_statistics`, whose terms have rank R.
 template <std::size_t R>
 class statistic_finder {
  public:
   index<R> shape{};  ///< of the terms
   index<R, bool> is_reduced{};
-  bool all_agree = true;  ///< on those two
+  bool all_agree = true;  ///< on those two; if not, the new tree means nothing
 
-  /// The tree with a `statistic` for each reduction. It has the shape of the terms, unless something widens it.
+  /// The tree with a `statistic` for each reduction, and with the number of each row.
+  template <class Tree>
+  auto numbered(const Tree& tree) {
+    if constexpr (!has_reductions<Tree>) {
+      return tree;
+    } else if constexpr (keeps_whole_rows<Tree> || is_constant_in_rows<Tree>) {
+      const auto values = rewritten(tree);
+      all_agree &= values.shape() == shape && (is_constant_in_rows<Tree> || tree.size() == values.size());
+      const index<R> rows = collapsed(shape, is_reduced);
+      return unchecked_zip(values.shape(), with_row_number{}, values, weighted_positions(rows, numbering_of(rows)));
+    } else if constexpr (requires { tree.rule(); }) {
+      return remap(tree.shape(), tree.rule(), numbered(tree.parent()));
+    } else {
+      return numbered_zip(tree, std::make_index_sequence<parent_count<Tree>>{});
+    }
+  }
+
+ private:
+  template <class F, class... Parents>
+  static auto unchecked_zip(const index<widest_rank<Parents...>>& joint, const F& f, const Parents&... parents) {
+    return zip<F, Parents...>(unchecked, joint, f, parents...);
+  }
+
+  template <class F, class... Parents, std::size_t... Ks>
+  auto numbered_zip(const zip<F, Parents...>& node, std::index_sequence<Ks...> /*parents*/) {
+    all_agree &= ((!has_reductions<Parents> || at<Ks>(node.inputs()).size() == node.size()) && ...);
+    return unchecked_zip(node.shape(), node.functor(), numbered(at<Ks>(node.inputs()))...);
+  }
+
+  /// A statistic has the shape of its terms.
   template <class Tree>
   auto rewritten(const Tree& tree) {
     if constexpr (!has_reductions<Tree>) {
@@ -132,15 +124,16 @@ class statistic_finder {
     }
   }
 
- private:
   template <class F, class... Parents, std::size_t... Ks>
   auto rewritten_zip(const zip<F, Parents...>& node, std::index_sequence<Ks...> /*parents*/) {
-    const pack<decltype(rewritten(at<Ks>(node.inputs())))...> parents{{rewritten(at<Ks>(node.inputs()))}...};
-    auto joint = node.shape();
-    all_agree &= (broadcast_with(joint, at<Ks>(parents).shape()) && ...);
-    const auto f = functor_for_rows<F, Parents...>::of(node.functor());
-    return zip<std::remove_const_t<decltype(f)>, decltype(rewritten(at<Ks>(node.inputs())))...>(unchecked, joint, f,
-                                                                                                at<Ks>(parents)...);
+    return widened_zip(functor_for_rows<F, Parents...>::of(node.functor()), rewritten(at<Ks>(node.inputs()))...);
+  }
+
+  template <class F, class... Parents>
+  auto widened_zip(const F& f, const Parents&... parents) {
+    auto joint = repeat<widest_rank<Parents...>>(1);
+    all_agree &= (broadcast_with(joint, parents.shape()) && ...);
+    return unchecked_zip(joint, f, parents...);
   }
 
   template <std::size_t ResultRank, class Op, class Parent>

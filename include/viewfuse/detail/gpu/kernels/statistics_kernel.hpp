@@ -4,7 +4,7 @@
 #include <viewfuse/detail/gpu/kernels/batch.hpp>
 #include <viewfuse/detail/gpu/kernels/packet.hpp>
 #include <viewfuse/detail/gpu/kernels/team.hpp>
-#include <viewfuse/detail/gpu/plan/statistics_plan.hpp>
+#include <viewfuse/detail/gpu/plan/statistics_job.hpp>
 
 namespace viewfuse::detail {
 
@@ -59,19 +59,17 @@ class row_share {
   using packet_of = std::conditional_t<Width == 1, bytes_of<T>, bytes<Width * sizeof(T)>>;
 
  public:
-  /// `row` is the place of the row's start, and `slopes` are along it.
-  __device__ __forceinline__ row_share(const Task& task, const row_teams& plan, const place<channels>& row,
-                                       const index<channels>& slopes, int lane)
+  __device__ __forceinline__ row_share(const Task& task, const statistics_locator<channels>& locator,
+                                       const row_teams& plan, int row, int lane)
       : task_(task),
-        slopes_(slopes),
-        move_(Width << plan.log_team),
+        locator_(locator),
+        plan_(plan),
+        start_(locator.locate(plan.rows, row)),
+        lane_(lane),
         moves_(((plan.length / Width - lane - 1) >> plan.log_team) + 1),
-        still_inputs_(plan.still_inputs),
-        filled_(row.filled),
         program_(task.program) {
     VF_UNROLL
-    for (std::size_t c = 0; c < channels; ++c)
-      address_[c] = stepped(task.addresses[c] + row.offset[c], slope_of(c), lane * Width);
+    for (std::size_t c = 0; c < channels; ++c) start_.offset[c] += task.addresses[c];
   }
 
   __device__ __forceinline__ void find_statistics(const thread_team<where>& team) {
@@ -88,11 +86,11 @@ class row_share {
     });
   }
 
-  /// For a program that is a statistic.
+  /// For a program that is the same all along a row.
   __device__ __forceinline__ void store_once() const {
     const auto value =
-        program_.template evaluate<where, 0, 0>(typename Task::values{}, {filled_, task_.marks_of_fill.data()});
-    memory_at<bytes_of<typename Task::result>>(address_[0]) = pun<bytes_of<typename Task::result>>(value);
+        program_.template evaluate<where, 0, 0>(typename Task::values{}, {start_.filled, task_.marks_of_fill.data()});
+    memory_at<bytes_of<typename Task::result>>(start_.offset[0]) = pun<bytes_of<typename Task::result>>(value);
   }
 
  private:
@@ -121,11 +119,19 @@ class row_share {
     });
   }
 
-  [[nodiscard]] __device__ __forceinline__ int slope_of(std::size_t channel) const {
-    return static_cast<int>(slopes_[channel]);
+  /// Along a part for axis 0, and across the parts for axis 1.
+  [[nodiscard]] __device__ __forceinline__ int slope_of(std::size_t channel, int axis) const {
+    return static_cast<int>(locator_.pieces[axis].slope[channel]);
   }
   [[nodiscard]] __device__ __forceinline__ index_t address_after(std::size_t channel, int moves) const {
-    return stepped(address_[channel], slope_of(channel) * move_, moves);
+    int packet = lane_ + (moves << plan_.log_team);
+    if constexpr (Width == 1) {
+      return stepped(start_.offset[channel], slope_of(channel, 0), packet);
+    } else {
+      const int within_part = plan_.part_packets.take_remainder(packet);
+      return stepped(stepped(start_.offset[channel], slope_of(channel, 1), packet), slope_of(channel, 0) * Width,
+                     within_part);
+    }
   }
 
   /// Calls `visit(results, move)` on a part of the program for each packet. A batch has no branch, as the assembler
@@ -135,7 +141,7 @@ class row_share {
     constexpr std::uint64_t used = live_inputs<Part> << Input;
     constexpr int batch = Width > 1 && (used & (used - 1)) != 0 ? 2 : 4;
     int move = 0;
-    if (Width == 1 || (still_inputs_ & used) == 0) {
+    if (Width == 1 || (plan_.still_inputs & used) == 0) {
       VF_UNROLL_BY(1)
       for (; move + batch <= moves_; move += batch) visit_batch<batch, Input, Fill>(part, move, visit);
     }
@@ -150,8 +156,9 @@ class row_share {
         [&](auto... k) { return pack<decltype(load<k, Batch>(first))...>{{load<k, Batch>(first)}...}; });
     VF_UNROLL
     for (int k = 0; k < Batch; ++k)
-      visit(evaluate_batch<Width, Input, Fill>(task_, part, packet_of_batch<decltype(loaded)>{loaded, k}, filled_),
-            first + k);
+      visit(
+          evaluate_batch<Width, Input, Fill>(task_, part, packet_of_batch<decltype(loaded)>{loaded, k}, start_.filled),
+          first + k);
   }
 
   /// Packets of input K from move `first` on. Only a batch of one may be still.
@@ -161,14 +168,14 @@ class row_share {
     using elements = index<Width, bytes_of<type>>;
     constexpr std::size_t c = Task::outputs + K;
     index<Batch, elements> packets{};
-    if (program::fills > 0 && task_.hidden(c, filled_)) return packets;
+    if (program::fills > 0 && task_.hidden(c, start_.filled)) return packets;
     VF_UNROLL
     for (int k = 0; k < Batch; ++k) {
       const index_t address = address_after(c, first + k);
       if constexpr (std::same_as<type, position>) {
         VF_UNROLL
-        for (int v = 0; v < Width; ++v) packets[k][v] = Task::template load<K>(address + v * slopes_[c]);
-      } else if (Width > 1 && Batch == 1 && (still_inputs_ >> K & 1) != 0) {
+        for (int v = 0; v < Width; ++v) packets[k][v] = Task::template load<K>(address + index_t{v} * slope_of(c, 0));
+      } else if (Width > 1 && Batch == 1 && (plan_.still_inputs >> K & 1) != 0) {
         packets[k] = repeat<Width, bytes_of<type>>(Task::template load<K>(address));
       } else {
         packets[k] = pun<elements>(memory_at<const packet_of<type>>(address));
@@ -178,12 +185,11 @@ class row_share {
   }
 
   const Task& task_;
-  const index<channels>& slopes_;
-  index<channels> address_;  ///< of the first packet
-  int move_;                 ///< in positions
+  const statistics_locator<channels>& locator_;
+  const row_teams& plan_;
+  place<channels> start_;  ///< of the row; its offsets are addresses
+  int lane_;
   int moves_;
-  std::uint32_t still_inputs_;
-  fill_mask filled_;
   program program_;  ///< a copy, whose statistics become known
 };
 
@@ -198,10 +204,8 @@ struct statistics_kernel {
     const auto rows = static_cast<int>(plan.rows.size);
     const int lane = static_cast<int>(thread) & (plan.team() - 1);
     // Spare teams take the last row again, as all threads must reach the barriers.
-    const auto start = locator.locate(plan.rows, lesser(row, rows - 1));
+    row_share<Task, Width> own(task, locator, plan, lesser(row, rows - 1), lane);
     wait_for_previous_kernel();
-
-    row_share<Task, Width> own(task, plan, start, locator.pieces[0].slope, lane);
     own.find_statistics({plan.team(), shared});
     if (row >= rows) return;
     if constexpr (HasOneResultARow) {
@@ -222,7 +226,7 @@ void run_plan(const statistics_job<Where, Destination, Tree>& whole, const Launc
   const task_type task = make_task<false>(whole.job, whole.outline, whole.plan->marks);
   const row_teams& teams = whole.plan->teams;
   const auto start = [&](auto width) {
-    launcher.template start<statistics_kernel<task_type, width, whole_type::has_one_result_a_row>>(
+    launcher.template start<statistics_kernel<task_type, width, has_result_a_row<Tree>>>(
         teams.size(), thread_team<Where>::shared_bytes, task,
         whole.plan->locator.template as<statistics_locator<task_type::channel_count>>(), teams);
   };

@@ -1,0 +1,89 @@
+// A tree that uses statistics of its rows, made ready for their kernel.
+#pragma once
+
+#include <viewfuse/detail/gpu/plan/statistics_plan.hpp>
+#include <viewfuse/detail/lower/plan_memory.hpp>
+#include <viewfuse/detail/reduce/statistics.hpp>
+
+namespace viewfuse::detail {
+
+/// The elements in a packet of a task: enough for a wide load of its narrowest channel.
+template <class Task>
+inline constexpr int statistics_packet = [] {
+  constexpr index_t most_elements = 8;
+  constexpr index_t most_bytes = 2 * chunk_bytes;
+  index_t narrowest = chunk_bytes;
+  for (const index_t size : Task::sizes) narrowest = size == 0 ? narrowest : lesser(narrowest, size);
+  const index_t elements = lesser(lesser(chunk_bytes / narrowest, most_bytes / index_t{Task::widest}), most_elements);
+  return static_cast<int>(power_of_two_to(greater<index_t>(elements, 1)));
+}();
+
+/// The input of a job's source that numbers the rows, or -1.
+template <class Tree>
+inline constexpr index_t row_number_input = -1;
+template <std::size_t R, class Rule, class Parent>
+inline constexpr index_t row_number_input<remap<R, Rule, Parent>> = row_number_input<Parent>;
+template <class Values, class Numbers>
+inline constexpr index_t row_number_input<zip<with_row_number, Values, Numbers>> = channels<Values>::elements::size;
+template <class F, class... Parents>
+inline constexpr index_t row_number_input<zip<F, Parents...>> = [] {
+  index_t found = -1;
+  [[maybe_unused]] index_t before = 0;
+  ((found = row_number_input<Parents> < 0 ? found : before + row_number_input<Parents>,
+    before += channels<Parents>::elements::size),
+   ...);
+  return found;
+}();
+
+/// Whether the kernel may be able to assign a borrowed tree to a destination.
+template <class Destination, class Tree>
+concept suits_statistics_kernel =
+    uses_statistics<Tree> && rank_v<Destination> == rank_v<Tree> && (has_result_a_term<Tree> || in_memory<Destination>);
+
+template <class Where, class Destination, class Tree>
+  requires suits_statistics_kernel<Destination, Tree>
+class statistics_job {
+  static constexpr std::size_t rank = terms_rank<Tree>;
+
+  /// A destination of one result a row stands still along it.
+  static auto make(const Destination& destination, const Tree& tree, statistic_finder<rank>& finder) {
+    const auto values = finder.numbered(tree);
+    if constexpr (has_result_a_row<Tree>) {
+      finder.all_agree &= as_ref(destination).is_dense();
+      using result = element_t<Destination>;
+      index<rank> strides = numbering_of(collapsed(finder.shape, finder.is_reduced));
+      for (index_t& stride : strides) stride *= index_t{sizeof(result)};
+      return make_job<Where>(ref<result, rank, Where>(unchecked, as_ref(destination).data(), finder.shape, strides),
+                             values);
+    } else {
+      return make_job<Where>(destination, values);
+    }
+  }
+
+  statistic_finder<rank> finder_;
+
+ public:
+  using job_type = decltype(make(std::declval<Destination>(), std::declval<Tree>(), finder_));
+  static constexpr bool is_plannable = job_type::plannable && channels<decltype(job_type::destination)>::fills == 0 &&
+                                       job_type::channel_count <= statistics_tuning{}.most_channels;
+
+  job_type job;
+  const detail::outline outline{job};
+  shared_plan<statistics_plan> plan = nullptr;  ///< null if the tree must be cut into stages after all
+
+  statistics_job(const Destination& destination, const Tree& tree, [[maybe_unused]] int most_cluster_blocks)
+      : job(make(destination, tree, finder_)) {
+    if constexpr (is_plannable) {
+      if (!finder_.all_agree || shape_of(destination) != tree.shape() || outline.size() == 0) return;
+      const statistics_request request{size_of(collapsed(finder_.shape, finder_.is_reduced, false)),
+                                       index_t{job_type::outputs::size} + row_number_input<decltype(job_type::source)>,
+                                       statistics_packet<task_for<job_type, false>>, most_cluster_blocks};
+      const auto found = remembered(outline, plan_statistics<job_type::channel_count>, request);
+      if (found->teams.length > 0) plan = found;
+    }
+  }
+  statistics_job(const statistics_job&) = delete;
+  statistics_job& operator=(const statistics_job&) = delete;
+};
+
+}  // namespace viewfuse::detail
