@@ -26,4 +26,33 @@ TEST(host_numbers, families_of_complex_numbers_meet_in_the_left_one) {
   EXPECT_ELEMENTS(elements(z * row_of<vf::host>({cuda::std::complex<double>(0, 1)}) + 2), std::complex<double>(0, 1));
 }
 
+template <class Dividend, class Divisor>
+void expect_plain_quotients() {
+  using namespace vf::detail;
+  std::vector<std::int64_t> values{0, 3, 7, 10, 25, 641, 1'000'000'007, INT64_MAX, INT64_MIN};
+  for (int bit = 0; bit < 63; ++bit) {
+    for (const int by : {-1, 0, 1}) values.insert(values.end(), {(1LL << bit) + by, by - (1LL << bit)});
+  }
+  for (const std::int64_t b : values) {
+    const auto divisor = static_cast<Divisor>(b);
+    const fixed_divisor<Divisor> fixed(divisor);
+    for (const std::int64_t a : values) {
+      const auto dividend = static_cast<Dividend>(a);
+      ASSERT_EQ(fixed.quotient_of(dividend), divide{}(dividend, divisor)) << +dividend << " / " << +divisor;
+      ASSERT_EQ(fixed.remainder_of(dividend), vf::detail::remainder{}(dividend, divisor))
+          << +dividend << " % " << +divisor;
+    }
+  }
+}
+
+template <class... Integers>
+void expect_plain_quotients_of_pairs() {
+  const auto by_each = []<class Dividend>(Dividend /*type*/) { (expect_plain_quotients<Dividend, Integers>(), ...); };
+  (by_each(Integers{}), ...);
+}
+
+TEST(host_numbers, the_gpus_division_by_a_scalar_is_the_plain_one) {
+  expect_plain_quotients_of_pairs<bool, std::int8_t, std::uint16_t, int, unsigned, std::int64_t, std::uint64_t>();
+}
+
 }  // namespace

@@ -1,6 +1,6 @@
 # NAME_test.cpp uses host arrays only, and is linked without the CUDA runtime to prove it.
 host_tests = ['arguments', 'bounds', 'cpu', 'differential', 'emulated_reductions', 'files', 'footprint', 'formula', 'host_memory', 'npy']
-host_tests += ['plan_memory', 'print', 'stages', 'threads', 'tree']
+host_tests += ['index_check', 'patterns', 'plan_memory', 'print', 'stages', 'threads', 'tree']
 host_tests += 'host_numbers' # of types that nvcc cannot compile
 if has_cuda
   host_tests += 'fake_runtime' # it needs the runtime's headers
@@ -110,6 +110,9 @@ test('benchmark', numpy_python, args: [files('../benchmarks/run.py'), benchmark_
 misuse = find_program('misuse.py')
 headers = '-I' + meson.project_source_root() / 'include'
 test('misuse', misuse, args: ['host', meson.get_compiler('cpp').cmd_array(), headers, include_args], timeout: 300)
+
+patterns = [files('patterns_against_einops.py'), cpp.cmd_array(), headers, include_args]
+test('patterns_against_einops', numpy_python, args: patterns, suite: 'full', timeout: 300)
 
 if has_cuda
   test('misuse_cuda', misuse, args: ['cuda', nvcc.cmd_array(), headers, nvcc_include_args], timeout: 300)

@@ -18,6 +18,7 @@ PRELUDE = """
 #include <viewfuse/interop/containers.hpp>
 #include <viewfuse/interop/mdspan.hpp>
 #include <viewfuse/interop/ranges.hpp>
+#include <viewfuse/rearranged.hpp>
 #include <viewfuse/reduce.hpp>
 #include <viewfuse/viewfuse.hpp>
 namespace vf = viewfuse;
@@ -106,6 +107,13 @@ HOST_CASES = [
     ("an assignment to a new ref", "float f; vf::host_ref(&f, {1}) = vf::host_ref(&f, {1});", "vf::collect_into"),
     ("a compound assignment that narrows", "vf::host_array<int, 2> n; n *= 0.5;", "vf::cast"),
     ("a reduction of floats from an integer", "vf::reduce(x, 0, std::plus{});", "would truncate"),
+    ("a mask as indices", "vf::take(x, mask, 0);", "for a mask use vf::compress"),
+    ("a piped mask as indices", "x | vf::take(mask, 0);", "for a mask use vf::compress"),
+    ("an axis that a pattern drops", 'vf::rearranged<"h wide -> h">(x);', 'axis_is_only_on_the_left.*"wide"'),
+    ("an axis twice in a pattern", 'x | vf::rearranged<"h w -> h w h">;', 'axis_is_on_one_side_twice.*"h"'),
+    ("a pattern of another rank", 'vf::rearranged<"b h w -> w h b">(x);', "has_more_axes_than_the_view"),
+    ("nested brackets in a pattern", 'vf::rearranged<"h w -> ((h) w)">(x);', "brackets_must_pair"),
+    ("commas in a pattern", 'vf::rearranged<"h, w -> w h">(x);', 'neither_a_name_nor_a_number.*"h,"'),
     ("the parent of an array", "vf::parent(x);", "arrays and refs wrap nothing"),
     ("a ref to a temporary container", "vf::ref_of(std::vector<int>(3));", "would dangle"),
     ("a range of device data", "vf::as_range(d);", "device data is no standard range"),
@@ -122,6 +130,7 @@ CUDA_CASES = [
         "vf::mapped(x, [] __device__(float v) -> float { return v; });",
         "host and device operands are mixed",
     ),
+    ("an axis that a pattern drops", 'vf::rearranged<"h w -> h">(d);', "axis_is_only_on_the_left.*'w'"),
     ("a tree past the parameter limit", "vf::collect(vf::mapped(d, with_table{}));", "32,764 bytes"),
 ]
 

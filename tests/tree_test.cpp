@@ -1,6 +1,8 @@
 // What a view knows of its parents, and what it owns.
 #include <boost/hana/at.hpp>
 #include <boost/hana/length.hpp>
+#include <viewfuse/reduce.hpp>
+
 #include "support/spaces.hpp"
 
 namespace {
@@ -92,6 +94,28 @@ TEST(explain, regroups_axes_so_that_nothing_divides) {
   EXPECT_THAT(vf::explain(x | vf::tiled({500, 1})), testing::HasSubstr("over 500 positions, with source steps of (0)"));
   const vf::host_array<float, 10> deep({1, 9, 9, 1, 9, 9, 9, 9, 9, 1});
   EXPECT_THAT(vf::explain<vf::device>(vf::permuted(deep)), testing::HasSubstr("tiles of"));
+}
+
+TEST(explain, names_the_gpus_single_kernels_for_reductions) {
+  const matrix x({500, 300});
+  const auto centred = x - vf::reduced(x, {1}, vf::mean, vf::keepdims);
+  EXPECT_THAT(vf::explain<vf::device>(centred), testing::HasSubstr("for each row of 300, in packets"));
+  EXPECT_THAT(vf::explain<vf::device>(centred - vf::reduced(x, {0}, vf::max, vf::keepdims)),
+              testing::HasSubstr("stage:"));
+  EXPECT_THAT(vf::explain<vf::device>(vf::correlated(x, matrix({3, 3}))), testing::HasSubstr("by tiles of"));
+}
+
+TEST(overlap, opposite_faces_of_one_array_need_no_temporary) {
+  const vf::host_array<float, 3> u({9, 10, 11});
+  const auto needs_temporary = [&](const auto& to, const auto& from) {
+    const auto job = vf::detail::make_job<vf::host>(to, from);
+    return vf::detail::find_overlap<vf::host>(vf::detail::outline(job), from) == vf::detail::overlap::unknown;
+  };
+  const auto columns = [&](int first) { return vf::sliced(u, vf::all, vf::all, vf::range{first, first + 2}); };
+  const auto rows = [&](int first) { return vf::sliced(u, vf::all, vf::range{first, first + 2}, vf::all); };
+  EXPECT_FALSE(needs_temporary(columns(0), columns(7)));
+  EXPECT_FALSE(needs_temporary(rows(8), rows(2)));
+  EXPECT_TRUE(needs_temporary(columns(0), columns(1)));
 }
 
 TEST(explain, counts_equal_reads_once) {

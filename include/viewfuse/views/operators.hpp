@@ -29,7 +29,6 @@ using operand_value_t = typename operand_value<Operand>::type;
 /// An operand of `Op` as a view.
 template <class Op, class Peer, class Operand>
 decltype(auto) operand_beside(const Operand& operand) {
-  static_assert(!lacks_parent<Operand>, "viewfuse: `|` binds more loosely than arithmetic: write `(x | step) - y`");
   if constexpr (view<Operand>) {
     return operand;
   } else if constexpr (std::same_as<Operand, missing_t> || std::same_as<Operand, cuda::std::nullopt_t>) {
@@ -51,6 +50,18 @@ template <class Op, class A, class B>
     return elementwise<convert<operand_value_t<B>>>(std::move(result));
   } else {
     return result;
+  }
+}
+
+/// The step stands in for the result, so that this is the only error.
+template <class Op, class A, class B>
+  requires lacks_parent<A> || lacks_parent<B>
+auto binary([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) {
+  static_assert(never<Op>, "viewfuse: `|` binds more loosely than arithmetic: write `(x | step) - y`");
+  if constexpr (lacks_parent<A>) {
+    return a;
+  } else {
+    return b;
   }
 }
 

@@ -89,6 +89,13 @@ inline constexpr detail::adaptor take{
                                                  const Border& border = {}) {
       return detail::gather("take", std::move(x), std::move(indices), axis, border);
     },
+    []<view P, view Mask>(P x, const Mask& /*mask*/, integer /*axis*/, const auto&... /*border*/)
+      requires std::same_as<element_t<Mask>, bool>
+    {
+      static_assert(detail::never<Mask>,
+                    "viewfuse: vf::take needs integer indices: for a mask use vf::compress or vf::where");
+      return x;
+    },
     detail::step_may_take_view<integer>{}};
 
 }  // namespace viewfuse

@@ -112,6 +112,20 @@ VF_INLINE element_t<V> value_by_rule(const V& v, const index<rank_v<V>>& i) {
 extern "C" __device__ void viewfuse_host_data_cannot_be_read_in_a_kernel_use_to_device();
 #endif
 
+/// The host throws. A kernel of the user's has nowhere to report to, so it stops, as on a failed `assert`.
+template <std::size_t R>
+VF_INLINE void check_index(const index<R>& i, const index<R>& shape) {
+  for (const index_t k : axes<R>()) {
+    if (is_inside(i[k], shape[k])) continue;
+#ifdef __CUDA_ARCH__
+    printf("viewfuse: index %ld is outside axis %ld, of extent %ld\n", i[k], k, shape[k]);
+    __trap();
+#else
+    fail("index ", i, " is outside shape ", shape);
+#endif
+  }
+}
+
 /// Gives `View` its call operator and `size`. `View` supplies `shape()` and `element<Where>(index)`.
 template <class View, std::size_t R, class Space>
 class view_interface : public view_base, public assigned_only_as_handle<View> {
@@ -121,7 +135,7 @@ class view_interface : public view_base, public assigned_only_as_handle<View> {
 
   [[nodiscard]] VF_INLINE index_t size() const { return size_of(self().shape()); }
 
-  /// One element. Indices are not checked.
+  /// One element. Indices are checked only if the program defines VF_CHECK_INDICES.
   template <class... Is>
     requires(!std::same_as<Space, device>)
   VF_INLINE decltype(auto) operator()(const Is&... i) const {
@@ -144,11 +158,16 @@ class view_interface : public view_base, public assigned_only_as_handle<View> {
 
   [[nodiscard]] VF_INLINE const View& self() const { return static_cast<const View&>(*this); }
 
-  VF_INLINE static const index<R>& position(const index<R>& i) { return i; }
+  [[nodiscard]] VF_INLINE const index<R>& position(const index<R>& i) const {
+#ifdef VF_CHECK_INDICES
+    check_index(i, self().shape());
+#endif
+    return i;
+  }
   template <std::integral... Is>
-  VF_INLINE static index<R> position(Is... i) {
+  [[nodiscard]] VF_INLINE index<R> position(Is... i) const {
     static_assert(sizeof...(Is) == R, "viewfuse: an element needs one index for each axis");
-    return {static_cast<index_t>(i)...};
+    return position(index<R>{static_cast<index_t>(i)...});
   }
 };
 

@@ -78,4 +78,8 @@ namespace viewfuse::detail {
 /// A parameter that makes a template of code with no type to vary on, so that only files which use it compile it.
 struct on_demand;
 
+/// For a `static_assert` that fails once it is reached.
+template <class...>
+inline constexpr bool never = false;
+
 }  // namespace viewfuse::detail
