@@ -1,5 +1,6 @@
 """The jobs of benchmarks/jobs in NumPy. Each takes the job's inputs in order, and returns its dense result."""
 
+import importlib
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -190,3 +191,57 @@ def life_step_u8(world: Array) -> Array:
 def gradient_magnitude_f32(x: Array) -> Array:
     at = neighbours(x, "edge")
     return 0.5 * np.hypot(at(1, 0) - at(-1, 0), at(0, 1) - at(0, -1))
+
+
+def groupnorm_silu_f32(x: Array, gain: Array, bias: Array) -> Array:
+    groups = x.reshape(len(x), 32, -1)
+    normalised = (groups - groups.mean(2, keepdims=True)) / np.sqrt(groups.var(2, keepdims=True) + 1e-5)
+    y = normalised.reshape(x.shape) * gain + bias
+    return y / (1 + np.exp(-y))
+
+
+def logsumexp_rows_bf16(logits: Array) -> Array:
+    x = logits.astype(np.float32)
+    top = x.max(1, keepdims=True)
+    return top + np.log(np.exp(x - top).sum(1, keepdims=True))
+
+
+def swiglu_bf16(both: Array) -> Array:
+    gate, up = np.split(both.astype(np.float32), 2, 1)
+    return (gate / (1 + np.exp(-gate)) * up).astype(both.dtype)
+
+
+def dequantise_blocks_i8(weights: Array, scales: Array) -> Array:
+    blocks = weights.reshape(*scales.shape, -1) * scales[..., None]
+    return blocks.astype(importlib.import_module("ml_dtypes").bfloat16).reshape(weights.shape)
+
+
+def upsample_add_f32(coarse: Array, lateral: Array) -> Array:
+    return lateral + coarse.repeat(2, 3).repeat(2, 2)
+
+
+def sharpen_rgb_u8(image: Array) -> Array:
+    p = np.pad(image, ((1, 1), (1, 1), (0, 0)), "edge").astype(np.int16)
+    sharp = 5 * p[1:-1, 1:-1] - p[2:, 1:-1] - p[:-2, 1:-1] - p[1:-1, 2:] - p[1:-1, :-2]
+    return sharp.clip(0, 255).astype(np.uint8)
+
+
+def restrict_grid_f32(fine: Array) -> Array:
+    def at(y: int, x: int) -> Array:
+        return fine[2 + y : 8191 + y : 2, 2 + x : 8191 + x : 2]
+
+    sides = at(0, 1) + at(0, -1) + at(1, 0) + at(-1, 0)
+    return (4 * at(0, 0) + 2 * sides + at(1, 1) + at(1, -1) + at(-1, 1) + at(-1, -1)) / 16
+
+
+def tone_curve_u8(frames: Array, curve: Array) -> Array:
+    return curve.take(frames)
+
+
+def depthwise3x3_nhwc_f32(x: Array, weights: Array) -> Array:
+    windows = sliding_window_view(np.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0))), (3, 3), (1, 2))
+    return sum(windows[..., i, j] * weights[:, i, j] for i in range(3) for j in range(3))
+
+
+def crop_normalise_u8(images: Array, mean: Array, scale: Array) -> Array:
+    return (np.ascontiguousarray(images[:, 13:237, 7:231].transpose(0, 3, 1, 2)) - mean) * scale

@@ -172,3 +172,51 @@ def life_step_u8(world: Tensor) -> Tensor:
 def gradient_magnitude_f32(x: Tensor) -> Tensor:
     at = neighbours(x, "replicate")
     return 0.5 * torch.hypot(at(1, 0) - at(-1, 0), at(0, 1) - at(0, -1))
+
+
+def groupnorm_silu_f32(x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
+    return functional.silu(functional.group_norm(x, 32, gain.flatten(), bias.flatten()))
+
+
+def logsumexp_rows_bf16(logits: Tensor) -> Tensor:
+    return logits.float().logsumexp(1, keepdim=True)
+
+
+def swiglu_bf16(both: Tensor) -> Tensor:
+    gate, up = both.chunk(2, 1)
+    return functional.silu(gate) * up
+
+
+def dequantise_blocks_i8(weights: Tensor, scales: Tensor) -> Tensor:
+    return (weights.unflatten(1, (-1, 64)) * scales[..., None]).bfloat16().flatten(1)
+
+
+def upsample_add_f32(coarse: Tensor, lateral: Tensor) -> Tensor:
+    return lateral + functional.interpolate(coarse, scale_factor=2)
+
+
+def sharpen_rgb_u8(image: Tensor) -> Tensor:
+    rows = torch.cat([image[:1], image, image[-1:]])
+    columns = torch.cat([image[:, :1], image, image[:, -1:]], 1)
+    return (5 * image.short() - rows[2:] - rows[:-2] - columns[:, 2:] - columns[:, :-2]).clamp(0, 255).byte()
+
+
+def restrict_grid_f32(fine: Tensor) -> Tensor:
+    def at(y: int, x: int) -> Tensor:
+        return fine[2 + y : 8191 + y : 2, 2 + x : 8191 + x : 2]
+
+    sides = at(0, 1) + at(0, -1) + at(1, 0) + at(-1, 0)
+    return (4 * at(0, 0) + 2 * sides + at(1, 1) + at(1, -1) + at(-1, 1) + at(-1, -1)) / 16
+
+
+def tone_curve_u8(frames: Tensor, curve: Tensor) -> Tensor:
+    return curve[frames.int()]
+
+
+def depthwise3x3_nhwc_f32(x: Tensor, weights: Tensor) -> Tensor:
+    planes = functional.conv2d(x.permute(0, 3, 1, 2), weights[:, None], padding=1, groups=len(weights))
+    return planes.permute(0, 2, 3, 1).contiguous()
+
+
+def crop_normalise_u8(images: Tensor, mean: Tensor, scale: Tensor) -> Tensor:
+    return ((images[:, 13:237, 7:231].permute(0, 3, 1, 2) - mean) * scale).contiguous()
