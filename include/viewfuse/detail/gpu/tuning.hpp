@@ -1,5 +1,5 @@
-// The numbers that GPU plans are chosen by. No result depends on them. Costs of walks and the numbers of
-// grids are estimates, and the rest were found on an H100.
+// The numbers that GPU plans are chosen by. No result depends on them, beyond the order in which floats are added.
+// Costs of walks, slabs and windows and the numbers of grids are estimates, and the rest were found on an H100.
 #pragma once
 
 #include <viewfuse/detail/core/index.hpp>
