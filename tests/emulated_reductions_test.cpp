@@ -16,12 +16,12 @@ struct emulated_gpu {
   /// Empty if the kernel does not take the tree.
   template <class V>
   static std::optional<vf::host_array<vf::element_t<V>, V::rank>> in_one_kernel(const V& v) {
-    const vf::host_array<vf::element_t<V>, V::rank> results(v.shape());
+    vf::host_array<vf::element_t<V>, V::rank> results(v.shape());
     const auto tree = vf::detail::borrow<vf::host>(v);
     const auto whole = [&] {
       if constexpr (vf::detail::uses_statistics<std::remove_const_t<decltype(tree)>>) {
-        return vf::detail::statistics_job<vf::host, std::remove_const_t<decltype(results)>,
-                                          std::remove_const_t<decltype(tree)>>(results, tree, 1);
+        return vf::detail::statistics_job<vf::host, decltype(results), std::remove_const_t<decltype(tree)>>(results,
+                                                                                                            tree, 1);
       } else {
         using terms = std::remove_cvref_t<decltype(tree.parent())>;
         using operation = std::remove_cvref_t<decltype(tree.operation())>;

@@ -255,9 +255,8 @@ inline constexpr auto slide = []<class V>(const twin<V>& x) {
 };
 
 /// With a fill, indices may lie outside the axis; without one they stay within what NumPy accepts.
-template <bool Fill>
-auto take_some(const auto& x, int64_t axis, int64_t count) {
-  using V = decltype(x.view);
+template <bool Fill, class V>
+auto take_some(const twin<V>& x, int64_t axis, int64_t count) {
   const int64_t n = x.model.shape[axis];
   const int64_t beyond = Fill ? 2 : 0;
   const auto list = indices<1, vf::space_t<V>>(x.t, {count}, -n - beyond, n - 1 + beyond);

@@ -40,19 +40,15 @@ struct gpu_request {
   gpu_traits gpu;
 };
 
+/// `axes` are the layout's, merged.
 template <std::size_t C>
-VF_PLANNER gpu_plan plan_walks(const layout& l, const gpu_request& request, const char* reason) {
+VF_PLANNER gpu_plan plan_walks(const layout& l, axis_list axes, const walk_choice& chosen, const char* reason) {
   if (!l.folded.exact && !packed_formula<C>::fits(l.addresses)) return {gpu_plan::elements, "its rules are very long"};
-  const folded_axes axes = l.merged_axes();
-  gpu_plan plan{gpu_plan::walks, reason, mark_meanings(l)};
-  const walk_choice chosen = walker::choose(l, axes, request.facts, request.gpu);
   if (chosen.walk.threads == 0) return {gpu_plan::elements, "it would take too many threads"};
-  plan.walk = chosen.walk;
   auto table =
       l.folded.exact ? walk_table(short_fold<C>::of(l, l.folded, axes)) : walk_table(packed_formula<C>(l.addresses));
   for (std::size_t c = 0; c < C; ++c) table.steps[c] = static_cast<int>(chosen.steps[c]);
-  plan.locator = stored_locator(table, l.folded.exact);
-  return plan;
+  return {gpu_plan::walks, reason, mark_meanings(l), stored_locator(table, l.folded.exact), {}, {}, chosen.walk};
 }
 
 /// The most that an element may cost in slabs, for them to beat a walk through the cache. That waits on memory for
@@ -65,14 +61,8 @@ inline double cost_to_beat(const layout& l, const slab_plan& plan) {
   return plan.is_aligned ? 0 : tuned.misaligned_walk_move;
 }
 
-/// The same walk through shared memory, if that costs less.
-/// @pre the layout fits a `short_fold`
 template <std::size_t C>
-VF_PLANNER gpu_plan in_slabs_if_better(gpu_plan walks, const layout& l, const gpu_request& request) {
-  if (walks.method != gpu_plan::walks || walks.walk.in_packets) return walks;
-  const slab_choice chosen = slab_shaper<>::choose(l, l.merged_axes(), short_fold<C>::capacity, request.gpu);
-  if (chosen.plan.blocks == 0) return walks;
-  if (chosen.cost >= cost_to_beat(l, chosen.plan) && !request.gpu.always_takes_slabs) return walks;
+VF_PLANNER gpu_plan plan_slabs(const layout& l, const slab_choice& chosen) {
   slab_table<C> table{{}, short_fold<C>::of(l, chosen.folded, chosen.folded.axes)};
   for (std::size_t c = 0; c < C; ++c) table.steps[c] = static_cast<int>(chosen.steps[c]);
   gpu_plan plan{gpu_plan::slabs, "its operands cannot all be loaded in aligned packets", mark_meanings(l),
@@ -86,33 +76,32 @@ inline gpu_plan plan_without_layout(const layout& l) {
   return {gpu_plan::nothing, "the destination's fills hide every element"};
 }
 
-/// For any job of C channels.
-template <std::size_t C, bool HasSlabs>
+/// For any job of C channels. The flags say which kernels it has beside the walk.
+template <std::size_t C, bool HasSlabs, bool HasGrids>
 VF_PLANNER gpu_plan plan_program(const outline& o, const gpu_request& request) {
-  const char* const reason = "it has several operands, or reads no array";
-  const layout l = layout_maker::of(o, short_fold<C>::capacity);
+  layout l = layout_maker::of(o, short_fold<C>::capacity);
   if (l.obstacle != nullptr || l.writes_nothing) return plan_without_layout(l);
-  if (!l.folded.exact) return plan_walks<C>(l, request, reason);
-  if (!short_fold<C>::fits(l.folded, l.merged_axes()))
-    return plan_walks<C>(layout_maker::of(o, 0), request, reason);  // the formula has 64 bits
-  if constexpr (HasSlabs) {
-    return in_slabs_if_better<C>(plan_walks<C>(l, request, reason), l, request);
-  } else {
-    return plan_walks<C>(l, request, reason);
-  }
-}
+  if (l.folded.exact && !short_fold<C>::fits(l.folded, l.merged_axes()))
+    l = layout_maker::of(o, 0);  // the formula has 64 bits
+  const folded_axes axes = l.merged_axes();
+  const walk_choice walks = walker::choose(l, axes, request.facts, request.gpu);
 
-/// For one that also looks indices up.
-template <std::size_t C>
-VF_PLANNER gpu_plan plan_lookups(const outline& o, const gpu_request& request) {
-  gpu_plan plan = plan_program<C, false>(o, request);
-  if (plan.method != gpu_plan::walks || plan.locator.is_folded() || plan.walk.moves_a_leg >= grid_tuning{}.short_walk)
-    return plan;
-  const layout l = layout_maker::of(o, 0);
-  const grid_plan grid = plan_grid(l, request.gpu);
-  if (grid.block_rows == 0 || !packed_formula<C>::fits(l.addresses)) return plan;
-  const stored_locator locator(packed_formula<C>(l.addresses), false);
-  return {gpu_plan::grids, "it looks indices up along every long axis", mark_meanings(l), locator, {}, {}, {}, grid};
+  if constexpr (HasSlabs) {
+    if (l.folded.exact && !walks.walk.in_packets) {
+      const slab_choice slabs = slab_shaper<>::choose(l, axes, short_fold<C>::capacity, request.gpu);
+      if (slabs.plan.blocks > 0 && (slabs.cost < cost_to_beat(l, slabs.plan) || request.gpu.always_takes_slabs))
+        return plan_slabs<C>(l, slabs);
+    }
+  }
+  if constexpr (HasGrids) {
+    if (!l.folded.exact && walks.walk.moves_a_leg < grid_tuning{}.short_walk && packed_formula<C>::fits(l.addresses)) {
+      gpu_plan plan{gpu_plan::grids, "it looks indices up along every long axis", mark_meanings(l),
+                    stored_locator(packed_formula<C>(l.addresses), false)};
+      plan.grid = plan_grid(l, request.gpu);
+      if (plan.grid.block_rows > 0) return plan;
+    }
+  }
+  return plan_walks<C>(l, axes, walks, "it has several operands, or reads no array");
 }
 
 /// For a job that turns one array into one other.
@@ -127,10 +116,11 @@ VF_PLANNER gpu_plan plan_unary(const outline& o, const gpu_request& request) {
                                                  : "the axes cannot be split into columns and rows";
 
   bool prefers_tiles = obstacle != nullptr;
+  [[maybe_unused]] walk_choice walks;
   if constexpr (MayNotFold) {
     if (!l.folded.exact) {
       // Walks evaluate the formula once for each thread, and tiles once for each column and each row.
-      const walk_choice walks = walker::choose(l, axes, request.facts, request.gpu);
+      walks = walker::choose(l, axes, request.facts, request.gpu);
       const bool walks_well = walks.walk.in_packets && walks.walk.moves_a_leg >= walk_tuning{}.packet_moves;
       prefers_tiles = !walks_well && packed_formula<channel_count>::fits(l.addresses);
     }
@@ -149,7 +139,8 @@ VF_PLANNER gpu_plan plan_unary(const outline& o, const gpu_request& request) {
     }
   }
   if constexpr (MayNotFold) {
-    if (!l.folded.exact) return plan_walks<channel_count>(l, request, "it has no fold, and tiles would gain nothing");
+    if (!l.folded.exact)
+      return plan_walks<channel_count>(l, axes, walks, "it has no fold, and tiles would gain nothing");
   }
   return {gpu_plan::runs, reason, mark_meanings(l), stored_locator(unary_locator(l.folded, axes, {}), true),
           plan_runs(l, axes, request.facts)};
@@ -180,10 +171,8 @@ struct gpu_kernels_for<Job> {
   static constexpr auto planner() {
     if constexpr (tiles_and_runs) {
       return plan_unary<may_not_fold>;
-    } else if constexpr (grids) {
-      return plan_lookups<Job::channel_count>;
     } else {
-      return plan_program<Job::channel_count, slabs>;
+      return plan_program<Job::channel_count, slabs, grids>;
     }
   }
 };

@@ -123,7 +123,7 @@ class window_job {
       if (!add_term_axis(parent_axes, own)) return false;
     }
     bool slides = false;
-    for (std::size_t a = 0; a < windows_.origin.size(); ++a) {
+    for (index_t a = 0; a < std::ssize(windows_.origin); ++a) {
       windows_along& own = parent_axes[a];
       own.first = windows_.origin[a];
       if (own.terms > 1 && own.weight_step != 0) return false;  // a thread's windows share each weight
