@@ -60,13 +60,14 @@ auto from_mdspan(const cuda::std::mdspan<T, Extents, Layout>& m) {
 /// The memory of an array, as `layout_right`, or of a ref, as `layout_stride`. The mdspan owns nothing.
 template <view V>
 auto to_mdspan(const V& v) {
-  static_assert(detail::in_memory<V>,
-                "viewfuse: an mdspan needs an array or a ref: collect the view, or use vf::adapt");
-  using element = std::remove_pointer_t<decltype(v.data())>;
   using extents = cuda::std::dextents<index_t, rank_v<V>>;
-  if constexpr (detail::is_array<V>) {
-    return cuda::std::mdspan<element, extents>(v.data(), extents(v.shape()));
+  if constexpr (!detail::in_memory<V>) {
+    static_assert(detail::never<V>(),
+                  "viewfuse: an mdspan needs an array or a ref: collect the view, or use vf::adapt");
+  } else if constexpr (detail::is_array<V>) {
+    return cuda::std::mdspan<element_t<V>, extents>(v.data(), extents(v.shape()));
   } else {
+    using element = std::remove_pointer_t<decltype(v.data())>;
     const auto strides = detail::mdspan_strides(detail::as_ref(v));
     using layout = cuda::std::layout_stride;
     return cuda::std::mdspan<element, extents, layout>(v.data(), layout::mapping<extents>(extents(v.shape()), strides));

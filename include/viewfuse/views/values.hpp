@@ -40,10 +40,11 @@ T as_element(const Value& value) {
     return exactly<T>(value);
   } else if constexpr (numeric<T> && real_number<Value>) {
     return converted<T>(value);
-  } else {
-    static_assert(std::is_constructible_v<T, const Value&>,
-                  "viewfuse: this fill or scalar cannot be made into the element type");
+  } else if constexpr (std::is_constructible_v<T, const Value&>) {
     return static_cast<T>(value);
+  } else {
+    static_assert(never<T>(), "viewfuse: this fill or scalar cannot be made into the element type");
+    __builtin_unreachable();
   }
 }
 

@@ -78,8 +78,10 @@ namespace viewfuse::detail {
 /// A parameter that makes a template of code with no type to vary on, so that only files which use it compile it.
 struct on_demand;
 
-/// For a `static_assert` that fails once it is reached.
+/// For a `static_assert` that fails once it is reached. Of a variable, g++ would go on to explain the value.
 template <class...>
-inline constexpr bool never = false;
+VF_HOST_DEVICE constexpr bool never() {
+  return false;
+}
 
 }  // namespace viewfuse::detail

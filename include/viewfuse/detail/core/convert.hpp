@@ -63,11 +63,13 @@ VF_INLINE To converted(const From& from) {
     return To(converted<real_part_t<To>>(from.real()), converted<real_part_t<To>>(from.imag()));
   } else if constexpr (numeric<From> && complex_number<From> && std::same_as<To, bool>) {
     return from.real() != 0 || from.imag() != 0;
+  } else if constexpr (requires { static_cast<To>(from); }) {
+    return static_cast<To>(from);
   } else {
     static_assert(
-        requires { static_cast<To>(from); },
+        never<To>(),
         "viewfuse: vf::cast cannot make this type of these elements: use vf::mapped, or for complex ones vf::real");
-    return static_cast<To>(from);
+    __builtin_unreachable();
   }
 }
 

@@ -132,7 +132,7 @@ auto leaves(const V& v) {
 template <view V>
 auto parent(const V& v) {
   static_assert(has_parent_v<V>, "viewfuse: parent() needs a wrapper, and arrays and refs wrap nothing");
-  return boost::hana::front(parents(v));
+  if constexpr (has_parent_v<V>) return boost::hana::front(parents(v));
 }
 
 /// The array or ref at the bottom of a chain.

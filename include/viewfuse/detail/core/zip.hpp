@@ -25,6 +25,17 @@ struct functor_space<F> {
   using type = typename F::space;
 };
 
+/// One that cannot be called gives a stand-in, so that its refusal is the only error.
+template <class F, class... Elements>
+struct result_of_functor {
+  using type = char;
+};
+template <class F, class... Elements>
+  requires std::invocable<callable<F>, const Elements&...>
+struct result_of_functor<F, Elements...> {
+  using type = std::remove_cvref_t<std::invoke_result_t<callable<F>, const Elements&...>>;
+};
+
 /// A functor that returns part of its argument, which stays a reference, and so writable, if the argument is one.
 template <class F>
 concept projection = F::projects;
@@ -56,8 +67,8 @@ class zip : public detail::view_interface<
   static constexpr std::size_t joint_rank = detail::widest_rank<Parents...>;
 
  public:
-  using value_type = typename detail::checked_element<
-      std::remove_cvref_t<std::invoke_result_t<detail::callable<F>, const element_t<Parents>&...>>>::type;
+  using value_type =
+      typename detail::checked_element<typename detail::result_of_functor<F, element_t<Parents>...>::type>::type;
 
   // NOLINTNEXTLINE(performance-unnecessary-value-param): it is moved wherever it can be
   explicit zip(F f, Parents... parents)

@@ -72,7 +72,7 @@ VF_PLANNER inline bool gains_from_prefetching(const layout& l, const folded_axis
   constexpr std::size_t few_reads = 8;
   bool is_gathered = fastest.pieces.size() > 1;
   for (const int c : reads.channels) {
-    if (l.operands[c].size == 0) return false;
+    if (l.operands[c].size == 0 || usual_slope(fastest, c) == 0) return false;  // a box would have to spread it out
     is_gathered |= !l.is_contiguous(fastest, c);
   }
   return is_gathered && l.outputs == 1 && l.fill_marks.empty() && reads.channels.size() <= few_reads;
