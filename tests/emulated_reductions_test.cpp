@@ -1,9 +1,10 @@
-// The GPU's kernels for windows and for statistics of rows, in emulation.
+// The GPU's kernels for windows, for statistics of rows and for short axes, in emulation.
 #include <viewfuse/reduce.hpp>
 
 #include "support/emulator.hpp"
 // These need the emulator's stand-ins for CUDA.
 #include <viewfuse/detail/gpu/kernels/statistics_kernel.hpp>
+#include <viewfuse/detail/gpu/kernels/threadwise_kernel.hpp>
 #include <viewfuse/detail/gpu/kernels/window_kernel.hpp>
 
 #include "support/fused_reductions.hpp"
@@ -40,5 +41,27 @@ TEST(emulated_reductions, windows_match_their_element_access) { fused_reductions
 TEST(emulated_reductions, filters_match_their_element_access) { fused_reductions<emulated_gpu>().filters(); }
 TEST(emulated_reductions, statistics_match_plain_loops) { fused_reductions<emulated_gpu>().statistics(3000); }
 TEST(emulated_reductions, groups_match_plain_loops) { fused_reductions<emulated_gpu>().groups(); }
+
+/// The slowest axis divides among a thread's outputs evenly, nearly so, badly, or has a bend.
+TEST(emulated_reductions, short_sums_match_their_element_access) {
+  using namespace vf::detail;
+  for (const index_t planes : {8, 31, 5, 2}) {
+    for (const index_t shift : {0, 1}) {
+      const auto x = counting<vf::host>({planes, 3, 34'001 / planes});
+      const auto terms = vf::shifted(x, {shift, 0, 1}, 7);
+      const auto job = make_reduction_job<vf::host>(borrow<vf::host>(terms), {false, true, false});
+      const outline o(job);
+      const gpu_reduction_plan plan = plan_reduction<2, false, 0>(o);
+      ASSERT_TRUE(plan.is_threadwise);
+
+      const auto expected = vf::reduced(terms, {1}, vf::sum);
+      const vf::host_array<index_t, 2> found(expected.shape());
+      const reduction_target<index_t, index_t, summing<int>, int> target{{}, found.data(), nullptr, found.size()};
+      run_threadwise(make_task<false>(job, o, plan.marks), plan.locator.as<reduction_locator<2>>(), plan, target,
+                     emulator::launcher{});
+      EXPECT_EQ(contents(found), contents(::by_access(expected))) << planes << " planes, shifted by " << shift;
+    }
+  }
+}
 
 }  // namespace

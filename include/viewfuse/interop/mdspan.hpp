@@ -62,8 +62,7 @@ template <view V>
 auto to_mdspan(const V& v) {
   using extents = cuda::std::dextents<index_t, rank_v<V>>;
   if constexpr (!detail::in_memory<V>) {
-    static_assert(detail::never<V>(),
-                  "viewfuse: an mdspan needs an array or a ref: collect the view, or use vf::adapt");
+    static_assert(detail::never<V>, "viewfuse: an mdspan needs an array or a ref: collect the view, or use vf::adapt");
   } else if constexpr (detail::is_array<V>) {
     return cuda::std::mdspan<element_t<V>, extents>(v.data(), extents(v.shape()));
   } else {

@@ -57,7 +57,7 @@ template <class Op, class A, class B>
 template <class Op, class A, class B>
   requires lacks_parent<A> || lacks_parent<B>
 auto binary([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) {
-  static_assert(never<Op>(), "viewfuse: `|` binds more loosely than arithmetic: write `(x | step) - y`");
+  static_assert(never<Op>, "viewfuse: `|` binds more loosely than arithmetic: write `(x | step) - y`");
   if constexpr (lacks_parent<A>) {
     return a;
   } else {

@@ -92,7 +92,7 @@ inline constexpr detail::adaptor take{
     []<view P, view Mask>(P x, const Mask& /*mask*/, integer /*axis*/, const auto&... /*border*/)
       requires std::same_as<element_t<Mask>, bool>
     {
-      static_assert(detail::never<Mask>(),
+      static_assert(detail::never<Mask>,
                     "viewfuse: vf::take needs integer indices: for a mask use vf::compress or vf::where");
       return x;
     },

@@ -43,7 +43,7 @@ T as_element(const Value& value) {
   } else if constexpr (std::is_constructible_v<T, const Value&>) {
     return static_cast<T>(value);
   } else {
-    static_assert(never<T>(), "viewfuse: this fill or scalar cannot be made into the element type");
+    static_assert(never<T>, "viewfuse: this fill or scalar cannot be made into the element type");
     __builtin_unreachable();
   }
 }

@@ -8,7 +8,7 @@ namespace viewfuse::detail {
 
 template <class Source>
 void refuse_assignment() {
-  static_assert(never<Source>(),
+  static_assert(never<Source>,
                 "viewfuse: `=` does not write elements: use vf::collect_into(destination, source), or "
                 "`x = vf::collect(source)` for a new array");
 }

@@ -78,10 +78,8 @@ namespace viewfuse::detail {
 /// A parameter that makes a template of code with no type to vary on, so that only files which use it compile it.
 struct on_demand;
 
-/// For a `static_assert` that fails once it is reached. Of a variable, g++ would go on to explain the value.
+/// For a `static_assert` that fails once it is reached.
 template <class...>
-VF_HOST_DEVICE constexpr bool never() {
-  return false;
-}
+inline constexpr bool never = false;
 
 }  // namespace viewfuse::detail

@@ -67,7 +67,7 @@ VF_INLINE To converted(const From& from) {
     return static_cast<To>(from);
   } else {
     static_assert(
-        never<To>(),
+        never<To>,
         "viewfuse: vf::cast cannot make this type of these elements: use vf::mapped, or for complex ones vf::real");
     __builtin_unreachable();
   }

@@ -33,11 +33,11 @@ struct operation {
 };
 
 /// Gives an operation its name for `explain`, and its line of refusal.
-#define VF_DESCRIBE_OPERATION(label, refusal)                  \
-  [[nodiscard]] static const char* name() { return label; }    \
-  template <class... Elements>                                 \
-  static void refuse() {                                       \
-    static_assert(never<Elements...>(), "viewfuse: " refusal); \
+#define VF_DESCRIBE_OPERATION(label, refusal)                \
+  [[nodiscard]] static const char* name() { return label; }  \
+  template <class... Elements>                               \
+  static void refuse() {                                     \
+    static_assert(never<Elements...>, "viewfuse: " refusal); \
   }
 
 /// A number in the precision in which a `Result` is computed. A real one stays real, as `z * 2` needs no cross terms.
