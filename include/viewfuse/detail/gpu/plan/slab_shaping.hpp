@@ -1,18 +1,9 @@
-// Chooses the shape of a block that walks through shared memory, and lays its slabs out there.
+// Chooses the shape of a block that walks through shared memory.
 #pragma once
 
-#include <viewfuse/detail/gpu/plan/slab_finder.hpp>
-#include <viewfuse/detail/gpu/plan/walking.hpp>
+#include <viewfuse/detail/gpu/plan/slab_layout.hpp>
 
 namespace viewfuse::detail {
-
-struct slab_choice {
-  slab_plan plan;
-  double cost = 0;  ///< of an element, in instructions
-  // For the `slab_table`.
-  fold folded;
-  list_of<index_t> steps;
-};
 
 template <class = on_demand>
 class slab_shaper {
@@ -28,20 +19,11 @@ class slab_shaper {
       search.try_tiles(roles, whole_threads);
       whole_threads = saturating_mul(whole_threads, roles.near[roles.tiled] = axes[roles.tiled].extent);
     }
-    return search.best_.cost > 0 ? search.complete() : slab_choice{};
+    return search.best_.cost > 0 ? slab_layout<>(l, axes, search.best_).lay_out() : slab_choice{};
   }
 
  private:
   static constexpr slab_tuning tuned_{};
-
-  struct candidate {
-    block_roles roles;
-    index_t moves = 0;
-    index_t line_chunks = 0;
-    index_t lines = 0;
-    index_t extra_moves = 0;  ///< that stencils reach
-    double cost = 0;
-  };
 
   slab_shaper(const layout& l, axis_list axes, int most_pieces, const gpu_traits& gpu)
       : layout_(l), axes_(axes), most_pieces_(most_pieces), gpu_(gpu) {}
@@ -62,64 +44,65 @@ class slab_shaper {
 
   VF_PLANNER void try_walks(block_roles roles, index_t first) {
     for (roles.walked = first; roles.walked < axes_.size(); ++roles.walked) {
-      const candidate next = weigh(roles);
+      const slab_shape next = weigh(roles);
       if (next.cost > 0 && (best_.cost == 0 || next.cost < best_.cost)) best_ = next;
     }
   }
 
-  /// The first byte of a box's lines, such that block 0 loads aligned chunks.
-  static index_t first_byte_of(const slab_box& box) {
-    return box.bytes.low - floor_mod(box.origin + box.bytes.low, chunk_bytes);
-  }
-  static index_t chunks_of(const slab_box& box) { return (box.bytes.high - first_byte_of(box)) / chunk_bytes + 1; }
-
-  [[nodiscard]] index_t blocks_along(const candidate& c, index_t k) const {
-    return ceil_div(axes_[k].extent, c.roles.near[k] * (k == c.roles.walked ? c.moves : 1));
-  }
-
   /// Its cost is 0 if it cannot be.
-  [[nodiscard]] VF_PLANNER candidate weigh(const block_roles& roles) const {
+  [[nodiscard]] VF_PLANNER slab_shape weigh(const block_roles& roles) const {
     const slab_finder<> found(layout_, axes_, roles, tuned_.usual_moves);
     if (!found.is_possible || count_pieces(found.axes) > most_pieces_) return {};
-    candidate made{roles, 1};
-    bool is_aligned = true;
+    slab_shape made{roles, 1};
     for (const slab_box& box : found.boxes) {
-      is_aligned &= stays_aligned(box, roles);
       made.line_chunks += chunks_of(box);
       made.lines = greater(made.lines, found.lines_of(box));
       made.extra_moves = greater(made.extra_moves, box.moves.drift.length() - 1);
     }
-    const index_t chunks = saturating_mul(made.line_chunks, made.lines);
-    if (chunks > block_threads) return {};
-    const index_t move_bytes = chunks * chunk_bytes;
-    const index_t room =
-        lesser<index_t>(gpu_.shared_bytes / tuned_.blocks_a_multiprocessor - tuned_.reserved_bytes, max_shared_bytes);
-    // Without a stencil along the walk, smaller blocks hide each other's waits better.
-    const index_t wanted = made.extra_moves > 0 ? unbounded : greater<index_t>(room / 2 / move_bytes, 2 * slab_batch);
-    const index_t fitting = lesser(wanted, room / move_bytes - made.extra_moves);
+    if (made.move_chunks() > block_threads) return {};
+    const index_t fitting = moves_that_fit(made);
     if (fitting < slab_batch) return {};
 
-    index_t single_moves = 1;
-    for (index_t k = 0; k < axes_.size(); ++k) single_moves *= blocks_along(made, k);
-    const index_t affordable = ceil_div(single_moves, tuned_.blocks_a_multiprocessor * gpu_.multiprocessors);
-    const index_t all_moves = blocks_along(made, roles.walked);
+    const index_t affordable = ceil_div(blocks_of(made), tuned_.blocks_a_multiprocessor * gpu_.multiprocessors);
+    const index_t all_moves = made.blocks_along(axes_, roles.walked);
     const index_t most =
         lesser(lesser(round_up(affordable, slab_batch), tuned_.most_moves), fitting / slab_batch * slab_batch);
     made.moves = round_up(ceil_div(all_moves, ceil_div(all_moves, most)), slab_batch);
-    const index_t walks = ceil_div(all_moves, made.moves);
-    const auto legs = static_cast<double>(walks + std::ssize(found.axes[roles.walked].pieces) - 1);
+    made.cost = cost_of(made, found, all_moves);
+    return made;
+  }
 
-    // What a thread does over a whole axis.
+  [[nodiscard]] index_t moves_that_fit(const slab_shape& shape) const {
+    const index_t move_bytes = shape.move_chunks() * chunk_bytes;
+    const index_t room =
+        lesser<index_t>(gpu_.shared_bytes / tuned_.blocks_a_multiprocessor - tuned_.reserved_bytes, max_shared_bytes);
+    // Without a stencil along the walk, smaller blocks hide each other's waits better.
+    const index_t wanted = shape.extra_moves > 0 ? unbounded : greater<index_t>(room / 2 / move_bytes, 2 * slab_batch);
+    return lesser(wanted, room / move_bytes - shape.extra_moves);
+  }
+
+  [[nodiscard]] index_t blocks_of(const slab_shape& shape) const {
+    index_t blocks = 1;
+    for (index_t k = 0; k < axes_.size(); ++k) blocks *= shape.blocks_along(axes_, k);
+    return blocks;
+  }
+
+  /// `all_moves` take a thread over the whole of the walked axis.
+  [[nodiscard]] double cost_of(const slab_shape& shape, const slab_finder<>& found, index_t all_moves) const {
+    bool is_aligned = true;
+    for (const slab_box& box : found.boxes) is_aligned &= shape.stays_aligned(box, axes_);
+    const index_t walks = shape.blocks_along(axes_, shape.roles.walked);
+    const auto legs = static_cast<double>(walks + std::ssize(found.axes[shape.roles.walked].pieces) - 1);
     const auto channels = static_cast<double>(layout_.channels());
     const double locating = static_cast<double>(axes_.size()) * (tuned_.axis + tuned_.axis_channel * channels);
-    const auto loaded = static_cast<double>(chunks * (all_moves + walks * made.extra_moves)) / block_threads;
+    const auto loaded =
+        static_cast<double>(shape.move_chunks() * (all_moves + walks * shape.extra_moves)) / block_threads;
     const double work = legs * locating + static_cast<double>(walks) * tuned_.block +
                         loaded * (is_aligned ? tuned_.aligned_chunk : tuned_.chunk) +
                         static_cast<double>(all_moves) * (tuned_.move + tuned_.move_channel * channels);
-    const index_t columns = single_moves / all_moves * block_threads;
-    made.cost = work * static_cast<double>(columns) / static_cast<double>(layout_.size()) +
-                tuned_.row_end / static_cast<double>(row_elements(roles));
-    return made;
+    const index_t columns = blocks_of(shape) / walks * block_threads;
+    return work * static_cast<double>(columns) / static_cast<double>(layout_.size()) +
+           tuned_.row_end / static_cast<double>(row_elements(shape.roles));
   }
 
   /// That a block writes side by side.
@@ -129,161 +112,11 @@ class slab_shaper {
     return elements;
   }
 
-  [[nodiscard]] VF_PLANNER slab_choice complete() const {
-    const block_roles& roles = best_.roles;
-    const slab_finder<> found(layout_, axes_, roles, tuned_.usual_moves);
-    slab_choice made{{}, best_.cost, layout_.folded, {}};
-    slab_plan& plan = made.plan;
-    plan.line_chunks = divider(best_.line_chunks);
-    plan.move_chunks = divider(best_.line_chunks * best_.lines);
-    plan.loading_moves = static_cast<int>(block_threads / plan.move_chunks.divisor());
-    for (int m = 0; m <= slab_batch; ++m) plan.after_moves[m] = static_cast<int>(m * move_bytes());
-    plan.shared_bytes = static_cast<int>((best_.moves + best_.extra_moves) * move_bytes());
-    for (int n = 0, chunk = 0; const slab_box& box : found.boxes) {
-      plan.slabs[n] = slab_for(box, found.lines_of(box), chunk);
-      chunk = plan.slabs[n++].end_chunk;
-      plan.is_aligned &= stays_aligned(box, roles);
-    }
-
-    made.folded.axes = {};
-    for (const index_t k : block_order()) {
-      made.folded.axes.push_back(found.axes[k]);
-      for (index_t c = 0; c < layout_.channels() && !roles.is_outer(k); ++c) {
-        if (found.is_in_slabs(c)) place_in_shared(made.folded.axes.back(), k, c, found, plan);
-      }
-      add_axis(plan, k, count_pieces(made.folded.axes) - std::ssize(found.axes[k].pieces));
-    }
-    for (index_t c = 0; c < layout_.channels(); ++c) {
-      if (found.is_in_slabs(c)) made.folded.start[c] = 0;
-      made.steps.push_back(usual_slope(found.axes[roles.walked], c) * roles.near[roles.walked]);
-    }
-    return plan.blocks <= INT32_MAX ? made : slab_choice{};
-  }
-
-  [[nodiscard]] index_t line_bytes() const { return best_.line_chunks * chunk_bytes; }
-  [[nodiscard]] index_t move_bytes() const { return line_bytes() * best_.lines; }
-
-  /// Blocks that differ only along a short outer axis often read the same memory, so they come soon after each other.
-  [[nodiscard]] list_of<index_t> block_order() const {
-    const block_roles& roles = best_.roles;
-    list_of<index_t> order;
-    for (index_t k = 0; k < axes_.size(); ++k) order.push_back(k);
-    sort_few(order.data(), axes_.size(), [&](index_t k) {
-      const bool is_in_line = k == roles.tiled || roles.is_whole(k);
-      return k + axes_.size() * (is_in_line ? 0 : roles.is_outer(k) && axes_[k].extent <= tuned_.short_axis ? 1 : 2);
-    });
-    return order;
-  }
-
-  void add_axis(slab_plan& plan, index_t k, index_t first_piece) const {
-    const block_roles& roles = best_.roles;
-    walk_plan& walk = plan.walk;
-    const int number = walk.count++;
-    const index_t near = roles.near[k];
-    const index_t far = blocks_along(best_, k);
-    walk.axes[number] = {divider(near),
-                         divider(far),
-                         1,
-                         k == roles.walked ? near * best_.moves : near,
-                         axes_[k].extent,
-                         static_cast<std::uint8_t>(axes_[k].id),
-                         static_cast<std::uint8_t>(first_piece)};
-    walk.threads = greater(walk.threads, 1) * static_cast<int>(near);
-    plan.blocks = greater<index_t>(plan.blocks, 1) * far;
-    if (k == roles.tiled) plan.tiled_axis = number;
-    if (k == roles.lines) plan.lines_axis = number;
-    if (roles.is_outer(k)) plan.outer_axes |= 1U << number;
-    if (k != roles.walked) return;
-    walk.walked = number;
-    walk.move = static_cast<int>(near);
-    walk.moves = static_cast<int>(best_.moves);
-  }
-
-  /// Adds to `offset` where coordinate 0 of the result lies.
-  static slab_extent extent_for(const slab_reach& reach, index_t count, index_t& offset) {
-    constexpr index_t never = index_t{1} << 30;
-    const index_t period = reach.wraps ? reach.coordinates.length() : never;
-    const index_t first = reach.wraps ? reach.coordinates.low : reach.drift.low;
-    offset += first * reach.stride;
-    return {static_cast<int>(count), static_cast<int>(floor_mod(reach.drift.low - first, period)),
-            static_cast<std::uint32_t>(reach.stride), divider(period)};
-  }
-
-  [[nodiscard]] VF_PLANNER slab slab_for(const slab_box& box, index_t lines, int first_chunk) const {
-    const block_roles& roles = best_.roles;
-    const index_t address = layout_.operands[box.channel].address;
-    const index_t tile = roles.near[roles.tiled];
-    const index_t block = tile * (roles.walked == roles.tiled ? best_.moves : 1);
-    const index_t base = box.span.begin - floor_mod(box.span.begin, chunk_bytes);
-    index_t offset = box.origin + first_byte_of(box) - base;
-    for (index_t k = 0; k < axes_.size(); ++k)
-      offset -= roles.is_outer(k) ? axes_[k].pieces[0].lines[box.channel].value : 0;
-    slab_reach moves = box.moves;
-    if (roles.walked == roles.tiled) moves.stride = tile * box.slope;
-    const slab_extent along_lines = extent_for(box.lines, lines, offset);
-    const slab_extent along_moves = extent_for(moves, best_.moves + moves.drift.length() - 1, offset);
-    const auto from_base = [&](index_t begin, index_t end) {
-      return offset_range{static_cast<std::uint32_t>(begin - base),
-                          static_cast<std::uint32_t>(greater<index_t>(end - begin, 0))};
-    };
-    const index_t last_whole = box.span.end - floor_mod(box.span.end, chunk_bytes) - chunk_bytes;
-    return {first_chunk,
-            first_chunk + static_cast<int>(chunks_of(box)),
-            static_cast<int>(box.channel),
-            box.guards,
-            static_cast<int>(box.positions.low / block),
-            static_cast<int>(box.positions.high / block),
-            base - address,
-            static_cast<std::uint32_t>(offset),
-            static_cast<std::uint32_t>(roles.walked == roles.tiled ? 0 : tile * box.slope),
-            along_lines,
-            along_moves,
-            from_base(box.span.begin, box.span.end),
-            from_base(base == box.span.begin ? base : base + chunk_bytes, last_whole + 1)};
-  }
-
-  /// Block 0 loads aligned chunks at first. This says whether all others do.
-  [[nodiscard]] bool stays_aligned(const slab_box& box, const block_roles& roles) const {
-    const bool has_tiles = roles.near[roles.tiled] < axes_[roles.tiled].extent;
-    index_t strides = box.lines.stride | box.moves.stride | (has_tiles ? roles.near[roles.tiled] * box.slope : 0);
-    for (index_t k = 0; k < axes_.size(); ++k) {
-      if (!roles.is_outer(k)) continue;
-      for (const piece& p : axes_[k].pieces) {
-        const line& own = p.lines[box.channel];
-        strides |= (own.value - axes_[k].pieces[0].lines[box.channel].value) | (p.length > 1 ? own.slope : 0);
-      }
-    }
-    return strides % chunk_bytes == 0;
-  }
-
-  /// Gives a channel the lines in shared memory along axis k, which is not outer.
-  VF_PLANNER void place_in_shared(folded_axis& a, index_t k, index_t c, const slab_finder<>& found,
-                                  const slab_plan& plan) const {
-    const block_roles& roles = best_.roles;
-    if (roles.is_whole(k)) return;
-    index_t begin = 0;
-    for (std::size_t n = 0; n < a.pieces.size(); begin += a.pieces[n++].length) {
-      line own{};  // by near digits
-      if (k == roles.lines) {
-        own = {found.drifts[k][c][n] * line_bytes(), line_bytes()};
-      } else if (k != roles.tiled) {
-        own = {found.drifts[k][c][n] * move_bytes(), 0};
-      } else if (const slab_entry& entry = found.entries[c * a.pieces.size() + n]; entry.box != no_axis) {
-        const slab_box& box = found.boxes[entry.box];
-        own = {plan.slabs[entry.box].first_chunk * chunk_bytes + entry.byte - first_byte_of(box) +
-                   (entry.line - box.lines.drift.low) * line_bytes() +
-                   (entry.move - box.moves.drift.low) * move_bytes(),
-               box.slope};
-      }
-      a.pieces[n].lines[c] = {own.after(begin), own.slope};
-    }
-  }
-
   const layout& layout_;
   axis_list axes_;
   int most_pieces_;
   gpu_traits gpu_;
-  candidate best_;
+  slab_shape best_;
 };
 
 }  // namespace viewfuse::detail
