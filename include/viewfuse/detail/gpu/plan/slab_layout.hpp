@@ -29,7 +29,8 @@ struct slab_shape {
 
   /// Block 0 loads aligned chunks at first. This says whether all others do.
   [[nodiscard]] bool stays_aligned(const slab_box& box, axis_list axes) const {
-    const bool has_tiles = roles.near[roles.tiled] < axes[roles.tiled].extent;
+    // A walk along the tiled axis loads a whole batch of tiles, even where the axis has only one.
+    const bool has_tiles = roles.walked == roles.tiled || roles.near[roles.tiled] < axes[roles.tiled].extent;
     index_t strides = box.lines.stride | box.moves.stride | (has_tiles ? roles.near[roles.tiled] * box.slope : 0);
     for (index_t k = 0; k < axes.size(); ++k) {
       if (!roles.is_outer(k)) continue;
