@@ -230,6 +230,8 @@ void check_short_arithmetic() {
   };
   for (const int k : {-256, -129, -128, -127, -7, -1, 0, 1, 2, 3, 7, 25, 127, 128, 129, 255, 256, 32'767, 32'768}) {
     check(a * k + b, k);
+    check(vf::cast<Byte>(a * k - b), k);
+    check(vf::expanded(bytes, 1) - b > k, k);
     check((a * 127 - b) / k + (a * 127 + b) % k, k);
     check(vf::where(vf::abs(a - b) > k || a == 3, vf::cast<Byte>(a * b / 2 + k), vf::minimum(-a, k)), k);
   }

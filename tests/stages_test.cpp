@@ -105,6 +105,27 @@ TEST_P(stages, slide_windows_over_borders) {
   });
 }
 
+TEST_P(stages, find_positions_in_rows_of_many_strips) {
+  repeat(40, [&] {
+    const auto x = any_array<float>({1, between(1, 3), between(100, 3000)});
+    const index_t spike = between(0, x.size() - 1);
+    x.data()[spike] = one_in(2) ? NAN : 300;
+    x.data()[between(spike, x.size() - 1)] = x.data()[spike];
+    check(vf::reduced(x | vf::reversed({between(1, 2)}), {2}, vf::argmax));
+  });
+}
+
+TEST_P(stages, weigh_windows) {
+  repeat(60, [&] {
+    const shape3 shape{between(5, 12), between(5, 30), between(1, one_in(2) ? 8 : 160)};
+    const vf::index<2> window{between(1, 5), between(1, 5)};
+    const auto windows = any_array<float>(shape) | vf::windowed({window[0], window[1]}, {0, 1});
+    const auto weights = any_array<float>({one_in(2) ? 1 : shape[2], window[0], window[1]});
+    check(vf::reduced(windows * weights, {3, 4}, vf::sum));
+    check(vf::correlated(any_array<std::uint8_t>(shape), any_array<float>({window[0], 1, window[1]}), vf::pad::edge));
+  });
+}
+
 TEST_P(stages, split_long_windows) {
   repeat(60, [&] {
     const index_t axis = between(0, 2);

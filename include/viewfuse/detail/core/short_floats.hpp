@@ -20,11 +20,11 @@ VF_INLINE std::int32_t blend(bool condition, std::int32_t a, std::int32_t b) {
   return b ^ ((a ^ b) & -std::int32_t{condition});
 }
 
-/// `bits` without its last digits, rounded to the nearest, with ties to even.
-VF_INLINE std::int32_t shortened(std::int32_t bits, int digits) {
+/// `bits`, raised so that dropping its last digits rounds it to the nearest, with ties to even.
+VF_INLINE std::int32_t rounded_up_for(std::int32_t bits, int digits) {
   const std::uint32_t under_half = (1U << (digits - 1)) - 1;
   const std::uint32_t is_odd = bits >> digits & 1;
-  return static_cast<std::int32_t>((bits + under_half + is_odd) >> digits);
+  return static_cast<std::int32_t>(bits + under_half + is_odd);
 }
 
 template <short_float Short>
@@ -46,18 +46,22 @@ template <short_float Short>
 VF_INLINE Short narrowed(float value) {
   const auto all = pun<std::int32_t>(value);
   const std::int32_t size = all & INT32_MAX;
-  std::int32_t number = shortened(all, 16);
-  std::int32_t nan = cuda_nan;
-  if constexpr (half_number<Short>) {
+  if constexpr (!half_number<Short>) {
+    // Shifting last leaves one value to pack into 16 bits, and not a value and a mask.
+    const std::uint32_t bits = blend(size > float_infinity, cuda_nan << 16, rounded_up_for(all, 16));
+    return pun<Short>(static_cast<std::uint16_t>(bits >> 16));
+  } else {
+    std::int32_t nan = cuda_nan;
     // Beside 0.5, the last digit of a float is worth that of a subnormal half, so this sum does the rounding.
     const std::int32_t subnormal = pun<std::int32_t>(pun<float>(size) + 0.5F) - pun<std::int32_t>(0.5F);
-    const std::int32_t normal = lesser(shortened(size - rebias, dropped_digits), half_infinity);
+    const std::int32_t rounded = rounded_up_for(size - rebias, dropped_digits) >> dropped_digits;
+    const std::int32_t normal = lesser(rounded, half_infinity);
     const std::int32_t sign = all >> 16 & 0x8000;
-    number = sign | blend(size < rebias + (least_normal_half << dropped_digits), subnormal, normal);
+    const std::int32_t number = sign | blend(size < rebias + (least_normal_half << dropped_digits), subnormal, normal);
     constexpr std::int32_t quiet_nan = 0x7e00;
     if constexpr (!half_precision<Short>) nan = sign | quiet_nan | (size >> dropped_digits & (least_normal_half - 1));
+    return pun<Short>(static_cast<std::uint16_t>(blend(size > float_infinity, nan, number)));
   }
-  return pun<Short>(static_cast<std::uint16_t>(blend(size > float_infinity, nan, number)));
 }
 
 }  // namespace viewfuse::detail::short_floats

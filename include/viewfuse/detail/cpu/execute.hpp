@@ -53,7 +53,8 @@ void run_plan(const basic_cpu_plan<Demand>& plan, const cpu::bound_job& job) {
 
 template <class Demand = on_demand>
 shared_plan<cpu_plan> remembered_cpu_plan(const outline& o, const cpu::request& asked) {
-  return remembered(o, {asked.only_moves, asked.is_stage, asked.limits.variant}, cpu::make_plan<Demand>, asked);
+  return remembered(o, {asked.only_moves, asked.joins_parts, asked.is_stage, asked.limits.variant},
+                    cpu::make_plan<Demand>, asked);
 }
 
 template <class Destination, class Source>

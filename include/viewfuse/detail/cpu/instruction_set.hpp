@@ -23,13 +23,27 @@
 #define VF_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #endif
 
+// The same for a loop of a few vectors, which is then unrolled, so that an array that it updates stays in registers.
+// g++ would unroll a loop of at most so many elements first, and not vectorise it.
+#if defined(__clang__)
+#define VF_VECTORS_IN_REGISTERS
+#elif defined(__CUDACC__)
+#define VF_VECTORS_IN_REGISTERS _Pragma("GCC ivdep")
+#else
+#define VF_VECTORS_IN_REGISTERS _Pragma("GCC ivdep") _Pragma("GCC unroll 8")
+#endif
+
 // Keeps g++ to what Clang does anyway: it rounds each product, as code without FMA does, and works out both sides of a
 // choice, which its scalar passes would otherwise turn into branches. At -O3 it would unroll loops and vectorise fewer.
+// Nor may a loop become a `memcpy`, which would take its array out of registers, or stay scalar where g++ loses
+// sight of its length being whole vectors.
 #ifdef __clang__
 #define VF_VECTORISED
 #else
-#define VF_VECTORISED \
-  __attribute__((optimize("O2", "fp-contract=off", "no-trapping-math", "no-thread-jumps", "no-tree-sink"), flatten))
+#define VF_VECTORISED                                                                                     \
+  __attribute__((optimize("O2", "fp-contract=off", "no-trapping-math", "no-thread-jumps", "no-tree-sink", \
+                          "vect-cost-model=cheap", "no-tree-loop-distribute-patterns"),                   \
+                 flatten))
 #endif
 
 /// For a loop that moves one element at a time. nvcc does not know the pragma.

@@ -15,9 +15,10 @@ using word = typename type_list<std::uint8_t, std::uint16_t, std::uint32_t, std:
 
 constexpr bool is_word_size(index_t size) { return size == 1 || size == 2 || size == 4 || size == 8; }
 
-/// Calls `f(size)`, with a constant where `size` is that of a word, so that a copy of one is a single move.
+/// Calls `f(size)`, with a constant where `size` is that of a word, so that a copy of one is a single move. A
+/// closure that is not a local copy would be read again after each byte that is stored.
 template <class F>
-void with_size(index_t size, const F& f) {
+[[gnu::flatten]] void with_size(index_t size, const F f) {
   switch (size) {
     case 1: return f(number<1>{});
     case 2: return f(number<2>{});

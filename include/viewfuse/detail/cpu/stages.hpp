@@ -43,7 +43,8 @@ class cpu_stages {
     if constexpr (sums_in_int<Op>) {
       if (facts.terms <= most_terms_in_int) return reduce_by_axes<int>(*this, results, terms, facts, op);
     }
-    reduce_by_axes<typename Op::accumulator>(*this, results, terms, facts, op);
+    using accumulator = std::conditional_t<is_float_filter<Op, element_t<Terms>>, float, typename Op::accumulator>;
+    reduce_by_axes<accumulator>(*this, results, terms, facts, op);
   }
 
   template <class Accumulator, class Results, class Terms, class Op>
@@ -95,8 +96,11 @@ class cpu_stages {
       }
     }
     typed->prepare_program(plan->grid.reads, plan->grid.geometry.fill_marks);
-    auto* const loops = new cpu::typed_reduction_loops<element_t<Terms>, Accumulator, Op>(op);
+    using program = decltype(program_of<false>(j));
+    using row = typename cpu::row_for<program>::type;
+    auto* const loops = new cpu::typed_reduction_loops<row, Accumulator, Op>(op);
     const shared<counted> holder(loops);
+    loops->erased.screen = cpu::screen_for<program>;
     stages_.push_back(shared<cpu::stage<>>(new cpu::reducing_stage<>(held, plan, loops->erased, holder, results)));
   }
 

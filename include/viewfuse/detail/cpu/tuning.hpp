@@ -18,6 +18,7 @@ struct tuning {
   index_t min_threaded_elements = 1 << 16;  ///< the same for reductions, and for jobs with no plan
   index_t min_prefetched_bytes = 32 << 20;  ///< fewer may be in the last-level cache, where prefetches only cost
   index_t min_streamed_bytes = 32 << 20;    ///< the result would not stay in the last-level cache
+  index_t least_streamed_row = 2 << 10;     ///< of a destination with gaps
   index_t small_box_bytes = 48 << 10;       ///< for the first-level cache
   index_t large_box_bytes = 384 << 10;      ///< for the second, beside the box being prefetched
 

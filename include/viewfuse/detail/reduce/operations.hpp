@@ -52,11 +52,13 @@ struct summing : add {
   [[nodiscard]] VF_INLINE result finish(const accumulator& total) const { return converted<result>(total); }
 };
 
-/// The sum of a filter. Its products are rounded to T, so a GPU may add those of a tile in T too.
+/// The sum of a filter. Its products are rounded to T, so floats may be added as floats too.
 template <class T>
 struct filtering : summing<T> {
   static constexpr bool is_filter = true;
 };
+template <class Op, class Term>
+concept is_float_filter = Op::is_filter && std::same_as<Term, float>;
 
 template <class T>
 struct multiplying : multiply {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <viewfuse/detail/cpu/kernels/loop_tree.hpp>
+#include <viewfuse/detail/cpu/plan/strips.hpp>
 #include <viewfuse/detail/cpu/scratch.hpp>
 
 namespace viewfuse::detail::cpu {
@@ -15,6 +16,7 @@ struct span_facts {
   read_set varying = all_reads;      ///< the other reads are one element throughout
   index_t column = 0;                ///< of the first element, among those whose values may be kept
   index_t number = 0;                ///< of the span, among those of its row
+  span_of<const marked_run> runs{};  ///< say the same as `marks`, if there are any
 };
 
 /// Repeats an element over an array.
@@ -76,7 +78,15 @@ class evaluator {
   /// The address of a root's values: `room`, or memory that lasts as long as the row's columns do.
   index_t values_of(int root, index_t room) { return values({root, span_.count, 0}, room); }
 
+  /// The same, but for a node that has one value throughout the span, that one alone, with its address negated.
+  index_t one_or_all_of(int node, index_t room) {
+    return is_uniform(node) ? -values({node, 1, 0}, room) : values_of(node, room);
+  }
+
  private:
+  /// Elements for each run, from which copying the runs beats a blend.
+  static constexpr index_t least_patched_spacing = 48;
+
   struct state {
     index_t buffer = 0;
     index_t kept_buffer = 0;
@@ -172,9 +182,28 @@ class evaluator {
     const bool is_all_hidden = (span_.everywhere & node.hidden_by) != 0;
     if (choices.size() == 1) return is_all_hidden ? room : only(choices[0], r.unwanted | node.hidden_by);
     if (is_all_hidden) return only(choices[1], r.unwanted);
+    if (span_.runs.size() > 0 && span_.runs.size() * least_patched_spacing <= r.count) return patched(r, room);
     const index<3> operands{address_of(span_.marks), values({choices[0], r.count, r.unwanted | node.hidden_by}),
                             values({choices[1], r.count, r.unwanted})};
     node.run(&node.hidden_by, operands.data(), room, r.count, set_);
+    return room;
+  }
+
+  /// Makes a choice whose runs are few, by writing over its first operand.
+  index_t patched(const request& r, index_t room) {
+    const loop_node& node = tree_.nodes[r.node];
+    const span_of<const int> choices = tree_.operands_of(node);
+    const index_t visible = values({choices[0], r.count, r.unwanted | node.hidden_by}, room);
+    if (visible != room) copy_bytes(room, visible, r.count * node.size);
+    const index_t others = values({choices[1], r.count, r.unwanted});
+    with_size(node.size, [&, runs = span_.runs, hidden_by = node.hidden_by](auto size) {
+      for (const marked_run& run : runs) {
+        const index_t first = run.position * index_t(size);
+        if ((run.marks & hidden_by) == 0) continue;
+        run.count == 1 ? copy_bytes(room + first, others + first, size)
+                       : copy_bytes(room + first, others + first, run.count * size);
+      }
+    });
     return room;
   }
 

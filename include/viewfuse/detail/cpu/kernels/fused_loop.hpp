@@ -78,7 +78,7 @@ enum class method : std::uint8_t {
   in_short,  ///< in 16 bits
 };
 
-/// Element k of the batch that starts at `first`.
+/// Element k of the batches that start at `first`.
 struct batch_position {
   index_t first;
   index_t k;
@@ -101,10 +101,39 @@ struct loop_operands {
     }
   }
 
+  [[nodiscard]] VF_SIMD_INLINE bool any_stands_still() const {
+    index_t all_move = -1;
+    VF_UNROLL
+    for (std::size_t k = 0; k != (may_stand_still ? Count : 0); ++k) all_move &= moves[k];
+    return all_move == 0;
+  }
+
+  template <class T, std::size_t Operand>
+  [[nodiscard]] VF_SIMD_INLINE index_t start_of(index_t first) const {
+    if constexpr (may_stand_still) first &= moves[Operand];
+    return arrays[Operand] + first * index_t{sizeof(T)};
+  }
   template <class T, std::size_t Operand>
   [[nodiscard]] VF_SIMD_INLINE T load(batch_position at) const {
-    if constexpr (may_stand_still) at.first &= moves[Operand];
-    return load_element<T>(arrays[Operand], at.first + at.k);
+    return load_element<T>(start_of<T, Operand>(at.first), at.k);
+  }
+};
+
+/// Operands of one byte, taken as words of two. Picking a half is cheaper than widening a vector, which crosses lanes.
+template <int Half, class Operands>
+struct halves_of_words {
+  const Operands& all;
+
+  /// `at.k` counts words.
+  template <class T, std::size_t Operand>
+  [[nodiscard]] VF_SIMD_INLINE std::int16_t load(batch_position at) const {
+    using word = std::conditional_t<std::is_signed_v<T>, std::int16_t, std::uint16_t>;
+    const auto both = load_element<word>(all.template start_of<T, Operand>(at.first), at.k);
+    if constexpr (std::is_signed_v<T>) {
+      return static_cast<std::int16_t>(static_cast<word>(both << 8 * (1 - Half)) >> 8);
+    } else {
+      return static_cast<std::int16_t>(Half == 0 ? both & 0xff : both >> 8);
+    }
   }
 };
 
@@ -120,6 +149,7 @@ struct fused {
   static constexpr bool has_short_form =
       (std::integral<result> && sizeof(result) == 1) || std::same_as<Part, byte_total>;
   static constexpr bool divides = false;
+  static constexpr bool takes_bytes = sizeof(result) == 1;
 
   static interval range(const Part& /*part*/) {
     return std::same_as<Part, byte_total> ? byte_total::range : range_of_type<result>;
@@ -153,6 +183,7 @@ struct fused<applied<Result, F, Arguments...>, true> {
       std::integral<Result> && has_range<F, range_for<Arguments>...> && (below<Arguments>::has_short_form && ...);
 
   static constexpr bool divides = (one_of<F, divide, remainder> || ... || below<Arguments>::divides);
+  static constexpr bool takes_bytes = (below<Arguments>::takes_bytes && ...);
 
   /// Of its values, if it has a short form. It is `too_wide` unless this part and all below it fit in 16 bits.
   static interval range(const part& p) { return range(p, std::index_sequence_for<Arguments...>{}); }
@@ -199,7 +230,7 @@ template <class Stored, class Part>
 class fused_loop {
   using whole = fused<Part>;
   using sources = loop_operands<whole::operands>;
-  /// A loop of constant length needs no remainder, so it compiles quickly, and is vectorised at -O2 too.
+  /// A loop of whole batches needs no remainder, so it compiles quickly, and is vectorised at -O2 too.
   static constexpr index_t batch = longest_batch / lesser(lesser(whole::narrowest, sizeof(Stored)), sizeof(int));
 
  public:
@@ -241,10 +272,21 @@ class fused_loop {
         const auto from = sources::of(given, std::make_index_sequence<operands>{});
         const index_t end = is_safe ? count : count / batch * batch;
         std::uint32_t doubt = 0;
-        for (index_t next = 0; next < end; next += batch) {
-          const index_t first = lesser(next, end - batch);
-          VF_INDEPENDENT_ITERATIONS
-          for (index_t k = 0; k < batch; ++k) assign<How>(part, from, result, {first, k}, doubt);
+        // Each round costs a new address for each operand, so rounds are as long as they can be. Baseline code
+        // has the user's options, under which g++ may vectorise only a loop of constant length.
+        const index_t most_batches = from.any_stands_still() ? longest_batch / batch : end;
+        for (index_t next = 0; next < end;) {
+          const index_t batches = is_safe ? clamped((end - next) / batch, 1, most_batches) : 1;
+          const index_t length = batches * batch;
+          const index_t first = lesser(next, end - length);
+          if constexpr (How == method::in_short && whole::takes_bytes && sizeof(Stored) == 1) {
+            VF_INDEPENDENT_ITERATIONS
+            for (index_t k = 0; k < batches * (batch / 2); ++k) assign_two_bytes(part, from, result, {first, k});
+          } else {
+            VF_INDEPENDENT_ITERATIONS
+            for (index_t k = 0; k < length; ++k) assign<How>(part, from, result, {first, k}, doubt);
+          }
+          next += length;
         }
         if (doubt == 0) *done = end;
       }
@@ -255,6 +297,22 @@ class fused_loop {
   VF_SIMD_INLINE static void assign(const Part& part, const sources& from, index_t result, batch_position at,
                                     std::uint32_t& doubt) {
     store_element(result, at.first + at.k, converted<Stored>(whole::template value<How, 0>(part, from, at, doubt)));
+  }
+
+  VF_SIMD_INLINE static void assign_two_bytes(const Part& part, const sources& from, index_t result,
+                                              batch_position at) {
+    const std::uint16_t low = byte_of_word<0>(part, from, at);
+    const std::uint16_t high = byte_of_word<1>(part, from, at);
+    store_element(result + at.first, at.k, static_cast<std::uint16_t>((low & 0xff) | high << 8));
+  }
+
+  /// Its upper bits mean nothing.
+  template <int Half>
+  VF_SIMD_INLINE static std::uint16_t byte_of_word(const Part& part, const sources& from, batch_position at) {
+    std::uint32_t never_set = 0;
+    const auto value =
+        whole::template value<method::in_short, 0>(part, halves_of_words<Half, sources>{from}, at, never_set);
+    return static_cast<std::uint16_t>(std::same_as<Stored, bool> ? value != 0 : +value);
   }
 
   static void one_by_one(const Part& shared, const index_t* given, index_t result, index_t first, index_t count) {

@@ -16,12 +16,14 @@ class reducer {
         groups_(plan.groups),
         loops_(loops),
         root_(job.program.roots()[0]),
+        arguments_(job.program.operands_of(job.program.nodes[root_])),
         results_(job.leaves[0]),
         reader_(grid_, job),
         result_finder_(grid_.geometry, result_channel, job.lookups),
         totals_(loops, grid_.rules.set, grid_.rules.capacity()),
         lanes_(loops, grid_.rules.set, groups_.period > 1 ? grid_.rules.capacity() : 0) {
-    const index_t widest = greater(greater(loops.term_size, loops.accumulator_size), loops.result_size);
+    const index_t widest =
+        greater(greater(loops.term_size, loops.accumulator_size), loops.result_size);  // no factor is wider
     room_bytes_ = staggered_room(grid_.rules.capacity() * widest);
     rooms_ = memory_.reserve(room_count * room_bytes_);
   }
@@ -57,13 +59,10 @@ class reducer {
 
  private:
   static constexpr index<1, int> result_channel{0};
-  static constexpr index_t room_count = 4;
-  static constexpr index_t most_rows_at_once = 9;
+  static constexpr index_t room_count = 5;
+  static constexpr index_t most_rows_at_once = 16;
 
   [[nodiscard]] index_t room(index_t number) const { return rooms_ + number * room_bytes_; }
-  void call(const bound_loop& loop, const index<2>& operands, index_t result, index_t count) const {
-    loop.run(loop.part, operands.data(), result, count, grid_.rules.set);
-  }
 
   void add_strip(const strip_repeat& at, index_t before, index_t first_row, index_t end_row) {
     const index_t length = at.shape->length;
@@ -76,7 +75,7 @@ class reducer {
 
     if (groups_.unit == 1) {
       const bool is_direct =
-          loops_.finish.run == nullptr && plan_.is_in_order && partials_ == 0 && groups_.depth < terms_a_partial;
+          loops_.finish == nullptr && plan_.is_in_order && partials_ == 0 && groups_.depth < terms_a_partial;
       return add_rows(totals_, at, first_row, end_row, is_direct ? place_of_results() : 0);
     }
     if (groups_.period > 1) {
@@ -84,33 +83,63 @@ class reducer {
       lanes_.start(length);
       return add_rows(lanes_, at, first_row, end_row);
     }
-    for (index_t row = first_row; row < end_row; ++row) {
-      call(loops_.fold, {terms_of(at, row, room(0)), lesser(length, groups_.unit)}, room(1), totals_.length());
-      totals_.merge(room(1));
-    }
+    for (index_t row = first_row; row < end_row; ++row) fold_row(at, row);
+  }
+
+  void fold_row(const strip_repeat& at, index_t row) {
+    static constexpr index_t no_position = unbounded;
+    const index_t length = at.shape->length;
+    reader_.turn_to(at, located(row));
+    if (loops_.screen != nullptr && length < groups_.unit && lacks_extreme(length))
+      return totals_.merge(address_of(&no_position));
+    const index<2> operands{reader_.values_of(root_, room(0)), lesser(length, groups_.unit)};
+    loops_.fold(loops_.op, operands.data(), room(1), totals_.length(), grid_.rules.set);
+    totals_.merge(room(1));
+  }
+
+  /// For a strip that lies within one result's terms.
+  bool lacks_extreme(index_t length) {
+    const index_t values = reader_.values_of(arguments_[0], room(2));
+    const index_t extreme = reader_.one_or_all_of(arguments_[1], room(3));
+    return !loops_.screen(values, magnitude(extreme), length, grid_.rules.set);
   }
 
   /// Rows that are read in place need no room, so more of them go together.
   void add_rows(running_totals<Demand>& into, const strip_repeat& at, index_t row, index_t end_row, index_t place = 0) {
+    const bool is_in_place = reader_.is_dense(at, root_);
     while (row < end_row) {
-      index<most_rows_at_once> rows{};
+      index<most_rows_at_once, term_row> rows;
       index_t count = 0;
-      const index_t most = end_row - row <= most_rows_at_once ? end_row - row : most_rows_at_once - 1;
-      for (index_t used = 0; count < most && used < room_count; ++count) {
-        rows[count] = terms_of(at, row++, room(used));
-        if (rows[count] == room(used)) ++used;
+      for (index_t used = 0; count < most_rows_at_once && row < end_row && used + 2 <= room_count; ++row) {
+        const index_t number = located(row);
+        rows[count++] =
+            is_in_place ? term_row{reader_.address_of_dense(at, number, root_)} : terms_of(at, number, used);
       }
+      if (is_in_place) reader_.report(count * at.shape->length);
       into.add({rows.data(), count}, row == end_row ? place : 0);
     }
   }
 
-  VF_SIMD_INLINE index_t terms_of(const strip_repeat& at, index_t row, index_t into) {
+  /// It may take two rooms after those that are `used`, which it counts.
+  VF_SIMD_INLINE term_row terms_of(const strip_repeat& at, index_t located_row, index_t& used) {
+    reader_.turn_to(at, located_row);
+    const auto counted = [&](index_t address) {
+      if (magnitude(address) == room(used)) ++used;
+      return address;
+    };
+    if (!loops_.adds_products) return {counted(reader_.values_of(root_, room(used)))};
+    const index_t values = counted(reader_.values_of(arguments_[0], room(used)));
+    return {values,
+            arguments_[0] == arguments_[1] ? values : counted(reader_.one_or_all_of(arguments_[1], room(used)))};
+  }
+
+  /// The number by which the reader knows a row.
+  VF_SIMD_INLINE index_t located(index_t row) {
     if (row < located_.low || row > located_.high) {
       located_ = {row, lesser(row + reader_.most_rows, end_row_) - 1};
-      reader_.use_rows(row, located_.high + 1 - row);
+      reader_.use_rows(row, located_.length());
     }
-    reader_.turn_to(at, row - located_.low);
-    return reader_.values_of(root_, into);
+    return row - located_.low;
   }
 
   /// Halves the lanes until they are one period long.
@@ -121,7 +150,8 @@ class reducer {
     for (index_t lanes = lanes_.take(), turn = 0; periods > 0; periods /= 2, turn = 1 - turn) {
       const index_t half = periods / 2;
       if (periods % 2 == 1) totals_.merge(lanes + 2 * half * bytes);
-      call(loops_.merge, {lanes, lanes + half * bytes}, room(turn), half * groups_.period);
+      const term_row upper{lanes + half * bytes};
+      loops_.merge(loops_.op, {lanes, {&upper, 1}, room(turn), half * groups_.period}, grid_.rules.set);
       lanes = room(turn);
     }
   }
@@ -133,10 +163,10 @@ class reducer {
     const index_t totals = totals_.take();
     if (partials_ != 0) {
       copy_bytes(partials_ + first_result_ * loops_.accumulator_size, totals, count * loops_.accumulator_size);
-    } else if (loops_.finish.run == nullptr) {
+    } else if (loops_.finish == nullptr) {
       plan_.is_in_order ? copy_bytes(place_of_results(), totals, count * loops_.result_size) : scatter(totals, count);
     } else {
-      call(loops_.finish, {totals}, plan_.is_in_order ? place_of_results() : room(0), count);
+      loops_.finish(loops_.finisher, &totals, plan_.is_in_order ? place_of_results() : room(0), count, grid_.rules.set);
       if (!plan_.is_in_order) scatter(room(0), count);
     }
   }
@@ -161,6 +191,7 @@ class reducer {
   grouping groups_;
   const reduction_loops& loops_;
   int root_;
+  span_of<const int> arguments_;  ///< of the root
   const leaf_memory& results_;
   row_reader<Demand> reader_;
   run_finder<> result_finder_;

@@ -3,17 +3,12 @@
 #pragma once
 
 #include <viewfuse/detail/cpu/kernels/evaluator.hpp>
+#include <viewfuse/detail/cpu/kernels/located_rows.hpp>
 #include <viewfuse/detail/cpu/kernels/lookahead.hpp>
+#include <viewfuse/detail/cpu/kernels/recurring_copies.hpp>
 #include <viewfuse/detail/cpu/kernels/strip_moves.hpp>
-#include <viewfuse/detail/cpu/plan/row_plan.hpp>
 
 namespace viewfuse::detail::cpu {
-
-/// Where a channel's leaf lies in one call.
-struct leaf_memory {
-  index_t address;  ///< of element 0
-  byte_range span;  ///< no byte outside this may be touched
-};
 
 /// What a plan lacks to be run. It points to things that must outlive it.
 struct bound_job {
@@ -33,7 +28,7 @@ struct strip_repeat {
 template <class Demand = on_demand>
 class row_reader {
  public:
-  static constexpr index_t most_rows = 16;  ///< that are located at once
+  static constexpr index_t most_rows = located_rows<Demand>::capacity;
 
   row_reader(const row_plan<>& plan, const bound_job& job)
       : plan_(plan),
@@ -43,8 +38,8 @@ class row_reader {
         finder_(plan.geometry, rules_.channels, job.lookups),
         lists_(plan.is_listed ? plan.strips : own_lists_),
         evaluator_(job.program, *this, rules_.set, rules_.capacity(), plan.same_in_each_row, plan.widest_band()),
-        origin_(finder_.locate({}, 0).lines),
-        row_starts_(lesser(most_rows, plan.row_count) * rules_.channels.size()) {}
+        rows_(plan, finder_),
+        copies_(plan) {}
 
   /// The repeats that make up some columns, which are a band or lie in one. They hold until the next call.
   span_of<const strip_repeat> use_columns(index_t first, index_t end) {
@@ -53,6 +48,7 @@ class row_reader {
     if (!plan_.is_listed)
       strip_cutter<>(plan_.geometry, rules_, finder_, plan_.repays_tables).cut(first, end, own_lists_);
     repeats_.clear();
+    copies_.forget();
     for (const strip* s = &lists_.at(first); first < end; ++s) {
       for (index_t k = (first - s->first) / s->length; k < s->repeats && first < end; ++k, first += s->length)
         repeats_.push_back({s, k, first});
@@ -62,35 +58,45 @@ class row_reader {
   }
 
   /// Locates some rows, which are then known by their numbers among these.
-  void use_rows(index_t first, index_t count) {
-    assert(count <= most_rows);
-    const index_t channels = std::ssize(rules_.channels);
-    for (index_t done = 0; done < count;) {
-      const piece& run = finder_.locate(plan_.rows, first + done);
-      const index_t length = lesser(run.length, count - done);
-      for (index_t k = 0; k < channels; ++k) {
-        const line starts{leaf(k).address + run.lines[k].value - origin_[k].value, run.lines[k].slope};
-        for (index_t r = 0; r < length; ++r) row_starts_[(done + r) * channels + k] = starts.after(r);
-      }
-      for (const index_t end = done + length; done < end; ++done) row_marks_[done] = run.filled;
-    }
-  }
+  void use_rows(index_t first, index_t count) { rows_.locate(first, count, leaves_); }
 
   /// Turns to one of the repeats in one of the rows.
   void turn_to(const strip_repeat& at, index_t row) {
     const strip& s = *at.shape;
-    if (ahead_ != nullptr) ahead_->report(s.length);
+    report(s.length);
     placements_ = &lists_.placements[s.first_placement];
-    starts_ = &row_starts_[row * rules_.channels.size()];
+    starts_ = rows_.starts_of(row);
     repeat_ = at.repeat;
     length_ = s.length;
-    marks_of_row_ = row_marks_[row];
-    evaluator_.start({s.length, s.everywhere | marks_of_row_, s.somewhere | marks_of_row_,
-                      lists_.marks.data() + s.first_mark, s.varying, at.column - columns_.low, &at - repeats_.data()});
+    marks_of_row_ = rows_.marks_of(row);
+    evaluator_.start({s.length,
+                      s.everywhere | marks_of_row_,
+                      s.somewhere | marks_of_row_,
+                      lists_.marks.data() + s.first_mark,
+                      s.varying,
+                      at.column - columns_.low,
+                      &at - repeats_.data(),
+                      {lists_.runs.data() + s.first_run, s.run_count}});
   }
 
   /// The address of a root's values: `room`, or memory that lasts as long as these columns are in use.
   index_t values_of(int root, index_t room) { return evaluator_.values_of(root, room); }
+
+  index_t one_or_all_of(int node, index_t room) { return evaluator_.one_or_all_of(node, room); }
+
+  /// Whether a node is a read that lies densely in a repeat. Its address in any row then takes no turning to.
+  [[nodiscard]] bool is_dense(const strip_repeat& at, int node) const {
+    return node < std::ssize(plan_.reads.channels) && placement_of(at, node).how == placement::dense;
+  }
+  [[nodiscard]] VF_SIMD_INLINE index_t address_of_dense(const strip_repeat& at, index_t row, int read) const {
+    const placement& p = placement_of(at, read);
+    return rows_.starts_of(row)[rules_.outputs + read] + at.repeat * p.step + p.offset;
+  }
+
+  /// For elements that are evaluated without turning to them.
+  void report(index_t count) {
+    if (ahead_ != nullptr) ahead_->report(count);
+  }
 
   /// Of a followed channel: an output, or after those a read.
   [[nodiscard]] VF_SIMD_INLINE strip_place<> place_of(index_t k) const {
@@ -112,8 +118,10 @@ class row_reader {
   index_t copy(index_t read, index_t count, index_t room) {
     const strip_place<> p = place_of(rules_.outputs + read);
     if (count == length_) {
-      p.gather(room, leaf(rules_.outputs + read).span, rules_.set);
-      return room;
+      const leaf_memory& memory = leaf(rules_.outputs + read);
+      const auto [place, is_made] = copies_.find(read, p.where, p.start - memory.address, length_, room);
+      if (!is_made) p.gather(place, memory.span, rules_.set);
+      return place;
     }
     assert(count == 1 && p.where.how == placement::uniform);
     if (p.size > 0) return p.start + p.where.offset;
@@ -122,6 +130,10 @@ class row_reader {
   }
 
  private:
+  [[nodiscard]] VF_SIMD_INLINE const placement& placement_of(const strip_repeat& at, int read) const {
+    return lists_.placements[at.shape->first_placement + rules_.outputs + read];
+  }
+
   [[nodiscard]] const leaf_memory& leaf(index_t k) const { return leaves_[rules_.channels[k]]; }
   [[nodiscard]] VF_SIMD_INLINE index_t start_of(index_t k) const { return starts_[k] + repeat_ * placements_[k].step; }
 
@@ -133,12 +145,11 @@ class row_reader {
   strip_list<> own_lists_;
   const strip_list<>& lists_;
   evaluator<row_reader> evaluator_;
-  list_of<line> origin_;
+  located_rows<Demand> rows_;
+  recurring_copies<Demand> copies_;
 
   interval columns_{0, -1};
   list_of<strip_repeat> repeats_;
-  list_of<index_t> row_starts_;  ///< of each row, in each channel
-  index<most_rows, fill_mask> row_marks_{};
 
   // What it has turned to.
   const placement* placements_ = nullptr;

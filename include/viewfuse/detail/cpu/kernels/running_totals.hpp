@@ -24,35 +24,16 @@ class running_totals {
 
   /// Adds rows of terms. If they are the last, and there have been fewer than `terms_a_partial`, the totals may be
   /// left in their final `place`.
-  void add(span_of<const index_t> rows, index_t place = 0) {
-    constexpr index_t widest = 4;
-    const bool unrolls = loops_.add_four.run != nullptr;
-    for (index_t count = 0; rows.size() > 0; rows = rows.after(count)) {
-      const bool starts = terms_ == 0;
-      count = 1;
-      if (unrolls && starts && rows.size() > 1) count = (rows.size() - 2) % widest + 2;
-      if (unrolls && !starts && rows.size() >= widest) count = widest;
-      index<widest + 1> operands{part_};
-      for (index_t k = 0; k < count; ++k) operands[starts ? k : k + 1] = rows[k];
-      const bound_loop& loop = starts ? loops_.start[count - 1] : count == 1 ? loops_.add_one : loops_.add_four;
-      if (place != 0 && count == rows.size()) {
-        loop.run(loop.part, operands.data(), place, length_, set_);
-        terms_ = length_ = 0;
-        return;
-      }
-      apply(loop, operands.data(), part_);
-      note_terms(count);
-    }
+  void add(span_of<const term_row> rows, index_t place = 0) {
+    if (place == 0) return add_to_part(loops_.add, rows);
+    loops_.add(loops_.op, {terms_ == 0 ? 0 : part_, rows, place, length_}, set_);
+    terms_ = length_ = 0;
   }
 
   /// Adds a row of accumulators.
-  void merge(index_t row) {
-    if (terms_ == 0) {
-      copy_bytes(part_, row, length_ * loops_.accumulator_size);
-    } else {
-      apply(loops_.merge, index<2>{part_, row}.data(), part_);
-    }
-    note_terms(1);
+  void merge(index_t accumulators) {
+    const term_row row{accumulators};
+    add_to_part(loops_.merge, {&row, 1});
   }
 
   /// Their address, which holds until more are added. Something must have been.
@@ -65,18 +46,20 @@ class running_totals {
 
  private:
   /// A loop may not write where it reads, so the buffers take turns.
-  void apply(const bound_loop& loop, const index_t* operands, index_t& into) {
-    loop.run(loop.part, operands, spare_, length_, set_);
-    std::swap(spare_, into);
+  void apply(row_function loop, bool goes_on, span_of<const term_row> rows, index_t& totals) {
+    loop(loops_.op, {goes_on ? totals : 0, rows, spare_, length_}, set_);
+    std::swap(spare_, totals);
   }
 
-  void note_terms(index_t count) {
-    terms_ += count;
+  void add_to_part(row_function loop, span_of<const term_row> rows) {
+    apply(loop, terms_ > 0, rows, part_);
+    terms_ += rows.size();
     if (terms_ >= terms_a_partial) carry();
   }
 
   void carry() {
-    has_total_ ? apply(loops_.merge, index<2>{total_, part_}.data(), total_) : std::swap(total_, part_);
+    const term_row part{part_};
+    has_total_ ? apply(loops_.merge, true, {&part, 1}, total_) : std::swap(total_, part_);
     has_total_ = true;
     terms_ = 0;
   }

@@ -62,4 +62,15 @@ VF_SIMD_INLINE void shuffle_bytes(simd<std::uint8_t, 16>::vector& v, const simd<
 }
 #endif
 
+/// Completes a vector that `picks` has shuffled: where a pick is negative, it takes the byte of `others`. Those come
+/// from earlier shuffles, none of which had a pick where this one has.
+template <class Vector>
+VF_SIMD_INLINE void merge_shuffled(Vector& shuffled, const Vector& others, const Vector& picks) {
+  if constexpr (has_wider_sets && sizeof(Vector) == 16) {
+    shuffled |= others;  // this instruction has left zeros
+  } else {
+    shuffled = (typename simd<std::int8_t, sizeof(Vector)>::vector)picks < 0 ? others : shuffled;
+  }
+}
+
 }  // namespace viewfuse::detail::cpu

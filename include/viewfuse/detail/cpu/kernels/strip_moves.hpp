@@ -39,8 +39,8 @@ struct strip_counter {
 
 /// A table at work on one row.
 struct table_use {
+  const shuffle_table& table;
   const window* windows;
-  int windows_a_vector;
   const shuffle_pattern* patterns;
   index_t scattered;  ///< what the windows' offsets count from
   index_t dense;
@@ -55,32 +55,69 @@ struct table_gather {
   VF_SIMD_INLINE static void run([[maybe_unused]] const table_use* t) {
     if constexpr (shuffles_bytes(Width)) {
       constexpr int width = Width == 64 ? 64 : 16;
-      switch (t->windows_a_vector) {
-        case 1: return gather<width>(*t, 1);
-        case 2: return gather<width>(*t, 2);
-        case 3: return gather<width>(*t, 3);
-        default: return gather<width>(*t, t->windows_a_vector);
+      switch (t->table.windows_a_vector) {
+        case 1: return gather<width, 1>(*t, 1);
+        case 2: return gather<width, 2>(*t, 2);
+        case 3: return gather<width, 3>(*t, 3);
+        case 4: return gather<width, 4>(*t, 4);
+        default: return gather<width, 4>(*t, t->table.windows_a_vector);
       }
     }
   }
 
  private:
   template <int Width>
-  VF_SIMD_INLINE static void gather(const table_use t, int count) {
+  struct loaded_window {
     using bytes = simd<std::uint8_t, Width>;
-    const window* next = t.windows;
-    for (index_t done = 0; done < t.bytes; done += Width) {
+    typename bytes::vector picks;
+    index_t address;
+
+    VF_SIMD_INLINE void load(const table_use& t, const window& w) {
+      bytes::load(picks, address_of(t.patterns + w.pattern));
+      address = t.scattered + w.offset;
+    }
+
+    /// Adds its bytes to a vector, as they are so much further on.
+    VF_SIMD_INLINE void apply(typename bytes::vector& built, index_t moved, bool is_first) const {
+      typename bytes::vector found;
+      bytes::load(found, address + moved);
+      shuffle_bytes(found, picks);
+      if (!is_first) merge_shuffled(found, built, picks);
+      built = found;
+    }
+  };
+
+  template <int Width, int Held>
+  VF_SIMD_INLINE static void gather(const table_use t, int count) {
+    const shuffle_table table = t.table;
+    const index_t vectors = ceil_div(t.bytes, Width);
+    for (index_t v = 0; v < table.regular.low; ++v) gather_turns<Width, Held>(t, count, v, 1, 0, 0);
+    const index_t turns = table.period == 0 ? 0 : table.regular.length() / table.period;
+    for (index_t v = table.regular.low; v < table.regular.low + table.period; ++v)
+      gather_turns<Width, Held>(t, count, v, turns, table.period, table.step);
+    for (index_t v = table.regular.high + 1; v < vectors; ++v) gather_turns<Width, Held>(t, count, v, 1, 0, 0);
+  }
+
+  /// Vector v, and those that follow it by whole periods. The first `Held` windows stay in registers.
+  template <int Width, int Held>
+  VF_SIMD_INLINE static void gather_turns(const table_use& t, int count, index_t v, index_t turns, index_t period,
+                                          index_t step) {
+    using bytes = simd<std::uint8_t, Width>;
+    const window* const own = t.windows + v * count;
+    index<Held, loaded_window<Width>> held;
+    VF_UNROLL
+    for (int k = 0; k < Held; ++k) held[k].load(t, own[k]);
+    index_t to = t.dense + lesser(v * Width, t.bytes - Width);
+    for (index_t moved = 0; turns > 0; --turns, moved += step, to += period * Width) {
       typename bytes::vector built{};
-      VF_UNROLL_ON_HOST
-      for (int k = 0; k < count; ++k, ++next) {
-        typename bytes::vector picks, loaded;
-        bytes::load(picks, address_of(t.patterns + next->pattern));
-        bytes::load(loaded, t.scattered + next->offset);
-        shuffle_bytes(loaded, picks);
-        if (k > 0) loaded = (typename simd<std::int8_t, Width>::vector)picks < 0 ? built : loaded;
-        built = loaded;
+      VF_UNROLL
+      for (int k = 0; k < Held; ++k) held[k].apply(built, moved, k == 0);
+      for (int k = Held; k < count; ++k) {
+        loaded_window<Width> other;
+        other.load(t, own[k]);
+        other.apply(built, moved, false);
       }
-      bytes::store(t.dense + lesser(done, t.bytes - Width), built);
+      bytes::store(to, built);
     }
   }
 };
@@ -92,7 +129,7 @@ VF_AVX512 void table_scatter([[maybe_unused]] const table_use t) {
   using bytes = simd<std::uint8_t, 64>;
   const window* next = t.windows;
   for (index_t done = 0; done < t.bytes; done += bytes::lanes) {
-    for (int k = 0; k < t.windows_a_vector; ++k, ++next) {
+    for (int k = 0; k < t.table.windows_a_vector; ++k, ++next) {
       bytes::vector picks, values;
       bytes::load(picks, address_of(t.patterns + next->pattern));
       bytes::load(values, t.dense + lesser(done, t.bytes - bytes::lanes));
@@ -151,7 +188,7 @@ struct strip_place {
  private:
   [[nodiscard]] table_use table_for(index_t dense) const {
     const window* const windows = &lists.tables.windows[where.table.first_window];
-    return {windows, where.table.windows_a_vector, lists.tables.patterns.data(), start, dense, length * size};
+    return {where.table, windows, lists.tables.patterns.data(), start, dense, length * size};
   }
 };
 

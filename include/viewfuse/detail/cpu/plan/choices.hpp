@@ -23,7 +23,15 @@ struct choices {
     }
     threads = bytes >= limits.min_threaded_bytes;
     prefetches = bytes >= limits.min_prefetched_bytes;
-    streams = bytes >= limits.min_streamed_bytes && !overlaps;  // what has just been read is in cache anyway
+    // What has just been read is in cache anyway, and the lines at the ends of short rows have to be fetched.
+    streams = bytes >= limits.min_streamed_bytes && !overlaps && !writes_short_rows(limits, l);
+  }
+
+ private:
+  static bool writes_short_rows(const tuning& limits, const layout& l) {
+    const axis_list dense = axis_list(l.folded.axes).first(l.dense_axes);
+    return dense.size() > 0 &&
+           size_of(dense) * l.operands[0].size < lesser(limits.least_streamed_row, limits.min_streamed_bytes);
   }
 };
 

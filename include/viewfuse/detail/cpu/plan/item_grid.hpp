@@ -83,13 +83,29 @@ class item_grid {
   /// From the least that a row adds to the greatest.
   [[nodiscard]] byte_range reach_of_rows(index_t k, const patch& area, run_finder<>& finder) const {
     const index_t origin = finder.locate({}, 0).lines[k].value;
+    const fill_mask guards = plan_->geometry.guards[plan_->rules.channels[k]];
+    const index_t cycle_rows = std::ssize(plan_->cycle.marks);
     byte_range all = nothing;
-    for (index_t row = area.first_row, length = 0; row < area.end_row; row += length) {
-      const piece& run = finder.locate(plan_->rows, row);
-      length = lesser(run.length, area.end_row - row);
-      if ((run.filled & plan_->geometry.guards[plan_->rules.channels[k]]) != 0) continue;
+    for (index_t row = area.first_row; row < area.end_row;) {
+      const bool by_cycles = row % cycle_rows == 0 && row + cycle_rows <= area.end_row;
+      const index_t unit = by_cycles ? cycle_rows : 1;
+      const piece& run = finder.locate(axis_list(plan_->rows).after(by_cycles ? plan_->cycle.axes : 0), row / unit);
+      const index_t length = lesser(run.length, (area.end_row - row) / unit);
+      row += length * unit;
+      const byte_range within = by_cycles ? reach_of_cycle(k, guards) : byte_range{0, 0};
+      if ((run.filled & guards) != 0 || within.begin > within.end) continue;
       for (const index_t offset : {run.lines[k].value, run.lines[k].after(length - 1)})
-        all = hull(all, {offset - origin, offset - origin});
+        all = hull(all, {offset - origin + within.begin, offset - origin + within.end});
+    }
+    return all;
+  }
+
+  [[nodiscard]] byte_range reach_of_cycle(index_t k, fill_mask guards) const {
+    const row_cycle& cycle = plan_->cycle;
+    byte_range all = nothing;
+    for (std::size_t row = 0; row < cycle.marks.size(); ++row) {
+      const index_t offset = cycle.offsets[k * cycle.marks.size() + row];
+      if ((cycle.marks[row] & guards) == 0) all = hull(all, {offset, offset});
     }
     return all;
   }

@@ -39,7 +39,8 @@ namespace cpu {
 /// What a planner is asked for, beside the job.
 struct request {
   tuning limits;
-  bool only_moves;        ///< the job's program is a `move_program`
+  bool only_moves;  ///< the job's program is a `move_program`
+  bool joins_parts;
   bool is_stage = false;  ///< it may have to run some rows at a time
 };
 
@@ -55,7 +56,7 @@ inline bool alternates_parts(const folded_axis& a) {
 /// Columns are the destination's fastest axes, with any that are tied to them. Rows are in the order of an input.
 VF_PLANNER inline split choose_columns(const layout& l, folded_axes axes, const request& asked) {
   folded_axes planes;
-  if (!asked.only_moves && alternates_parts(axes[0]) && can_split(axes, 1, l.folded.exact)) {
+  if (asked.joins_parts && alternates_parts(axes[0]) && can_split(axes, 1, l.folded.exact)) {
     planes.push_back(axes[0]);
     axes = {axes.begin() + 1, axes.end()};
   }
@@ -121,7 +122,8 @@ VF_PLANNER basic_cpu_plan<Demand> make_plan(const outline& o, const request& ask
 
 template <class Job>
 cpu::request cpu_request_for(const cpu::tuning& limits) {
-  return {limits, is_move<decltype(program_of<true>(std::declval<const Job&>()))>};
+  using program = decltype(program_of<true>(std::declval<const Job&>()));
+  return {limits, is_move<program>, has_join<program>};
 }
 
 template <class Job>

@@ -104,7 +104,9 @@ class reduction_planner {
     const folded_axes unit = order.unit();
     const folded_axes candidates = interleaved > 0 ? unit : joined_lists(unit, order.kept);
     const folded_axes all = joined_lists(joined_lists(unit, order.kept), order.added);
-    index_t count = greater(count_column_axes(layout_, candidates, limits_), interleaved + 1);
+    const axis_list other_rows = axis_list(all).after(std::ssize(candidates));
+    const index_t wanted = count_column_axes(layout_, candidates, limits_, other_rows);
+    index_t count = greater(wanted, interleaved + 1);
     for (; count <= std::ssize(candidates); ++count) {
       if (count == std::ssize(all) || can_split(all, count, layout_.folded.exact)) return count;
     }

@@ -26,24 +26,47 @@ VF_PLANNER inline bool is_transposed(const layout& l, axis_list axes, index_t ch
   return false;
 }
 
-inline bool any_is_transposed(const layout& l, axis_list axes, index_t first_channel = 0) {
+inline bool any_is_transposed(const layout& l, axis_list axes) {
   bool found = false;
-  for (index_t c = first_channel; c < l.channels(); ++c) found |= is_transposed(l, axes, c);
+  for (index_t c = 0; c < l.channels(); ++c) found |= is_transposed(l, axes, c);
   return found;
 }
 
+/// The most places in a channel that the positions of some axes lead to.
+VF_PLANNER inline index_t count_places(const layout& l, axis_list axes, index_t channel) {
+  const axis_set by_formula = l.addresses.steps.axes_of(l.addresses.offsets[channel]);
+  index_t places = 1;
+  for (const folded_axis& a : axes) {
+    const bool moves = l.folded.exact ? reach({&a, 1}, channel) != interval{0, 0} : (by_formula & only_axis(a.id)) != 0;
+    places *= moves ? a.extent : 1;
+  }
+  return places;
+}
+
+inline constexpr index_t most_recurring_places = 64;
+
+/// Whether so many rows come back to the same places often enough for their copies to be kept.
+inline bool recurs(index_t places, index_t rows) {
+  constexpr index_t least_returns = 4;
+  return places <= lesser(most_recurring_places, rows / least_returns);
+}
+
 /// How many of the first axes should be columns, if nothing is tied. A short row costs a call of each loop, whereas a
-/// strip of several rows must copy the channels in which they do not join up.
-VF_PLANNER inline index_t count_column_axes(const layout& l, axis_list axes, const tuning& limits) {
+/// strip of several rows must copy the channels in which they do not join up, unless it keeps their copies. A
+/// reduction has `more_rows` besides.
+VF_PLANNER inline index_t count_column_axes(const layout& l, axis_list axes, const tuning& limits,
+                                            axis_list more_rows = {}) {
   const index_t call_cost = limits.call_cost_bytes + limits.channel_cost_bytes * l.channels();
   const bool looks_up = l.addresses.steps.count_of(step::lookup) > 0;
   index_t count = 1;
   for (index_t length = axes[0].extent; count < axes.size(); length *= axes[count++].extent) {
     index_t copied = 0;
+    const folded_axes rows = joined_lists(axes.after(count + 1), more_rows);
     for (index_t c = 0; c < l.channels(); ++c) {
       const index_t size = l.operands[c].size;
       const bool joins_up = size > 0 && usual_slope(axes[count], c) == length * size;
-      if (!joins_up) copied += length * element_size(l.operands[c]);
+      const bool is_kept = c >= l.outputs && recurs(count_places(l, rows, c), size_of(axis_list(rows)));
+      if (!joins_up && !is_kept) copied += length * element_size(l.operands[c]);
     }
     // Indices in the columns are looked up once for all rows.
     const index_t long_enough = looks_up ? limits.shortest_strip : limits.longest_strip / 2;
@@ -60,6 +83,14 @@ struct patch {
   index_t end_column = 0;
 };
 
+/// What the first few row axes add, if they are short, as those of a window are. Other rows then need not be located
+/// anew every few.
+struct row_cycle {
+  index_t axes = 0;
+  list_of<fill_mask> marks;  ///< of each of its rows
+  list_of<index_t> offsets;  ///< for each followed channel, of each row
+};
+
 template <class = on_demand>
 struct row_plan {
   layout geometry;
@@ -69,7 +100,9 @@ struct row_plan {
   index_t row_count = 0;
   index_t column_count = 0;
   index_t band = 0;  ///< about so many columns are done in every row before the next are begun
+  row_cycle cycle;
   read_set same_in_each_row = 0;
+  read_set recurring = 0;
   /// If so, `strips` covers every column. If not, threads cut each band as they come to it.
   bool is_listed = false;
   bool repays_tables = false;
@@ -88,8 +121,9 @@ struct row_plan {
         column_count(size_of(axis_list(rules.columns))) {
     for (int c = 0; c < outputs; ++c) rules.channels.push_back(c);
     for (const int c : reads.channels) rules.channels.push_back(c);
-    choose_lengths(limits);
     find_still_reads();
+    choose_lengths(limits);
+    list_cycle();
     list_strips(limits);
   }
 
@@ -105,11 +139,14 @@ struct row_plan {
   VF_PLANNER void choose_lengths(const tuning& limits) {
     const axis_list columns = rules.columns;
     index_t copied_bytes = sizeof(double);  // for the values in between
-    for (const int c : rules.channels) {
+    bool crosses = false;
+    for (index_t k = 0; k < std::ssize(rules.channels); ++k) {
+      const int c = rules.channels[k];
       const operand& o = geometry.operands[c];
       if (columns.size() > 1 || usual_slope(columns[0], c) != o.size) copied_bytes += element_size(o);
+      const bool is_kept = k >= rules.outputs && (recurring & only_read(k - rules.outputs)) != 0;
+      crosses |= !is_kept && is_transposed(geometry, joined_lists(columns, rows), c);
     }
-    const bool crosses = any_is_transposed(geometry, joined_lists(columns, rows), geometry.outputs - rules.outputs);
     const index_t fitting = crosses ? 0 : limits.strip_bytes / copied_bytes / strip_rules::sliver * strip_rules::sliver;
     rules.longest = clamped(fitting, limits.shortest_strip, limits.longest_strip);
 
@@ -127,17 +164,35 @@ struct row_plan {
 
   VF_PLANNER void find_still_reads() {
     read_set moving = 0;
-    for (const folded_axis& a : rows) {
-      for (index_t read = 0; read < std::ssize(reads.channels); ++read) {
-        if (moves_along(a, reads.channels[read])) moving |= only_read(read);
-      }
+    read_set roaming = 0;
+    for (index_t read = 0; read < std::ssize(reads.channels); ++read) {
+      const index_t places = count_places(geometry, rows, reads.channels[read]);
+      if (places > 1) moving |= only_read(read);
+      if (places == 1 || !recurs(places, row_count)) roaming |= only_read(read);
     }
     same_in_each_row = row_count > 1 ? ~moving : 0;
+    recurring = ~roaming;
   }
 
-  [[nodiscard]] bool moves_along(const folded_axis& a, index_t channel) const {
-    if (geometry.folded.exact) return reach({&a, 1}, channel) != interval{0, 0};
-    return (geometry.addresses.steps.axes_of(geometry.addresses.offsets[channel]) & only_axis(a.id)) != 0;
+  VF_PLANNER void list_cycle() {
+    constexpr index_t short_axis = 16;
+    constexpr index_t longest_cycle = 128;
+    index_t length = 1;
+    for (const folded_axis& a : rows) {
+      if (!geometry.folded.exact || a.extent > short_axis || length * a.extent > longest_cycle) break;
+      length *= a.extent;
+      ++cycle.axes;
+    }
+    cycle.marks.grow_to(length);
+    cycle.offsets.grow_to(length * rules.channels.size());
+    const erased_lookups none(geometry.addresses.steps);
+    run_finder<> finder(geometry, rules.channels, none);
+    for (index_t row = 0; row < length && cycle.axes > 0; ++row) {
+      const piece& run = finder.locate(axis_list(rows).first(cycle.axes), row);
+      cycle.marks[row] = run.filled;
+      for (std::size_t k = 0; k < rules.channels.size(); ++k)
+        cycle.offsets[k * length + row] = run.lines[k].value - geometry.folded.start[rules.channels[k]];
+    }
   }
 
   VF_PLANNER void list_strips(const tuning& limits) {

@@ -1,6 +1,7 @@
 // Byte shuffles that gather any elements into a dense array, or scatter them from it, a vector at a time.
 #pragma once
 
+#include <viewfuse/detail/core/formula.hpp>
 #include <viewfuse/detail/core/span.hpp>
 #include <viewfuse/detail/cpu/raw_memory.hpp>
 #include <viewfuse/detail/memory/byte_range.hpp>
@@ -25,6 +26,11 @@ struct alignas(cache_line) shuffle_pattern {
 struct shuffle_table {
   index_t first_window = 0;
   int windows_a_vector = 0;  ///< 0 if there is no table
+
+  /// Among the `regular` vectors, each has the patterns of the one a `period` before it, and lies a `step` further on.
+  interval regular{0, -1};
+  index_t period = 0;
+  index_t step = 0;
 };
 
 template <class = on_demand>
@@ -55,17 +61,49 @@ class shuffle_tables {
         byte = 0;
         ++element;
       }
-      needed = greater(needed, cover(way, {sources.data(), width}, reach, {&padded[v * most], most}));
-      if (needed > most) return {};
+      const span_of<window> own(&padded[v * most], most);
+      const int used = cover(way, {sources.data(), width}, reach, own);
+      if (used > most) return {};
+      for (window& w : own.after(used)) w.offset = own[0].offset;
+      needed = greater(needed, used);
     }
-    const shuffle_table made{std::ssize(windows), needed};
+    shuffle_table made{std::ssize(windows), needed};
     for (index_t v = 0; v < vectors; ++v) {
       for (const window& w : span_of(&padded[v * most], needed)) windows.push_back(w);
     }
+    find_period(made, bytes / width);
     return made;
   }
 
  private:
+  /// Finds the shortest one that holds for most of the first so many vectors.
+  void find_period(shuffle_table& table, index_t vectors) const {
+    constexpr index_t longest_period = 32;
+    constexpr index_t least_turns = 4;
+    const window* const first = &windows[table.first_window];
+    const index_t count = table.windows_a_vector;
+    const index_t middle = vectors / 2;
+    for (index_t period = 1; count > 0 && period <= lesser(longest_period, vectors / least_turns); ++period) {
+      const index_t step = first[(middle + period) * count].offset - first[middle * count].offset;
+      const auto recurs = [&](index_t v) {
+        bool alike = v >= 0 && v + period < vectors;
+        for (index_t k = v * count; alike && k < (v + 1) * count; ++k) {
+          const window& later = first[k + period * count];
+          alike = later.pattern == first[k].pattern && later.offset == first[k].offset + step;
+        }
+        return alike;
+      };
+      index_t begin = middle;
+      index_t end = middle;
+      while (recurs(begin - 1)) --begin;
+      while (recurs(end)) ++end;
+      const index_t turns = (end - begin) / period + 1;
+      if (turns < least_turns || 3 * turns * period < 2 * vectors) continue;
+      table = {table.first_window, table.windows_a_vector, {begin, begin + turns * period - 1}, period, step};
+      return;
+    }
+  }
+
   static shuffle_pattern empty_pattern() { return {repeat<sizeof(shuffle_pattern), std::int8_t>(-1)}; }
 
   /// Uses as few windows as can be, and returns how many. If that is more than there is room for, it stops there.

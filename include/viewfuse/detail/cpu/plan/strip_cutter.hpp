@@ -92,6 +92,7 @@ class strip_cutter {
   void add(strip s, strip_list<>& made) {
     s.first_placement = std::ssize(made.placements);
     trace(s, made.marks);
+    list_runs(s, made);
     for (index_t k = 0; k < std::ssize(rules_.channels); ++k) {
       made.placements.push_back(place(k, s.length, made));
       const bool varies = k >= rules_.outputs && made.placements.back().how != placement::uniform;
@@ -125,6 +126,17 @@ class strip_cutter {
         if (!is_hidden) append(stretches_of_[k], {run.lines[k].value, run.lines[k].slope, count, done, 0});
       }
     }
+  }
+
+  /// Of the marks that only some elements have.
+  static void list_runs(strip& s, strip_list<>& made) {
+    s.first_run = std::ssize(made.runs);
+    const span_of<const fill_mask> marks = span_of<const fill_mask>(made.marks).after(s.first_mark);
+    for (index_t first = 0, end = 0; first < marks.size(); first = end) {
+      while (end < marks.size() && marks[end] == marks[first]) ++end;
+      if (marks[first] != s.everywhere) made.runs.push_back({first, end - first, marks[first]});
+    }
+    s.run_count = std::ssize(made.runs) - s.first_run;
   }
 
   /// A stretch that only continues the last one lengthens it.

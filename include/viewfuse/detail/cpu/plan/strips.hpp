@@ -28,6 +28,13 @@ struct placement {
   shuffle_table table{};
 };
 
+/// Consecutive elements of a strip that have the same marks, which not all of its elements have.
+struct marked_run {
+  index_t position;
+  index_t count;
+  fill_mask marks;
+};
+
 struct strip {
   index_t first = 0;
   index_t length = 0;
@@ -36,6 +43,8 @@ struct strip {
   fill_mask somewhere = 0;
   read_set varying = 0;  ///< the reads that are not uniform
   index_t first_mark = 0;
+  index_t first_run = 0;
+  index_t run_count = 0;
   index_t first_placement = 0;
 
   [[nodiscard]] index_t end() const { return first + repeats * length; }
@@ -47,6 +56,7 @@ struct strip_list {
   list_of<strip> strips;
   list_of<placement> placements;  ///< of each strip: the outputs', and then the reads'
   list_of<fill_mask> marks;       ///< of each element of the strips in which they differ
+  list_of<marked_run> runs;
   list_of<stretch> stretches;
   list_of<index_t> offsets;
   shuffle_tables<> tables;
@@ -56,6 +66,7 @@ struct strip_list {
     strips.clear();
     placements.clear();
     marks.clear();
+    runs.clear();
     stretches.clear();
     offsets.clear();
     tables.windows.clear();

@@ -18,8 +18,7 @@ struct window_weights {
 };
 
 template <class Op, class Term>
-using window_total_t =
-    std::conditional_t<requires { requires Op::is_filter; } && std::same_as<Term, float>, float, few_terms_t<Op, Term>>;
+using window_total_t = std::conditional_t<is_float_filter<Op, Term>, float, few_terms_t<Op, Term>>;
 
 /// What the kernel does with the cells.
 template <class Op, class Weights, class Cell, class Total>
