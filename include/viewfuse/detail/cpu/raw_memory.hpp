@@ -15,16 +15,14 @@ using word = typename type_list<std::uint8_t, std::uint16_t, std::uint32_t, std:
 
 constexpr bool is_word_size(index_t size) { return size == 1 || size == 2 || size == 4 || size == 8; }
 
-/// Calls `f(size)`, with a constant where `size` is that of a word, so that a copy of one is a single move. A
-/// closure that is not a local copy would be read again after each byte that is stored.
-template <class F>
+/// Calls `f(size)`, with a constant where `size` is a power of two up to `Widest`, so that a copy of so many bytes is
+/// no call. A closure that is not a local copy would be read again after each byte that is stored.
+template <std::size_t Widest = sizeof(std::uint64_t), class F>
 [[gnu::flatten]] void with_size(index_t size, const F f) {
-  switch (size) {
-    case 1: return f(number<1>{});
-    case 2: return f(number<2>{});
-    case 4: return f(number<4>{});
-    case 8: return f(number<8>{});
-    default: return f(static_cast<std::size_t>(size));
+  if constexpr (Widest == 0) {
+    f(static_cast<std::size_t>(size));
+  } else {
+    size == index_t{Widest} ? f(number<Widest>{}) : with_size<Widest / 2>(size, f);
   }
 }
 

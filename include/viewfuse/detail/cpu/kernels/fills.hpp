@@ -40,8 +40,11 @@ template <class = on_demand>
 void paint(byte_range range, index_t length, index_t period, any_element value, index_t size) {
   if (period <= max_masked_period && range.end - range.begin >= 512 * period)
     range.begin = paint_through_mask(range, length, period, value, size);
-  for (; is_word_size(2 * size) && 2 * size <= length; size *= 2) __builtin_memcpy(&value[size], value.data(), size);
-  with_size(size, [=, end = range.end](auto brush) {
+  constexpr index_t widest_brush = 32;
+  const bool widens = is_word_size(size);
+  for (; widens && 2 * size <= lesser(length, widest_brush); size *= 2)
+    __builtin_memcpy(&value[size], value.data(), size);
+  with_size<widest_brush>(size, [=, end = range.end](auto brush) {
     any_element local;  // which no store can alias
     __builtin_memcpy(local.data(), value.data(), brush);
     const index_t last = length - static_cast<index_t>(brush);

@@ -51,6 +51,13 @@ inline bool recurs(index_t places, index_t rows) {
   return places <= lesser(most_recurring_places, rows / least_returns);
 }
 
+/// The longest strip that stays in cache, if so many bytes of each element are copied.
+inline index_t longest_strip_for(index_t copied_bytes, const tuning& limits) {
+  constexpr index_t between_loops = sizeof(double);
+  const index_t fitting = limits.strip_bytes / (copied_bytes + between_loops);
+  return clamped(fitting / strip_rules::sliver * strip_rules::sliver, limits.shortest_strip, limits.longest_strip);
+}
+
 /// How many of the first axes should be columns, if nothing is tied. A short row costs a call of each loop, whereas a
 /// strip of several rows must copy the channels in which they do not join up, unless it keeps their copies. A
 /// reduction has `more_rows` besides.
@@ -58,6 +65,9 @@ VF_PLANNER inline index_t count_column_axes(const layout& l, axis_list axes, con
                                             axis_list more_rows = {}) {
   const index_t call_cost = limits.call_cost_bytes + limits.channel_cost_bytes * l.channels();
   const bool looks_up = l.addresses.steps.count_of(step::lookup) > 0;
+  index_t element_bytes = 0;
+  for (const operand& o : l.operands) element_bytes += element_size(o);
+  bool bends = false;
   index_t count = 1;
   for (index_t length = axes[0].extent; count < axes.size(); length *= axes[count++].extent) {
     index_t copied = 0;
@@ -68,8 +78,10 @@ VF_PLANNER inline index_t count_column_axes(const layout& l, axis_list axes, con
       const bool is_kept = c >= l.outputs && recurs(count_places(l, rows, c), size_of(axis_list(rows)));
       if (!joins_up && !is_kept) copied += length * element_size(l.operands[c]);
     }
-    // Indices in the columns are looked up once for all rows.
-    const index_t long_enough = looks_up ? limits.shortest_strip : limits.longest_strip / 2;
+    // Indices in the columns are looked up once for all rows. Bent rows must fit in a strip, which can then repeat.
+    bends |= axes[count - 1].pieces.size() > 1;
+    const index_t longest = bends ? longest_strip_for(element_bytes, limits) : limits.longest_strip;
+    const index_t long_enough = looks_up ? limits.shortest_strip : longest / 2;
     if (length >= strip_rules::sliver && (length > long_enough || copied > call_cost)) break;
   }
   return count;
@@ -138,7 +150,7 @@ struct row_plan {
  private:
   VF_PLANNER void choose_lengths(const tuning& limits) {
     const axis_list columns = rules.columns;
-    index_t copied_bytes = sizeof(double);  // for the values in between
+    index_t copied_bytes = 0;
     bool crosses = false;
     for (index_t k = 0; k < std::ssize(rules.channels); ++k) {
       const int c = rules.channels[k];
@@ -147,8 +159,7 @@ struct row_plan {
       const bool is_kept = k >= rules.outputs && (recurring & only_read(k - rules.outputs)) != 0;
       crosses |= !is_kept && is_transposed(geometry, joined_lists(columns, rows), c);
     }
-    const index_t fitting = crosses ? 0 : limits.strip_bytes / copied_bytes / strip_rules::sliver * strip_rules::sliver;
-    rules.longest = clamped(fitting, limits.shortest_strip, limits.longest_strip);
+    rules.longest = crosses ? limits.shortest_strip : longest_strip_for(copied_bytes, limits);
 
     const auto wants_cell = [&](index_t size) {
       return 2 * size <= rules.longest || size <= lesser(rules.unit, rules.longest);
