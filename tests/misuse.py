@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compiles the usual mistakes. Each must fail, with a first error that names the cause.
+"""Compiles the usual mistakes. Each must fail, with a first error that names the cause, and in few lines.
 
 misuse.py host COMPILER FLAG...    with the host's compiler
 misuse.py cuda NVCC FLAG...        those that only nvcc can see
@@ -11,6 +11,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+MOST_LINES = 20
 
 PRELUDE = """
 #include <cuda/std/complex>
@@ -63,17 +65,17 @@ HOST_CASES = [
     ("floats written to optional integers", "vf::collect_into(optional_ints, x);", "without loss"),
     ("floats written to zipped integers", "vf::collect_into(vf::zipped(ints, x), vf::zipped(x, x));", "without loss"),
     ("complex numbers written to floats", "vf::collect_into(x, z);", "without loss"),
-    ("a remainder of floats", "x % 2;", "viewfuse: `%` .*vf::cast"),
-    ("the bits of floats inverted", "~x;", "viewfuse: `~` .*vf::cast"),
-    ("the bits of missing floats", "optionals & 1;", "viewfuse: `&` .*vf::cast"),
-    ("the bits of both signs at 64", "ints ^ vf::cast<std::uint64_t>(ints);", r"viewfuse: `\^` .*vf::cast"),
-    ("complex numbers compared", "z < 1;", "viewfuse: `<` .*vf::abs"),
+    ("a remainder of floats", "x % 2;", "`%`.* need integers.*vf::cast"),
+    ("the bits of floats inverted", "~x;", "`~` need integers.*vf::cast"),
+    ("the bits of missing floats", "optionals & 1;", "`&`.* need integers.*vf::cast"),
+    ("the bits of both signs at 64", "ints ^ vf::cast<std::uint64_t>(ints);", "integers of a common type"),
+    ("complex numbers compared", "z < 1;", "viewfuse: comparisons.*vf::abs"),
     ("complex numbers clipped", "vf::clip(z, 0, 1);", "viewfuse: .*vf::clip need elements with an order"),
     ("the greatest complex number", "vf::max(z);", "viewfuse: .*vf::max need elements with an order"),
-    ("complex numbers rounded", "vf::floor(z);", "viewfuse: vf::floor does not take"),
-    ("the conjugate of floats", "vf::conj(x);", "viewfuse: vf::conj takes complex elements"),
-    ("an operator that a struct lacks", "structs + structs;", r"viewfuse: `\+` does not take"),
-    ("a function that a struct lacks", "vf::sqrt(structs);", "viewfuse: vf::sqrt does not take"),
+    ("complex numbers rounded", "vf::floor(z);", "viewfuse: this function does not take"),
+    ("the conjugate of floats", "vf::conj(x);", "viewfuse: this function takes complex elements"),
+    ("an operator that a struct lacks", "structs + structs;", "viewfuse: these elements lack this operator"),
+    ("a function that a struct lacks", "vf::sqrt(structs);", "viewfuse: this function does not take"),
     ("a sum of structs", "vf::sum(structs);", "viewfuse: vf::sum needs"),
     ("choices with nothing in common", "vf::where(mask, structs, x);", "viewfuse: vf::where needs"),
     ("a cast that does not exist", "vf::collect(vf::cast<float>(z));", "viewfuse: vf::cast cannot"),
@@ -135,12 +137,16 @@ CUDA_CASES = [
 ]
 
 
-def first_error(command, source):
-    """The message, and the line of code that it quotes."""
-    run = subprocess.run([*command, source], capture_output=True, text=True)
+def fault_in(run, expected):
+    """What is wrong with the compiler's answer, or None."""
+    if expected is None:
+        return run.stderr if run.returncode != 0 else None
     if run.returncode == 0:
-        return None
-    return re.search(r"\berror\b.*\n?.*", run.stderr)[0]
+        return "it compiles"
+    first_error = re.search(r"\berror\b.*\n?.*", run.stderr)[0]  # with the line of code that it quotes
+    if not re.search(expected, first_error):
+        return f"the first error is {first_error}"
+    return f"the answer is long:\n{run.stderr}" if len(run.stderr.splitlines()) > MOST_LINES else None
 
 
 def main():
@@ -159,13 +165,12 @@ def main():
         for name, body, expected in cases:
             start = time.monotonic()
             source.write_text(f"void misuse() {{ {body} }}\n")
-            error = first_error(compiler + options, source)
-            right = error is None if expected is None else error is not None and re.search(expected, error)
-            if not right:
-                print(f"{body}\n  expected: {expected}\n  first error: {error}")
+            fault = fault_in(subprocess.run([*compiler, *options, source], capture_output=True, text=True), expected)
+            if fault:
+                print(f"{body}\n  expected: {expected}\n  but {fault}")
                 failures += 1
             # GoogleTest's format, so that each case is counted.
-            print(f"[ {'OK' if right else 'FAILED':>8} ] {name} ({1e3 * (time.monotonic() - start):.0f} ms)")
+            print(f"[ {'FAILED' if fault else 'OK':>8} ] {name} ({1e3 * (time.monotonic() - start):.0f} ms)")
     if failures:
         sys.exit(f"{failures} mistakes were not explained")
 

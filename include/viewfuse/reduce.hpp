@@ -25,6 +25,15 @@ auto make_fold(V v, const Axes& axis_list, const T& initial, const F& f, keepdim
   return make_reduction<KeepsAxes>("reduce", std::move(v), axis_list, [&](term_count) { return op{initial, f}; });
 }
 
+template <class Op>
+Op make_operation([[maybe_unused]] term_count terms) {
+  if constexpr (std::is_aggregate_v<Op>) {
+    return Op{};
+  } else {
+    return Op(terms);
+  }
+}
+
 inline namespace VF_BUILD {
 
 /// An operation by name. Calling it reduces at once.
@@ -38,13 +47,11 @@ struct named_reduction {
   template <bool KeepsAxes, view V, integer_list Axes>
   [[nodiscard]] auto lazily(V v, const Axes& axis_list) const {
     using op = Op<present_t<element_t<V>>>;
-    return make_reduction<KeepsAxes>(name, std::move(v), axis_list, []([[maybe_unused]] auto terms) {
-      if constexpr (std::is_aggregate_v<op>) {
-        return op{};
-      } else {
-        return op(terms);
-      }
-    });
+    if constexpr (!op::takes_elements) {
+      return v;  // it stands in for the result, so that the refusal is the only error
+    } else {
+      return make_reduction<KeepsAxes>(name, std::move(v), axis_list, make_operation<op>);
+    }
   }
 
   template <view V, integer_list Axes>
@@ -78,7 +85,11 @@ struct named_reduction {
   /// The view is borrowed, since a copy of it would copy its functors.
   template <bool KeepsAxes, class V, class Axes>
   [[nodiscard]] auto at_once(const V& v, const Axes& axis_list, stream on) const {
-    return staged<home_t<V>>::collect(lazily<KeepsAxes>(borrow<home_t<V>>(v), axis_list), {access::read, v}, on);
+    if constexpr (!Op<present_t<element_t<V>>>::takes_elements) {
+      return v;
+    } else {
+      return staged<home_t<V>>::collect(lazily<KeepsAxes>(borrow<home_t<V>>(v), axis_list), {access::read, v}, on);
+    }
   }
 };
 

@@ -32,8 +32,10 @@ inline constexpr detail::adaptor mapped{[]<view P, class... Rest>(P x, Rest... r
 
 /// `cast<T>(x)` converts each element as `static_cast` does. Missing values stay missing.
 template <class T>
-inline constexpr detail::adaptor cast{
-    [](view auto x) { return detail::elementwise<detail::convert<T>>(std::move(x)); }};
+inline constexpr detail::adaptor cast{[]<view P>(P x) {
+  static_cast<void>(&detail::converted<T, detail::present_t<element_t<P>>>);  // so that it fails here, not in a collect
+  return detail::elementwise<detail::convert<T>>(std::move(x));
+}};
 
 /// `field(x, &S::member)` is that member of each element. It is writable if `x` is.
 inline constexpr detail::adaptor field{[]<view P, class Member, class Struct>(P x, Member Struct::* pointer) {

@@ -4,6 +4,7 @@
 #include <viewfuse/detail/core/adaptor.hpp>
 #include <viewfuse/detail/core/fault.hpp>
 #include <viewfuse/detail/core/remap.hpp>
+#include <viewfuse/detail/lower/channels.hpp>
 #include <viewfuse/detail/memory/borrow.hpp>
 #include <viewfuse/views/values.hpp>
 
@@ -22,6 +23,7 @@ constexpr void check_rule() {
       },
       "viewfuse: a rule takes the output's vf::index (or auto), is const, and returns one of the parent's rank: see "
       "vf::coordinates");
+  static_cast<void>(takes_terms<Rule, R>());  // a branch is reported here, and not deep in a collect
 }
 
 template <view P, std::size_t R, class Rule, class Fill>

@@ -62,7 +62,7 @@ class adaptor {
 
   template <class... Args>
   auto operator()(Args&&... args) const {
-    if constexpr (std::invocable<make, Args...>) {
+    if constexpr (fits<Args...>()) {
       return make{}(static_cast<passed<Args>>(args)...);
     } else {
       static_assert(!starts_with_view<Args...> || (allows_step<Makers, Args...> || ...),
@@ -97,10 +97,16 @@ class adaptor {
   }
 
  private:
+  /// `std::invocable` would add six lines to every error that a maker reports.
+  template <class... Args>
+  static constexpr bool fits() {
+    return requires { make{}(std::declval<Args>()...); };
+  }
+
   template <class... Kept>
   static auto defer(Kept... kept) {
     auto apply = [kept...]<class V>(V&& parent) {
-      static_assert(std::invocable<make, V, const Kept&...>,
+      static_assert(fits<V, const Kept&...>(),
                     "viewfuse: this view does not take these arguments (lists go in braces): see docs/views.md");
       return make{}(std::forward<V>(parent), kept...);
     };

@@ -17,6 +17,11 @@ void refuse_assignment() {
 /// qualifier `&`, as VF_COPYABLE_VIEW does.
 template <class View>
 struct assigned_only_as_handle {  // NOLINT(bugprone-crtp-constructor-accessibility): it never casts itself to `View`
+  // Were this assignment implicit, it would take temporaries too, and be a rival of the refusal.
+  assigned_only_as_handle() = default;
+  assigned_only_as_handle(const assigned_only_as_handle&) = default;
+  assigned_only_as_handle& operator=(const assigned_only_as_handle&) & = default;
+
   // NOLINTBEGIN(misc-unconventional-assign-operator)
   /// A temporary, as in `sliced(u, 0) = sliced(u, 2)`.
   template <class Source>

@@ -61,7 +61,7 @@ class zip : public detail::view_interface<
   static_assert(
       !detail::hides_return_type<F>,
       "viewfuse: a __device__ lambda needs a trailing return type, as in `[] __device__(float x) -> float {...}`");
-  static_assert(std::invocable<detail::callable<F>, const element_t<Parents>&...>,
+  static_assert(std::is_invocable_v<detail::callable<F>, const element_t<Parents>&...>,
                 "viewfuse: the functor cannot be called on these elements: it is const, and takes one of each view (in "
                 "generated, one index an axis)");
   static constexpr std::size_t joint_rank = detail::widest_rank<Parents...>;

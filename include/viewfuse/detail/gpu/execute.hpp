@@ -13,8 +13,10 @@ shared_plan<gpu_plan> plan_for(const job<device, Destination, Source>& j, const 
 template <class Destination, class Source>
 void assign_by_elements(const job<device, Destination, Source>& j, stream on);
 template <class Destination, class Source>
-__attribute__((unavailable("viewfuse: device views are collected by nvcc: move this call to a .cu file"))) void execute(
-    const job<device, Destination, Source>& j, const outline& o, const gpu_plan* plan, stream on);
+void execute(const job<device, Destination, Source>& /*job*/, const outline& /*outline*/, const gpu_plan* /*plan*/,
+             stream /*on*/) {
+  static_assert(never<Source>, "viewfuse: device views are collected by nvcc: move this call to a .cu file");
+}
 
 }  // namespace viewfuse::detail::inline VF_BUILD
 

@@ -28,7 +28,7 @@ constexpr bool takes_terms() {
   } else if constexpr (like_rule<Rule>::opaque) {
     return false;
   } else {
-    return std::invocable<const Rule&, const index<R, term>&>;
+    return requires(const Rule& rule, const index<R, term>& i) { rule(i); };
   }
 }
 

@@ -44,6 +44,25 @@ struct host_only : F {
 template <class F>
 concept handles_missing = F::sees_missing;
 
+template <refusal Why, class... Elements>
+void refuse() {
+  static_assert(Why != refusal::no_operator,
+                "viewfuse: these elements lack this operator: define it for them, or convert them with vf::cast<T>");
+  static_assert(Why != refusal::no_integers,
+                "viewfuse: `%`, `&`, `^` and `~` need integers of a common type: use vf::cast<T>");
+  static_assert(Why != refusal::no_order,
+                "viewfuse: comparisons, vf::minimum, vf::maximum and vf::clip need elements with an order: of complex "
+                "ones take vf::abs or vf::real");
+  static_assert(
+      Why != refusal::no_reals,
+      "viewfuse: this function does not take these elements: make them real with vf::cast<T>, vf::real or vf::abs");
+  static_assert(Why != refusal::no_complex,
+                "viewfuse: this function takes complex elements: convert others with vf::cast<T>");
+  static_assert(
+      Why != refusal::no_common_type,
+      "viewfuse: vf::where needs a condition that converts to bool, and choices with a common type: use vf::cast<T>");
+}
+
 /// After a refusal the first view stands in for the result, so that the refusal is the only error.
 template <class F, view First, view... Rest>
 auto elementwise(First first, [[maybe_unused]] Rest... rest) {
@@ -55,7 +74,7 @@ auto elementwise(First first, [[maybe_unused]] Rest... rest) {
   using functor = std::conditional_t<may_be_missing && !handles_missing<F>, lifted<F>, F>;
 
   if constexpr (!accepts<F, present_t<element_t<First>>, present_t<element_t<Rest>>...>) {
-    F::template refuse<element_t<First>, element_t<Rest>...>();
+    refuse<F::advice, element_t<First>, element_t<Rest>...>();
     return first;
   } else if constexpr (needs_host && reads_device) {
     static_assert(!needs_host,

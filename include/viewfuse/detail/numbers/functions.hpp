@@ -88,43 +88,41 @@ concept all_long_double = (std::same_as<Ts, long double> && ...);
 // The call is unqualified, so that it also finds the overloads of other types. A user's type that has none is taken as
 // a `double`, if it converts to one. nvcc must be told not to check the overloads for `long double`, which no kernel
 // calls.
-#define VF_FUNCTION(function, ...)                                                                               \
-  using std::function;                                                                                           \
-  struct function##_of : __VA_ARGS__ {                                                                           \
-    VF_DESCRIBE_OPERATION(#function,                                                                             \
-                          "vf::" #function                                                                       \
-                          " does not take these elements: make them real with vf::cast<T>, vf::real or vf::abs") \
-    template <class... Ts>                                                                                       \
-      requires(!all_long_double<Ts...>)                                                                          \
-    VF_INLINE static auto plain(const Ts&... values) -> decltype(function(values...)) {                          \
-      return function(values...);                                                                                \
-    }                                                                                                            \
-    template <class... Ts>                                                                                       \
-      requires(casts_to_double<Ts> && ...) && (!requires(Ts... values) { function(values...); })                 \
-    VF_INLINE static auto plain(const Ts&... values) {                                                           \
-      return function(static_cast<double>(values)...);                                                           \
-    }                                                                                                            \
-    VF_NO_EXEC_CHECK                                                                                             \
-    template <class... Ts>                                                                                       \
-      requires all_long_double<Ts...>                                                                            \
-    VF_INLINE static auto plain(const Ts&... values) {                                                           \
-      return function(values...);                                                                                \
-    }                                                                                                            \
+#define VF_FUNCTION(function, ...)                                                               \
+  using std::function;                                                                           \
+  struct function##_of : __VA_ARGS__ {                                                           \
+    VF_DESCRIBE_OPERATION(#function, no_reals)                                                   \
+    template <class... Ts>                                                                       \
+      requires(!all_long_double<Ts...>)                                                          \
+    VF_INLINE static auto plain(const Ts&... values) -> decltype(function(values...)) {          \
+      return function(values...);                                                                \
+    }                                                                                            \
+    template <class... Ts>                                                                       \
+      requires(casts_to_double<Ts> && ...) && (!requires(Ts... values) { function(values...); }) \
+    VF_INLINE static auto plain(const Ts&... values) {                                           \
+      return function(static_cast<double>(values)...);                                           \
+    }                                                                                            \
+    VF_NO_EXEC_CHECK                                                                             \
+    template <class... Ts>                                                                       \
+      requires all_long_double<Ts...>                                                            \
+    VF_INLINE static auto plain(const Ts&... values) {                                           \
+      return function(values...);                                                                \
+    }                                                                                            \
   };
 #define VF_STANDARD_FUNCTION(function) VF_FUNCTION(function, standard_function<function##_of>)
 
-#define VF_COMPLEX_FUNCTION(function, value)                                                                      \
-  struct function##_of {                                                                                          \
-    using author = library;                                                                                       \
-    VF_DESCRIBE_OPERATION(#function, "vf::" #function " takes complex elements: convert others with vf::cast<T>") \
-    template <class T>                                                                                            \
-    VF_INLINE auto operator()([[maybe_unused]] const T& z) const {                                                \
-      if constexpr (complex_number<T>) {                                                                          \
-        return value;                                                                                             \
-      } else {                                                                                                    \
-        return refused{};                                                                                         \
-      }                                                                                                           \
-    }                                                                                                             \
+#define VF_COMPLEX_FUNCTION(function, value)                       \
+  struct function##_of {                                           \
+    using author = library;                                        \
+    VF_DESCRIBE_OPERATION(#function, no_complex)                   \
+    template <class T>                                             \
+    VF_INLINE auto operator()([[maybe_unused]] const T& z) const { \
+      if constexpr (complex_number<T>) {                           \
+        return value;                                              \
+      } else {                                                     \
+        return refused{};                                          \
+      }                                                            \
+    }                                                              \
   };
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -183,9 +181,7 @@ struct extreme_of {
   using author = library;
   using beats = std::conditional_t<Greater, more, less>;
   static constexpr scalar_role role = Greater ? scalar_role::lower_bound : scalar_role::upper_bound;
-  VF_DESCRIBE_OPERATION(
-      Greater ? "maximum" : "minimum",
-      "vf::minimum, vf::maximum and vf::clip need elements with an order: of complex ones take vf::abs or vf::real")
+  VF_DESCRIBE_OPERATION(Greater ? "maximum" : "minimum", no_order)
 
   template <class A, class B>
   VF_INLINE auto operator()([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) const {

@@ -9,13 +9,16 @@ namespace viewfuse::detail {
 /// What an operation returns for elements that it does not take.
 struct refused {};
 
+/// What elements lack, if an operation refuses them.
+enum class refusal : std::uint8_t { no_operator, no_integers, no_order, no_reals, no_complex, no_common_type };
+
 template <class Op, class... Elements>
 concept accepts = !std::same_as<std::invoke_result_t<const Op&, const Elements&...>, refused>;
 
 /// `Op` has
 ///   on_numbers(x...)  the library's rule: the true value or NumPy's, or else `refused`;
 ///   plain(x...)       the bare operator or function, which is all that users' own types get;
-///   refuse<T...>()    a `static_assert` that names the operation.
+///   advice            what to say of elements that it refuses.
 template <class Op>
 struct operation {
   using author = library;
@@ -32,13 +35,10 @@ struct operation {
   }
 };
 
-/// Gives an operation its name for `explain`, and its line of refusal.
-#define VF_DESCRIBE_OPERATION(label, refusal)                \
-  [[nodiscard]] static const char* name() { return label; }  \
-  template <class... Elements>                               \
-  static void refuse() {                                     \
-    static_assert(never<Elements...>, "viewfuse: " refusal); \
-  }
+/// Gives an operation its name for `explain`, and its advice.
+#define VF_DESCRIBE_OPERATION(label, given_advice)          \
+  [[nodiscard]] static const char* name() { return label; } \
+  static constexpr refusal advice = refusal::given_advice;
 
 /// A number in the precision in which a `Result` is computed. A real one stays real, as `z * 2` needs no cross terms.
 template <class Result, class T>

@@ -8,22 +8,19 @@
 namespace viewfuse::detail {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and symbols
-#define VF_BINARY_SYMBOL(symbol, label, advice)                                       \
-  VF_DESCRIBE_OPERATION(label, "`" #symbol "` does not take these elements: " advice) \
-  template <class A, class B>                                                         \
-  VF_INLINE static auto plain(const A& a, const B& b) -> decltype(a symbol b) {       \
-    return a symbol b;                                                                \
+#define VF_BINARY_SYMBOL(symbol, label, advice)                                 \
+  VF_DESCRIBE_OPERATION(label, advice)                                          \
+  template <class A, class B>                                                   \
+  VF_INLINE static auto plain(const A& a, const B& b) -> decltype(a symbol b) { \
+    return a symbol b;                                                          \
   }
-#define VF_UNARY_SYMBOL(symbol, label, advice)                                        \
-  VF_DESCRIBE_OPERATION(label, "`" #symbol "` does not take these elements: " advice) \
-  template <class A>                                                                  \
-  VF_INLINE static auto plain(const A& a) -> decltype(symbol a) {                     \
-    return symbol a;                                                                  \
+#define VF_UNARY_SYMBOL(symbol, label, advice)                    \
+  VF_DESCRIBE_OPERATION(label, advice)                            \
+  template <class A>                                              \
+  VF_INLINE static auto plain(const A& a) -> decltype(symbol a) { \
+    return symbol a;                                              \
   }
 // NOLINTEND(bugprone-macro-parentheses)
-#define VF_DEFINE_OR_CAST "define it for them, or convert them with vf::cast<T>"
-#define VF_NEEDS_INTEGERS "convert them to one integer type with vf::cast<T>"
-#define VF_NEEDS_ORDER "they have no order; of complex ones take vf::abs or vf::real"
 
 /// `Op` in `Result`. Integers wrap as NumPy's do, where C++ leaves signed overflow undefined.
 template <class Op, class Result, class... Ts>
@@ -50,15 +47,15 @@ struct arithmetic : operation<Op> {
 };
 
 struct add : arithmetic<add> {
-  VF_BINARY_SYMBOL(+, "add", VF_DEFINE_OR_CAST)
+  VF_BINARY_SYMBOL(+, "add", no_operator)
 };
 
 struct subtract : arithmetic<subtract, scalar_role::difference> {
-  VF_BINARY_SYMBOL(-, "subtract", VF_DEFINE_OR_CAST)
+  VF_BINARY_SYMBOL(-, "subtract", no_operator)
 };
 
 struct multiply : arithmetic<multiply> {
-  VF_DESCRIBE_OPERATION("multiply", "`*` does not take these elements: " VF_DEFINE_OR_CAST)
+  VF_DESCRIBE_OPERATION("multiply", no_operator)
   template <class A, class B>
   VF_INLINE static auto plain(const A& a, const B& b) -> decltype(a * b) {
     return rounded_product(a, b);
@@ -73,7 +70,7 @@ struct multiply : arithmetic<multiply> {
 };
 
 struct negative : operation<negative> {
-  VF_UNARY_SYMBOL(-, "negative", VF_DEFINE_OR_CAST)
+  VF_UNARY_SYMBOL(-, "negative", no_operator)
 
   template <class T>
   VF_INLINE static auto on_numbers(const T& x) {
@@ -123,7 +120,7 @@ VF_INLINE Result with_sign(bool is_below_zero, std::uint64_t size) {
 }
 
 struct divide : arithmetic<divide> {
-  VF_BINARY_SYMBOL(/, "divide", VF_DEFINE_OR_CAST)
+  VF_BINARY_SYMBOL(/, "divide", no_operator)
 
   template <class A, class B>
   VF_INLINE static auto on_numbers(const A& a, const B& b) {
@@ -142,7 +139,7 @@ struct divide : arithmetic<divide> {
 };
 
 struct remainder : arithmetic<remainder> {
-  VF_BINARY_SYMBOL(%, "remainder", VF_NEEDS_INTEGERS)
+  VF_BINARY_SYMBOL(%, "remainder", no_integers)
 
   template <class A, class B>
   VF_INLINE static auto on_numbers([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) {
@@ -175,15 +172,15 @@ struct bitwise : operation<Op> {
 };
 
 struct bitwise_and : bitwise<bitwise_and, scalar_role::mask> {
-  VF_BINARY_SYMBOL(&, "bitwise_and", VF_NEEDS_INTEGERS)
+  VF_BINARY_SYMBOL(&, "bitwise_and", no_integers)
 };
 
 struct bitwise_xor : bitwise<bitwise_xor, scalar_role::choice> {
-  VF_BINARY_SYMBOL(^, "bitwise_xor", VF_NEEDS_INTEGERS)
+  VF_BINARY_SYMBOL(^, "bitwise_xor", no_integers)
 };
 
 struct invert : operation<invert> {
-  VF_UNARY_SYMBOL(~, "invert", VF_NEEDS_INTEGERS)
+  VF_UNARY_SYMBOL(~, "invert", no_integers)
 
   template <class T>
   VF_INLINE static auto on_numbers([[maybe_unused]] const T& x) {
@@ -208,13 +205,13 @@ struct logical : operation<Op> {
 };
 
 struct logical_and : logical<logical_and> {
-  VF_BINARY_SYMBOL(&&, "logical_and", VF_DEFINE_OR_CAST)
+  VF_BINARY_SYMBOL(&&, "logical_and", no_operator)
 };
 struct logical_or : logical<logical_or> {
-  VF_BINARY_SYMBOL(||, "logical_or", VF_DEFINE_OR_CAST)
+  VF_BINARY_SYMBOL(||, "logical_or", no_operator)
 };
 struct logical_not : logical<logical_not> {
-  VF_UNARY_SYMBOL(!, "logical_not", VF_DEFINE_OR_CAST)
+  VF_UNARY_SYMBOL(!, "logical_not", no_operator)
 };
 
 /// Integers compare exactly, whatever their signs.
@@ -243,37 +240,33 @@ struct comparison : operation<Op> {
 };
 
 struct equal : comparison<equal, false> {
-  VF_BINARY_SYMBOL(==, "equal", VF_DEFINE_OR_CAST)
+  VF_BINARY_SYMBOL(==, "equal", no_operator)
 };
 struct not_equal : comparison<not_equal, false> {
-  VF_BINARY_SYMBOL(!=, "not_equal", VF_DEFINE_OR_CAST)
+  VF_BINARY_SYMBOL(!=, "not_equal", no_operator)
 };
 struct less : comparison<less> {
-  VF_BINARY_SYMBOL(<, "less", VF_NEEDS_ORDER)
+  VF_BINARY_SYMBOL(<, "less", no_order)
 };
 struct less_equal : comparison<less_equal> {
-  VF_BINARY_SYMBOL(<=, "less_equal", VF_NEEDS_ORDER)
+  VF_BINARY_SYMBOL(<=, "less_equal", no_order)
 };
 struct more : comparison<more> {
-  VF_BINARY_SYMBOL(>, "more", VF_NEEDS_ORDER)
+  VF_BINARY_SYMBOL(>, "more", no_order)
 };
 struct more_equal : comparison<more_equal> {
-  VF_BINARY_SYMBOL(>=, "more_equal", VF_NEEDS_ORDER)
+  VF_BINARY_SYMBOL(>=, "more_equal", no_order)
 };
 
 #undef VF_BINARY_SYMBOL
 #undef VF_UNARY_SYMBOL
-#undef VF_DEFINE_OR_CAST
-#undef VF_NEEDS_INTEGERS
-#undef VF_NEEDS_ORDER
 
 /// The functor of `where`. Only a missing condition, or a missing choice that is taken, gives a missing element.
 struct choose {
   using author = library;
   static constexpr scalar_role role = scalar_role::choice;
   static constexpr bool sees_missing = true;
-  VF_DESCRIBE_OPERATION(
-      "where", "vf::where needs a condition that converts to bool, and choices with a common type: use vf::cast<T>")
+  VF_DESCRIBE_OPERATION("where", no_common_type)
 
   template <class Condition, class A, class B>
   VF_INLINE auto operator()([[maybe_unused]] const Condition& condition, [[maybe_unused]] const A& a,

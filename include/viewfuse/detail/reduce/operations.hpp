@@ -3,6 +3,7 @@
 //   operator()   which combines two accumulators, in any order;
 //   finish       from the last accumulator to the `result`;
 //   initial      the result for no elements, if there is one.
+// One that users name says whether it `takes_elements` of its type.
 // It may declare `finishes_as_is`, and `ignores_repeats` if a term may be combined twice.
 #pragma once
 
@@ -43,7 +44,8 @@ struct term_count {
 
 template <class T>
 struct summing : add {
-  static_assert(accepts<add, T, T>, "viewfuse: vf::sum needs elements that have `+`: convert them with vf::mapped");
+  static constexpr bool takes_elements = accepts<add, T, T>;
+  static_assert(takes_elements, "viewfuse: vf::sum needs elements that have `+`: convert them with vf::mapped");
   using accumulator = widened_t<T>;
   using result = std::conditional_t<std::integral<T>, accumulator, T>;
   static constexpr bool fits_in_int = short_integer<T>;
@@ -62,7 +64,8 @@ concept is_float_filter = Op::is_filter && std::same_as<Term, float>;
 
 template <class T>
 struct multiplying : multiply {
-  static_assert(numeric<T>, "viewfuse: vf::prod needs numbers: for other elements give vf::reduce a functor");
+  static constexpr bool takes_elements = numeric<T>;
+  static_assert(takes_elements, "viewfuse: vf::prod needs numbers: for other elements give vf::reduce a functor");
   using accumulator = widened_t<T>;
   using result = std::conditional_t<std::integral<T>, accumulator, T>;
   result initial = converted<result>(1);
@@ -75,7 +78,8 @@ using mean_t = std::conditional_t<whole_number<T>, double, T>;
 
 template <class T, class Result>
 struct averaging_as : add {
-  static_assert(numeric<T>, "viewfuse: vf::mean and vf::var need numbers: convert the elements with vf::mapped");
+  static constexpr bool takes_elements = numeric<T>;
+  static_assert(takes_elements, "viewfuse: vf::mean and vf::var need numbers: convert the elements with vf::mapped");
   using accumulator = widened_t<std::conditional_t<short_integer<T>, T, mean_t<T>>>;
   using result = Result;
   static constexpr bool fits_in_int = short_integer<T>;
@@ -97,7 +101,8 @@ using averaging = averaging_as<T, mean_t<T>>;
 
 template <class T, bool Greatest>
 struct finding_extreme : math::extreme_of<Greatest> {
-  static_assert(accepts<math::extreme_of<Greatest>, T, T>,
+  static constexpr bool takes_elements = accepts<math::extreme_of<Greatest>, T, T>;
+  static_assert(takes_elements,
                 "viewfuse: vf::min and vf::max need elements with an order: of complex ones take vf::abs or vf::real");
   using accumulator = T;
   using result = T;
@@ -124,7 +129,9 @@ using finding_max = finding_extreme<T, true>;
 
 template <class T, bool All>
 struct testing {
-  static_assert(numeric<T>, "viewfuse: vf::any_of and vf::all_of need truths or numbers: compare the elements first");
+  static constexpr bool takes_elements = numeric<T>;
+  static_assert(takes_elements,
+                "viewfuse: vf::any_of and vf::all_of need truths or numbers: compare the elements first");
   using author = library;
   using accumulator = bool;
   using result = bool;
@@ -204,7 +211,8 @@ struct position_if_extreme {
 
 template <class T, bool Greatest>
 struct locating_extreme : finding_min<index_t> {
-  static_assert(accepts<equal, T, T>, "viewfuse: vf::argmin and vf::argmax need elements that have `<` and `==`");
+  static constexpr bool takes_elements = accepts<equal, T, T>;
+  static_assert(takes_elements, "viewfuse: vf::argmin and vf::argmax need elements that have `<` and `==`");
   using term = position_if_extreme;
   finding_extreme<T, Greatest> statistic{};
 };

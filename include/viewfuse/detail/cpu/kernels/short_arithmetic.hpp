@@ -3,8 +3,10 @@
 #pragma once
 
 #include <limits>
+#include <viewfuse/detail/core/constant.hpp>
+#include <viewfuse/detail/core/convert.hpp>
+#include <viewfuse/detail/core/formula.hpp>
 #include <viewfuse/detail/cpu/kernels/shortcuts.hpp>
-#include <viewfuse/views/generated.hpp>
 
 namespace viewfuse::detail::cpu {
 
