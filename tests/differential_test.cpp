@@ -20,7 +20,7 @@ struct host_machine {
     if (emulates_gpu) {
       constexpr vf::detail::gpu_traits small_gpu{1, 64 << 10, 1 << 19};  // which makes short bands and long walks
       vf::detail::gpu_traits gpu = outline.size() % 2 == 0 ? small_gpu : vf::detail::gpu_traits{};
-      gpu.always_takes_slabs = outline.size() % 3 != 0;
+      gpu.slab_weight = outline.size() % 3 == 0 ? 1 : 0;
       const auto plan = vf::detail::plan_on_gpu(job, outline, in_place, gpu);
       note(paths, plan, in_place);
       emulator::execute(job, outline, plan);

@@ -59,7 +59,7 @@ TEST(emulated_reductions, short_sums_match_their_element_access) {
       const reduction_target<index_t, index_t, summing<int>, int> target{{}, found.data(), nullptr, found.size()};
       run_threadwise(make_task<false>(job, o, plan.marks), plan.locator.as<reduction_locator<2>>(), plan, target,
                      emulator::launcher{});
-      EXPECT_EQ(contents(found), contents(::by_access(expected))) << planes << " planes, shifted by " << shift;
+      EXPECT_EQ(contents(found), contents(element_by_element(expected))) << planes << " planes, shifted by " << shift;
     }
   }
 }

@@ -27,7 +27,8 @@ std::optional<double> microseconds_in_graph(const Call& call) {
   bool is_captured = true;
   try {
     for (int k = 0; k < calls_a_graph; ++k) call(cudaStreamPerThread);
-  } catch (const vf::error&) {
+  } catch (const vf::error& refusal) {
+    std::fprintf(stderr, "the next job is timed call by call: %s\n", refusal.what());
     is_captured = false;
   }
   cudaGraph_t graph = nullptr;

@@ -10,7 +10,7 @@
 #include "spaces.hpp"
 
 template <class V>
-vf::host_array<vf::element_t<V>, V::rank> by_access(const V& v) {
+vf::host_array<vf::element_t<V>, V::rank> element_by_element(const V& v) {
   vf::host_array<vf::element_t<V>, V::rank> made(v.shape(), vf::uninitialized);
   for (index_t k = 0; k < v.size(); ++k) made.data()[k] = v(vf::detail::unflattened(k, v.shape()));
   return made;
@@ -126,7 +126,7 @@ class fused_reductions {
  private:
   // The expected values come from stored statistics, as element access would work each out for every element.
   static constexpr auto lazily = [](const auto& v) { return v; };
-  static constexpr auto stored = [](const auto& v) { return by_access(v); };
+  static constexpr auto stored = [](const auto& v) { return element_by_element(v); };
 
   index_t between(index_t low, index_t high) { return dice_.between(low, high); }
   index_t step() { return dice_.one_in(4) ? between(2, 3) : 1; }
@@ -143,7 +143,7 @@ class fused_reductions {
     if (!found) return;
     ++taken_;
     ASSERT_EQ(found->shape(), expected.shape());
-    const auto wanted = by_access(expected);
+    const auto wanted = element_by_element(expected);
     for (index_t k = 0; k < wanted.size(); ++k)
       ASSERT_EQ(found->data()[k], wanted.data()[k])
           << "element " << k << " of " << vf::detail::text(wanted.shape()) << " in round " << round_;

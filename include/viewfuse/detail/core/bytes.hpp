@@ -23,6 +23,10 @@ VF_INLINE To pun(const From& from) {
   return __builtin_bit_cast(To, from);
 }
 
+/// Multiplying by this spreads each bit of a number over the higher ones, for a hash. It is the golden ratio's
+/// fraction.
+inline constexpr std::uint64_t hash_factor = 0x9e37'79b9'7f4a'7c15;
+
 /// The memory at an address.
 template <class Bytes>
 VF_INLINE Bytes& memory_at(index_t address) {

@@ -62,8 +62,7 @@ class distant_source : public counted {
       first += (i[k] - offset) * stride;
       within += offset * stride;
     }
-    constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
-    const std::uint64_t hash = (static_cast<std::uint64_t>(first) + serial_) * golden_ratio;
+    const std::uint64_t hash = (static_cast<std::uint64_t>(first) + serial_) * hash_factor;
     thread_local page pages[1 << distant_tuning::log2_pages];
     page& found = pages[hash >> (64 - distant_tuning::log2_pages)];
     if (found.serial != serial_ || found.first != first) found = {serial_, first, page_round(i)};

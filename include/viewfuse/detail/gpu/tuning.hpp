@@ -65,8 +65,7 @@ struct walk_tuning {
 
 struct slab_tuning {
   std::size_t most_channels = 64;
-  std::size_t widest = 8;            ///< of an element
-  index_t reserved_bytes = 1 << 10;  ///< of shared memory, that CUDA keeps for each block
+  std::size_t widest = 8;  ///< of an element
   index_t usual_moves = 16;
   index_t most_moves = 128;
   index_t blocks_a_multiprocessor = 4;  ///< walks are shortened until there are so many
@@ -119,9 +118,8 @@ struct window_tuning {
   double last_item = 70;
   double term = 2.5;
   double byte = 3;
-  double range_bytes = 48;          ///< are wasted at the ends of each range that is read
-  double shared_bytes = 200 << 10;  ///< of a multiprocessor
-  double most_blocks = 6;
+  double range_bytes = 48;  ///< are wasted at the ends of each range that is read
+  index_t most_blocks = 6;
   double waiting_blocks = 2;
 };
 

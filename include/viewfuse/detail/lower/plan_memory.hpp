@@ -35,9 +35,8 @@ class signature {
   static constexpr std::size_t words_a_node = 24;
 
   [[gnu::noinline]] void add(index_t word) {
-    constexpr std::uint64_t odd_mixer = 0x9e37'79b9'7f4a'7c15;
     words_.push_back(word);
-    hash_ = hash_ * odd_mixer + static_cast<std::uint64_t>(word);
+    hash_ = hash_ * hash_factor + static_cast<std::uint64_t>(word);
   }
 
   [[gnu::noinline]] void add_list(span_of<const index_t> words) {

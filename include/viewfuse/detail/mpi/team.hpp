@@ -15,8 +15,7 @@ struct digest {
   std::uint64_t value = 0;
 
   digest& add(index_t number) {
-    constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
-    value = (value + static_cast<std::uint64_t>(number) + 1) * golden_ratio;
+    value = (value + static_cast<std::uint64_t>(number) + 1) * hash_factor;
     value ^= value >> 32;
     return *this;
   }

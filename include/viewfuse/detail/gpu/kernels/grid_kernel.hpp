@@ -60,9 +60,8 @@ class grid_kernel {
     constexpr int origin_lane = warp_threads - 1;
     const bool has_column = lane < 0 && column < plan.columns.size;
     const index_t row = lane == origin_lane ? 0 : first_row + lesser(lane, row_count - 1);
-    const place<channels> own = locator.locate(lane < 0 ? plan.columns : plan.rows, lane >= 0    ? row
-                                                                                    : has_column ? column
-                                                                                                 : 0);
+    const index_t held_column = has_column ? column : 0;
+    const place<channels> own = locator.locate(lane < 0 ? plan.columns : plan.rows, lane < 0 ? held_column : row);
     if (lane >= 0) {
       VF_UNROLL
       for (std::size_t c = 0; c < channels; ++c) rows.offset[c][lane] = static_cast<std::uint32_t>(own.offset[c]);

@@ -19,7 +19,8 @@ class window_group {
 
   /// `first` is the first term of the first window.
   __device__ __forceinline__ void reduce(shared_place<T> first, const window_line& line) {
-    line.step == line.spacing&& line.terms >= count ? reduce_shared_terms(first, line) : reduce_apart(first, line);
+    const bool share_terms = line.step == line.spacing && line.terms >= count;
+    share_terms ? reduce_shared_terms(first, line) : reduce_apart(first, line);
   }
 
   /// Adds `f(cell, weight)` for each term of a line, whose first weight is at `address`. The totals start at 0.

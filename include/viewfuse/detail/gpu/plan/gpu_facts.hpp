@@ -14,8 +14,12 @@ inline constexpr int sector_bytes = 32;  ///< the unit of GPU memory traffic
 inline constexpr int line_bytes = 128;   ///< of its caches
 inline constexpr int chunk_bytes = 16;   ///< the widest load or store
 
-inline constexpr int max_shared_bytes = 48 << 10;  ///< that a block gets on any GPU
+inline constexpr int max_shared_bytes = 48 << 10;      ///< that a block gets on any GPU
+inline constexpr int reserved_shared_bytes = 1 << 10;  ///< that CUDA keeps for each block
 inline constexpr std::size_t max_parameter_bytes = 32'764;
+
+/// Kernels count positions in an `int`, and a thread may move well past the end.
+inline constexpr index_t longest_int_axis = INT32_MAX / 4;
 
 /// With more, the walk kernel would run out of registers for packets, and for loads that a fill then hides.
 inline constexpr std::size_t few_walked_inputs = 8;
@@ -44,7 +48,7 @@ struct gpu_traits {
   int shared_bytes = 228 << 10;  ///< of each
   int l2_bytes = 50 << 20;
   tile_cost_weights tile_weights{};
-  bool always_takes_slabs = false;  ///< where it can, however small the job; for tests
+  double slab_weight = 1;  ///< of the estimated cost of slabs, beside that of a walk
 };
 
 /// What planning and the kernels agree on for a task's types. A GPU keeps only so many loads in flight, which is why

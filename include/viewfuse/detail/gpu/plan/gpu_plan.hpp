@@ -40,6 +40,13 @@ struct gpu_request {
   gpu_traits gpu;
 };
 
+template <std::size_t C>
+index<C, int> narrowed_steps(span_of<const index_t> steps) {
+  index<C, int> narrowed{};
+  for (std::size_t c = 0; c < C; ++c) narrowed[c] = static_cast<int>(steps[c]);
+  return narrowed;
+}
+
 /// `axes` are the layout's, merged.
 template <std::size_t C>
 VF_PLANNER gpu_plan plan_walks(const layout& l, axis_list axes, const walk_choice& chosen, const char* reason) {
@@ -47,7 +54,7 @@ VF_PLANNER gpu_plan plan_walks(const layout& l, axis_list axes, const walk_choic
   if (chosen.walk.threads == 0) return {gpu_plan::elements, "it would take too many threads"};
   auto table =
       l.folded.exact ? walk_table(short_fold<C>::of(l, l.folded, axes)) : walk_table(packed_formula<C>(l.addresses));
-  for (std::size_t c = 0; c < C; ++c) table.steps[c] = static_cast<int>(chosen.steps[c]);
+  table.steps = narrowed_steps<C>(chosen.steps);
   return {gpu_plan::walks, reason, mark_meanings(l), stored_locator(table, l.folded.exact), {}, {}, chosen.walk};
 }
 
@@ -63,8 +70,7 @@ inline double cost_to_beat(const layout& l, const slab_plan& plan) {
 
 template <std::size_t C>
 VF_PLANNER gpu_plan plan_slabs(const layout& l, const slab_choice& chosen) {
-  slab_table<C> table{{}, short_fold<C>::of(l, chosen.folded, chosen.folded.axes)};
-  for (std::size_t c = 0; c < C; ++c) table.steps[c] = static_cast<int>(chosen.steps[c]);
+  const slab_table<C> table{narrowed_steps<C>(chosen.steps), short_fold<C>::of(l, chosen.folded, chosen.folded.axes)};
   gpu_plan plan{gpu_plan::slabs, "its operands cannot all be loaded in aligned packets", mark_meanings(l),
                 stored_locator(table, true)};
   plan.slab = chosen.plan;
@@ -89,7 +95,7 @@ VF_PLANNER gpu_plan plan_program(const outline& o, const gpu_request& request) {
   if constexpr (HasSlabs) {
     if (l.folded.exact && !walks.walk.in_packets) {
       const slab_choice slabs = slab_shaper<>::choose(l, axes, short_fold<C>::capacity, request.gpu);
-      if (slabs.plan.blocks > 0 && (slabs.cost < cost_to_beat(l, slabs.plan) || request.gpu.always_takes_slabs))
+      if (slabs.plan.blocks > 0 && request.gpu.slab_weight * slabs.cost <= cost_to_beat(l, slabs.plan))
         return plan_slabs<C>(l, slabs);
     }
   }

@@ -106,10 +106,12 @@ class slab_finder {
 
   VF_PLANNER folded_axis with_bends_apart(const folded_axis& a) {
     folded_axis made{a.id, a.tied, a.extent, {}};
+    list_of<index_t> usual_slopes;
+    for (index_t c = 0; c < layout_.channels(); ++c) usual_slopes.push_back(straight_along(a, c).slope);
     for (const piece& p : a.pieces) {
       bool is_usual = true;
       for (index_t c = 0; c < layout_.channels(); ++c)
-        is_usual &= !is_in_slabs(c) || !is_seen(p, c) || p.lines[c].slope == straight_along(a, c).slope;
+        is_usual &= !is_in_slabs(c) || !is_seen(p, c) || p.lines[c].slope == usual_slopes[c];
       is_possible &= is_usual || p.length <= folder::max_pieces;
       if (is_usual) made.pieces.push_back(p);
       for (index_t i = 0; !is_usual && is_possible && i < p.length; ++i) {

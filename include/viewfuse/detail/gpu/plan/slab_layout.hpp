@@ -93,16 +93,17 @@ class slab_layout {
 
   /// Blocks that differ only along a short outer axis often read the same memory, so they come soon after each other.
   [[nodiscard]] list_of<index_t> block_order() const {
-    const block_roles& roles = shape_.roles;
     list_of<index_t> order;
     for (index_t k = 0; k < axes_.size(); ++k) order.push_back(k);
-    sort_few(order.data(), axes_.size(), [&](index_t k) {
-      const bool is_in_line = k == roles.tiled || roles.is_whole(k);
-      return k + axes_.size() * (is_in_line                                                         ? 0
-                                 : roles.is_outer(k) && axes_[k].extent <= slab_tuning{}.short_axis ? 1
-                                                                                                    : 2);
-    });
+    sort_few(order.data(), axes_.size(), [&](index_t k) { return k + axes_.size() * tier_of(k); });
     return order;
+  }
+
+  /// The axes of a line come first, then short outer ones, and then the rest.
+  [[nodiscard]] index_t tier_of(index_t k) const {
+    const block_roles& roles = shape_.roles;
+    if (k == roles.tiled || roles.is_whole(k)) return 0;
+    return roles.is_outer(k) && axes_[k].extent <= slab_tuning{}.short_axis ? 1 : 2;
   }
 
   void add_axis(slab_plan& plan, index_t k, index_t first_piece) const {
@@ -131,8 +132,8 @@ class slab_layout {
 
   /// Adds to `offset` where coordinate 0 of the result lies.
   static slab_extent extent_for(const slab_reach& reach, index_t count, index_t& offset) {
-    constexpr index_t never = index_t{1} << 30;
-    const index_t period = reach.wraps ? reach.coordinates.length() : never;
+    constexpr index_t endless = index_t{1} << 30;
+    const index_t period = reach.wraps ? reach.coordinates.length() : endless;
     const index_t first = reach.wraps ? reach.coordinates.low : reach.drift.low;
     offset += first * reach.stride;
     return {static_cast<int>(count), static_cast<int>(floor_mod(reach.drift.low - first, period)),

@@ -75,7 +75,7 @@ class slab_shaper {
   [[nodiscard]] index_t moves_that_fit(const slab_shape& shape) const {
     const index_t move_bytes = shape.move_chunks() * chunk_bytes;
     const index_t room =
-        lesser<index_t>(gpu_.shared_bytes / tuned_.blocks_a_multiprocessor - tuned_.reserved_bytes, max_shared_bytes);
+        lesser<index_t>(gpu_.shared_bytes / tuned_.blocks_a_multiprocessor - reserved_shared_bytes, max_shared_bytes);
     // Without a stencil along the walk, smaller blocks hide each other's waits better.
     const index_t wanted = shape.extra_moves > 0 ? unbounded : greater<index_t>(room / 2 / move_bytes, 2 * slab_batch);
     return lesser(wanted, room / move_bytes - shape.extra_moves);

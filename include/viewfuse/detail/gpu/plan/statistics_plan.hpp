@@ -70,7 +70,7 @@ VF_PLANNER row_axis_lists axes_of_rows(const layout& l, const statistics_request
   if (found.across.empty()) found.across.push_back(unit_axis(l.channels()));
 
   bool is_simple = count_pieces(found.along) == row_axes && size_of(found.along) == request.length;
-  is_simple &= request.length <= INT32_MAX / 4 && size_of(found.across) <= INT32_MAX - block_threads;
+  is_simple &= request.length <= longest_int_axis && size_of(found.across) <= INT32_MAX - block_threads;
   for (const folded_axis& a : found.along) {
     for (const line& channel : a.pieces[0].lines) is_simple &= magnitude(channel.slope) <= INT32_MAX / request.packet;
   }

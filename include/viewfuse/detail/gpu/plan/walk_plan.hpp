@@ -76,9 +76,8 @@ struct short_fold {
   }
 
   VF_PLANNER static bool fits(const fold& f, axis_list axes) {
-    constexpr index_t longest_axis = INT32_MAX / 4;  // a thread may move past the end
     bool all_fit = f.exact && count_pieces(axes) <= capacity;
-    for (const folded_axis& a : axes) all_fit &= a.extent <= longest_axis;
+    for (const folded_axis& a : axes) all_fit &= a.extent <= longest_int_axis;
     for (index_t c = 0; all_fit && c < index_t{C}; ++c) {
       const interval offsets = reach(axes, c) + interval{f.start[c], f.start[c]};
       all_fit = offsets.high - offsets.low <= INT32_MAX && interval{INT32_MIN, INT32_MAX}.holds(offsets);

@@ -97,7 +97,8 @@ class window_job {
                              sizeof(cell),
                              sizeof(window_row<task::inputs>),
                              window_batch<task>,
-                             gpu.multiprocessors};
+                             gpu.multiprocessors,
+                             gpu.shared_bytes};
       if (!describe_axes(request.axes, terms, is_reduced)) return;
       const auto found = remembered(outline, plan_windows<job_type::channel_count>, request);
       if (found->tiles.blocks > 0) plan = found;

@@ -101,6 +101,7 @@ struct window_request {
   index_t row_bytes = 0;  ///< of an entry in the table of rows
   index_t batch = 0;      ///< rows that a thread loads together
   index_t multiprocessors = 0;
+  index_t shared_bytes = 0;  ///< of each
 };
 
 }  // namespace viewfuse::detail

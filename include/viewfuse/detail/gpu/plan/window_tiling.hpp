@@ -59,9 +59,8 @@ class window_tiler {
   }
 
   void add_side(const windows_along& whole, const folded_axis& a) {
-    constexpr index_t longest = INT32_MAX / 4;  // a tile's spare windows lie past the end
     for (const index_t number : {a.extent, whole.result_step, whole.weight_step, whole.weight_spacing})
-      fits_in_ints_ &= magnitude(number) <= longest;
+      fits_in_ints_ &= magnitude(number) <= longest_int_axis;
     const index_t grain = greater<index_t>(std::gcd(whole.step, whole.spacing), 1);
     // A lone window still gets a group, whose spare ones must not make a pass leave more values than it was given.
     const index_t step = whole.count > 1 ? whole.step : grain;
@@ -102,8 +101,8 @@ class window_tiler {
     if (tile.made.shared_bytes > max_shared_bytes || tile.made.blocks > INT32_MAX) return;
     // Blocks hide each other's waits, so a multiprocessor needs several.
     const auto blocks = static_cast<double>(ceil_div(tile.made.blocks, request_.multiprocessors));
-    const double resident =
-        lesser(lesser(std::floor(tuned_.shared_bytes / tile.made.shared_bytes), tuned_.most_blocks), blocks);
+    const index_t fitting = request_.shared_bytes / (tile.made.shared_bytes + reserved_shared_bytes);
+    const double resident = lesser(static_cast<double>(clamped(fitting, 1, tuned_.most_blocks)), blocks);
     const double cost = tile.cost * blocks * (1 + tuned_.waiting_blocks / resident);
     if (best_.blocks != 0 && cost >= least_cost_) return;
     best_ = tile.made;
