@@ -245,3 +245,53 @@ def depthwise3x3_nhwc_f32(x: Array, weights: Array) -> Array:
 
 def crop_normalise_u8(images: Array, mean: Array, scale: Array) -> Array:
     return (np.ascontiguousarray(images[:, 13:237, 7:231].transpose(0, 3, 1, 2)) - mean) * scale
+
+
+def separable_blur_f32(image: Array, taps: Array) -> Array:
+    padded = np.pad(image, 4, "edge")
+    height, width = image.shape
+    across: Array = sum(tap * padded[:, k : k + width] for k, tap in enumerate(taps))
+    return sum(tap * across[k : k + height] for k, tap in enumerate(taps))
+
+
+def local_threshold_u8(page: Array) -> Array:
+    around = slide(np.add, slide(np.add, np.pad(page, 7, "edge").astype(np.uint16), 0, 15), 1, 15)
+    return (225 * page.astype(np.uint16) < around).view(np.uint8)
+
+
+def alpha_blend_u8(front: Array, back: Array) -> Array:
+    alpha = front[..., 3:].astype(np.uint16)
+    return ((front[..., :3] * alpha + back * (255 - alpha)) // 255).astype(np.uint8)
+
+
+def unit_rows_f32(x: Array) -> Array:
+    return x / np.maximum(np.sqrt(np.einsum("ij,ij->i", x, x)), 1e-12)[:, None]
+
+
+def minmax_columns_f32(table: Array) -> Array:
+    low = table.min(0)
+    return (table - low) / (table.max(0) - low)
+
+
+def nearest_centre_f32(points: Array, centres: Array) -> Array:
+    apart = points - centres
+    return np.einsum("ijk,ijk->ij", apart, apart).min(1)
+
+
+def divergence_f64(u: Array, v: Array, w: Array) -> Array:
+    return sum(np.diff(part.astype(np.float64), axis=axis) for axis, part in enumerate((u, v, w))) * 200
+
+
+def pixel_shuffle_relu_f32(x: Array) -> Array:
+    return np.maximum(x, 0).reshape(4, 64, 2, 2, 135, 240).transpose(0, 1, 4, 2, 5, 3).reshape(4, 64, 270, 480)
+
+
+def masked_mean_f32(states: Array, mask: Array) -> Array:
+    return (states * mask).sum(1) / mask.sum(1, dtype=np.float32)
+
+
+def upwind_step_f32(c: Array, u: Array, v: Array) -> Array:
+    def carried(speed: Array, axis: int) -> Array:
+        return speed * np.where(speed > 0, c - np.roll(c, 1, axis), np.roll(c, -1, axis) - c)
+
+    return c - 0.25 * (carried(u, 1) + carried(v, 0))

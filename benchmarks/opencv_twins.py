@@ -40,3 +40,7 @@ def dilate9x9_u8(image: Array) -> Array:
 
 def rgb_to_grey_u8(image: Array) -> Array:
     return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+def separable_blur_f32(image: Array, taps: Array) -> Array:
+    return cv2.sepFilter2D(image, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)

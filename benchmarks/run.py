@@ -60,14 +60,13 @@ def cccl_dirs() -> list[str]:
 def compiler(options: argparse.Namespace) -> list[str]:
     common = [
         "-std=c++20",
-        "-O3",
         "-DNDEBUG",
         *(f"-I{HERE / place}" for place in (".", "features", "jobs", "../include")),
     ]
     if options.device == "cuda":
-        return ["nvcc", f"-arch={options.arch}", "--extended-lambda", *common, "-x", "cu"]
+        return ["nvcc", "-O3", f"-arch={options.arch}", "--extended-lambda", *common, "-x", "cu"]
     cccl = [f"-isystem{place}" for place in cccl_dirs()]
-    return [*shlex.split(os.environ.get("CXX", "g++")), "-fopenmp", *common, *cccl, "-x", "c++"]
+    return [*shlex.split(os.environ.get("CXX", "g++")), "-O2", "-fopenmp", *common, *cccl, "-x", "c++"]
 
 
 def build(command: list[str], source: str, out: Path) -> Path:

@@ -220,3 +220,51 @@ def depthwise3x3_nhwc_f32(x: Tensor, weights: Tensor) -> Tensor:
 
 def crop_normalise_u8(images: Tensor, mean: Tensor, scale: Tensor) -> Tensor:
     return ((images[:, 13:237, 7:231].permute(0, 3, 1, 2) - mean) * scale).contiguous()
+
+
+def separable_blur_f32(image: Tensor, taps: Tensor) -> Tensor:
+    padded = functional.pad(image[None], (4, 4, 4, 4), "replicate")
+    return functional.conv2d(functional.conv2d(padded, taps.view(1, 1, 1, 9)), taps.view(1, 1, 9, 1))[0]
+
+
+def local_threshold_u8(page: Tensor) -> Tensor:
+    padded = functional.pad(page[None], (7, 7, 7, 7), "replicate")[0].int()
+    around = padded.unfold(0, 15, 1).sum(-1, dtype=torch.int).unfold(1, 15, 1).sum(-1, dtype=torch.int)
+    return (225 * page.int() < around).byte()
+
+
+def alpha_blend_u8(front: Tensor, back: Tensor) -> Tensor:
+    alpha = front[..., 3:].int()
+    return ((front[..., :3] * alpha + back * (255 - alpha)) // 255).byte()
+
+
+def unit_rows_f32(x: Tensor) -> Tensor:
+    return functional.normalize(x)
+
+
+def minmax_columns_f32(table: Tensor) -> Tensor:
+    low = table.amin(0)
+    return (table - low) / (table.amax(0) - low)
+
+
+def nearest_centre_f32(points: Tensor, centres: Tensor) -> Tensor:
+    return (points - centres).square().sum(2).amin(1)
+
+
+def divergence_f64(u: Tensor, v: Tensor, w: Tensor) -> Tensor:
+    return (u.double().diff(dim=0) + v.double().diff(dim=1) + w.double().diff(dim=2)) * 200
+
+
+def pixel_shuffle_relu_f32(x: Tensor) -> Tensor:
+    return functional.pixel_shuffle(x.relu(), 2)
+
+
+def masked_mean_f32(states: Tensor, mask: Tensor) -> Tensor:
+    return (states * mask).sum(1) / mask.sum(1)
+
+
+def upwind_step_f32(c: Tensor, u: Tensor, v: Tensor) -> Tensor:
+    def carried(speed: Tensor, axis: int) -> Tensor:
+        return speed * torch.where(speed > 0, c - c.roll(1, axis), c.roll(-1, axis) - c)
+
+    return c - 0.25 * (carried(u, 1) + carried(v, 0))

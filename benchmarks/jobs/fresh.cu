@@ -1,4 +1,4 @@
-// Jobs that nothing has been tuned to.
+// Jobs that the GPU has not been tuned to.
 #include "job.hpp"
 
 namespace {

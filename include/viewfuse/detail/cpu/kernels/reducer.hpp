@@ -22,8 +22,8 @@ class reducer {
         result_finder_(grid_.geometry, result_channel, job.lookups),
         totals_(loops, grid_.rules.set, grid_.rules.capacity()),
         lanes_(loops, grid_.rules.set, groups_.period > 1 ? grid_.rules.capacity() : 0) {
-    const index_t widest =
-        greater(greater(loops.term_size, loops.accumulator_size), loops.result_size);  // no factor is wider
+    // No factor of a term is wider than the term.
+    const index_t widest = greater(greater(loops.term_size, loops.accumulator_size), loops.result_size);
     room_bytes_ = staggered_room(grid_.rules.capacity() * widest);
     rooms_ = memory_.reserve(room_count * room_bytes_);
   }

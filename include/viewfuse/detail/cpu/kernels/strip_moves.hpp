@@ -104,7 +104,7 @@ struct table_gather {
                                           index_t step) {
     using bytes = simd<std::uint8_t, Width>;
     const window* const own = t.windows + v * count;
-    index<Held, loaded_window<Width>> held;
+    loaded_window<Width> held[Held];  // NOLINT(modernize-avoid-c-arrays): nvcc allows no vector in an `index`
     VF_UNROLL
     for (int k = 0; k < Held; ++k) held[k].load(t, own[k]);
     index_t to = t.dense + lesser(v * Width, t.bytes - Width);

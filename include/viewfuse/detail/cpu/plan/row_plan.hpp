@@ -114,7 +114,7 @@ struct row_plan {
   index_t band = 0;  ///< about so many columns are done in every row before the next are begun
   row_cycle cycle;
   read_set same_in_each_row = 0;
-  read_set recurring = 0;
+  read_set recurring = 0;  ///< rows come back to a few places in these
   /// If so, `strips` covers every column. If not, threads cut each band as they come to it.
   bool is_listed = false;
   bool repays_tables = false;
