@@ -123,14 +123,15 @@ class reducer {
   /// It may take two rooms after those that are `used`, which it counts.
   VF_SIMD_INLINE term_row terms_of(const strip_repeat& at, index_t located_row, index_t& used) {
     reader_.turn_to(at, located_row);
-    const auto counted = [&](index_t address) {
+    const auto claimed = [&](index_t address) {
       if (magnitude(address) == room(used)) ++used;
       return address;
     };
-    if (!loops_.adds_products) return {counted(reader_.values_of(root_, room(used)))};
-    const index_t values = counted(reader_.values_of(arguments_[0], room(used)));
-    return {values,
-            arguments_[0] == arguments_[1] ? values : counted(reader_.one_or_all_of(arguments_[1], room(used)))};
+    term_row row{};
+    row[0] = claimed(reader_.values_of(loops_.adds_products ? arguments_[0] : root_, room(used)));
+    if (!loops_.adds_products) return row;
+    row[1] = arguments_[0] == arguments_[1] ? row[0] : claimed(reader_.one_or_all_of(arguments_[1], room(used)));
+    return row;
   }
 
   /// The number by which the reader knows a row.
