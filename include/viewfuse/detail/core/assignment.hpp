@@ -16,10 +16,12 @@ void refuse_assignment() {
 /// A base that supplies the refusals. `View` names them in a using-declaration, and gives its own assignments the
 /// qualifier `&`, as VF_COPYABLE_VIEW does.
 template <class View>
-struct assigned_only_as_handle {  // NOLINT(bugprone-crtp-constructor-accessibility): it never casts itself to `View`
-  // Were this assignment implicit, it would take temporaries too, and be a rival of the refusal.
+struct assigned_only_as_handle {
+  // NOLINTBEGIN(bugprone-crtp-constructor-accessibility): it never casts itself to `View`
   assigned_only_as_handle() = default;
   assigned_only_as_handle(const assigned_only_as_handle&) = default;
+  // NOLINTEND(bugprone-crtp-constructor-accessibility)
+  // Were this assignment implicit, it would take temporaries too, and be a rival of the refusal.
   assigned_only_as_handle& operator=(const assigned_only_as_handle&) & = default;
 
   // NOLINTBEGIN(misc-unconventional-assign-operator)

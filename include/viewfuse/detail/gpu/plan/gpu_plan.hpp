@@ -43,7 +43,7 @@ struct gpu_request {
 template <std::size_t C>
 index<C, int> narrowed_steps(span_of<const index_t> steps) {
   index<C, int> narrowed{};
-  for (std::size_t c = 0; c < C; ++c) narrowed[c] = static_cast<int>(steps[c]);
+  for (const index_t c : axes<C>()) narrowed[c] = static_cast<int>(steps[c]);
   return narrowed;
 }
 
