@@ -97,7 +97,7 @@ class fast_paths : public testing::TestWithParam<cpu::instruction_set> {
     s.min_boxed_elements = one_in(8) ? vf::detail::unbounded : 1;
     s.min_threaded_bytes = one_in(8) ? 0 : vf::detail::unbounded;
     if (one_in(2)) s.min_prefetched_bytes = 0;
-    if (one_in(2)) s.min_streamed_bytes = 0;
+    if (one_in(2)) s.min_streamed_bytes = s.least_streamed_row = 0;
     s.large_box_bytes >>= between(0, 7);
     s.small_box_bytes >>= between(0, 5);
     if (one_in(2)) s.shortest_strip = s.longest_strip = 64 << between(0, 2);

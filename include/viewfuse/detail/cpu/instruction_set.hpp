@@ -24,7 +24,7 @@
 #endif
 
 // The same for a loop of a few vectors, which is then unrolled, so that an array that it updates stays in registers.
-// g++ would unroll a loop of at most so many elements first, and not vectorise it.
+// g++ would unroll a loop of up to 8 elements first, and not vectorise it.
 #if defined(__clang__)
 #define VF_VECTORS_IN_REGISTERS
 #elif defined(__CUDACC__)

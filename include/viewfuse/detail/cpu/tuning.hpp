@@ -42,7 +42,7 @@ struct tuning {
   static tuning for_part_of(index_t bytes) {
     tuning made;
     if (2 * bytes < made.min_streamed_bytes) return made;
-    made.min_streamed_bytes = made.min_prefetched_bytes = 0;
+    made.min_streamed_bytes = made.least_streamed_row = made.min_prefetched_bytes = 0;
     made.variant = -1;
     return made;
   }

@@ -3,8 +3,8 @@
 //   operator()   which combines two accumulators, in any order;
 //   finish       from the last accumulator to the `result`;
 //   initial      the result for no elements, if there is one.
-// One that users name says whether it `takes_elements` of its type.
-// It may declare `finishes_as_is`, and `ignores_repeats` if a term may be combined twice.
+// It may declare `finishes_as_is`, and `ignores_repeats` if a term may be combined twice. One that users name says
+// whether it `takes_elements` of its type.
 #pragma once
 
 #include <viewfuse/detail/memory/borrow.hpp>

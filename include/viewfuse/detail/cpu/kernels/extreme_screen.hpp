@@ -1,7 +1,8 @@
 // Most strips of a long row lack its extreme, and finding that out costs far less than working out their positions.
 #pragma once
 
-#include <viewfuse/detail/cpu/kernels/fused_loop.hpp>
+#include <viewfuse/detail/cpu/kernels/loop_operands.hpp>
+#include <viewfuse/detail/lower/program.hpp>
 #include <viewfuse/detail/reduce/operations.hpp>
 
 namespace viewfuse::detail::cpu {

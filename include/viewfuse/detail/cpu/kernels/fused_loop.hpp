@@ -2,68 +2,11 @@
 // the program as it can. A part that a loop does not fuse is its operand, and is worked out beforehand.
 #pragma once
 
+#include <viewfuse/detail/cpu/kernels/fusion_rules.hpp>
+#include <viewfuse/detail/cpu/kernels/loop_operands.hpp>
 #include <viewfuse/detail/cpu/kernels/short_arithmetic.hpp>
-#include <viewfuse/detail/cpu/kernels/vector_math.hpp>
-#include <viewfuse/detail/lower/program.hpp>
 
 namespace viewfuse::detail::cpu {
-
-/// Whether a part's own function runs none of a user's code, be it a functor or an element's operator, and is safe on
-/// any bits. Only such code is given wider vectors than the program was built for: inlined into AVX code, a user's
-/// would pass vectors in registers to its own functions, which look for them in memory.
-template <class Part>
-inline constexpr bool is_plain = numeric<typename Part::result>;
-template <class Result, class F, class... Arguments>
-inline constexpr bool is_plain<applied<Result, F, Arguments...>> =
-    built_in_functor<F> && !is_table_read<F> && (numeric<Result> && ... && numeric<typename Arguments::result>);
-
-/// Whether a part reads no memory.
-template <class Part>
-inline constexpr bool is_generated = std::same_as<Part, count_input>;
-template <class Result, class F, class... Arguments>
-inline constexpr bool is_generated<applied<Result, F, Arguments...>> = (is_generated<Arguments> && ...);
-
-template <class Part>
-inline constexpr bool is_join = false;
-template <class Result, class F, class... Arguments>
-inline constexpr bool is_join<applied<Result, F, Arguments...>> = requires { requires F::joins_parts; };
-
-/// Whether a `function_loop` does a part. A power of integers has cases of its own.
-template <class Part>
-inline constexpr bool is_function_call = false;
-template <inexact Result, has_vector_form F, real_number... Ts>
-constexpr bool has_function_loop(type_list<Result, F, Ts...> /*signature*/) {
-  return !host_only_number<Result> && !(std::same_as<F, math::pow_of> && (whole_number<Ts> && ...));
-}
-constexpr bool has_function_loop(...) { return false; }
-template <class Result, class F, class... Arguments>
-inline constexpr bool is_function_call<applied<Result, F, Arguments...>> =
-    has_function_loop(type_list<Result, F, typename Arguments::result...>{});
-
-/// Whether a part is `abs` of complex numbers, which is a `hypot`.
-template <class Part>
-inline constexpr bool is_complex_magnitude = false;
-template <class Result, std::same_as<math::magnitude_of> F, class Argument>
-inline constexpr bool is_complex_magnitude<applied<Result, F, Argument>> =
-    has_two_parts<typename Argument::result> && !host_only_number<Result> &&
-    has_vector_form<std::conditional_t<std::is_void_v<F>, F, math::hypot_of>>;
-
-/// Whether a loop can do a part.
-template <class Part>
-inline constexpr bool is_fusable = false;
-template <class Result, class F, class... Arguments>
-inline constexpr bool is_fusable<applied<Result, F, Arguments...>> =
-    !is_join<applied<Result, F, Arguments...>> && !is_function_call<applied<Result, F, Arguments...>> &&
-    !is_complex_magnitude<applied<Result, F, Arguments...>>;
-
-/// Whether the loop that does a part does one of its arguments too. A generated argument is left out where it meets
-/// other inputs: it is often the same in each row, or all along one, and is then worked out only once.
-template <class Part, class Argument>
-inline constexpr bool fuses =
-    is_fusable<Argument> &&
-    (Argument::inputs == 0 ? is_plain<Argument> || !is_plain<Part>
-                           : is_plain<Argument> == is_plain<Part> &&
-                                 !(is_plain<Argument> && is_generated<Argument> && Argument::inputs < Part::inputs));
 
 /// The input of a sum of bytes that was added up in 16 bits.
 struct byte_total : input<std::int16_t> {
@@ -77,68 +20,6 @@ enum class method : std::uint8_t {
   by_shortcuts,
   in_short,  ///< in 16 bits
 };
-
-/// Element k of the batches that start at `first`.
-struct batch_position {
-  index_t first;
-  index_t k;
-};
-
-template <std::size_t Count>
-struct loop_operands {
-  /// More would not stay in registers.
-  static constexpr bool may_stand_still = Count <= 6;
-
-  index<greater<std::size_t>(Count, 1)> arrays;
-  index<may_stand_still ? greater<std::size_t>(Count, 1) : 1> moves;  ///< all ones, or 0 for one that stands still
-
-  template <std::size_t... Ks>
-  VF_SIMD_INLINE static loop_operands of([[maybe_unused]] const index_t* given, std::index_sequence<Ks...> /*all*/) {
-    if constexpr (may_stand_still) {
-      return {{magnitude(given[Ks])...}, {index_t{given[Ks] < 0 ? 0 : -1}...}};
-    } else {
-      return {{given[Ks]...}, {}};
-    }
-  }
-
-  [[nodiscard]] VF_SIMD_INLINE bool any_stands_still() const {
-    index_t all_move = -1;
-    VF_UNROLL
-    for (std::size_t k = 0; k != (may_stand_still ? Count : 0); ++k) all_move &= moves[k];
-    return all_move == 0;
-  }
-
-  template <class T, std::size_t Operand>
-  [[nodiscard]] VF_SIMD_INLINE index_t start_of(index_t first) const {
-    if constexpr (may_stand_still) first &= moves[Operand];
-    return arrays[Operand] + first * index_t{sizeof(T)};
-  }
-  template <class T, std::size_t Operand>
-  [[nodiscard]] VF_SIMD_INLINE T load(batch_position at) const {
-    return load_element<T>(start_of<T, Operand>(at.first), at.k);
-  }
-};
-
-/// Operands of one byte, taken as words of two. Picking a half is cheaper than widening a vector, which crosses lanes.
-template <int Half, class Operands>
-struct halves_of_words {
-  const Operands& all;
-
-  /// `at.k` counts words.
-  template <class T, std::size_t Operand>
-  [[nodiscard]] VF_SIMD_INLINE std::int16_t load(batch_position at) const {
-    using word = std::conditional_t<std::is_signed_v<T>, std::int16_t, std::uint16_t>;
-    const auto both = load_element<word>(all.template start_of<T, Operand>(at.first), at.k);
-    if constexpr (std::is_signed_v<T>) {
-      return static_cast<std::int16_t>(static_cast<word>(both << 8 * (1 - Half)) >> 8);
-    } else {
-      return static_cast<std::int16_t>(Half == 0 ? both & 0xff : both >> 8);
-    }
-  }
-};
-
-/// No batch is longer. An operand that stands still is so many copies of its value, and its address is negated.
-inline constexpr index_t longest_batch = cache_line;
 
 /// What a loop knows of the parts that it fuses. `Fused` is false for an operand.
 template <class Part, bool Fused = true>

@@ -1,12 +1,9 @@
 // Accumulators that advance side by side, in vector registers where they can.
 #pragma once
 
-#include <viewfuse/detail/cpu/kernels/fused_loop.hpp>
+#include <viewfuse/detail/cpu/kernels/fusion_rules.hpp>
 
 namespace viewfuse::detail::cpu {
-
-template <class Op>
-using author_of = std::conditional_t<built_in_functor<Op>, library, by_user>;
 
 /// Whether the kernels of a reduction run none of a user's code. See `is_plain`.
 template <class Term, class Accumulator, class Op>
@@ -89,10 +86,14 @@ class lanes {
   index<Count * sizeof(Accumulator) / sizeof(part), part> parts_;
 };
 
-/// As many as fill half of AVX2's registers, and at least `Few`. Large accumulators go one at a time.
+inline constexpr std::size_t avx2_bytes = vector_width(instruction_set::avx2);
+inline constexpr std::size_t lane_bytes = 8 * avx2_bytes;  ///< half of AVX2's registers
+inline constexpr index_t least_vectorised_lanes = 16;      ///< g++ unrolls fewer, as `VF_VECTORS_IN_REGISTERS` says
+
+/// As many as fill `lane_bytes`, and at least `Few`. Accumulators wider than a vector go one at a time.
 template <class Accumulator, index_t Few>
-inline constexpr index_t many_lanes = sizeof(Accumulator) > 32
+inline constexpr index_t many_lanes = sizeof(Accumulator) > avx2_bytes
                                           ? 1
-                                          : greater<index_t>(std::bit_floor(256 / sizeof(Accumulator)), Few);
+                                          : greater<index_t>(std::bit_floor(lane_bytes / sizeof(Accumulator)), Few);
 
 }  // namespace viewfuse::detail::cpu

@@ -4,6 +4,7 @@
 
 #include <viewfuse/detail/cpu/kernels/extreme_screen.hpp>
 #include <viewfuse/detail/cpu/kernels/fold_kernel.hpp>
+#include <viewfuse/detail/cpu/kernels/fused_loop.hpp>
 #include <viewfuse/detail/cpu/kernels/row_kernel.hpp>
 #include <viewfuse/detail/reduce/result_function.hpp>
 
@@ -35,6 +36,9 @@ template <real_number Result, real_number A, real_number B>
 struct row_for<applied<Result, multiply, input<A>, input<B>>> {
   using type = product_row<A, B>;
 };
+
+template <class Op>
+using author_of = std::conditional_t<built_in_functor<Op>, library, by_user>;
 
 template <class Op>
 struct finishing {

@@ -63,9 +63,9 @@ struct product_row {
 template <class Row, class Accumulator, class Op>
 class row_kernel {
   static constexpr bool is_safe = reduces_plainly<typename Row::term, Accumulator, Op>;
+  static constexpr std::size_t narrowest = lesser(sizeof(typename Row::narrowest), sizeof(Accumulator));
   /// A whole vector of the narrowest elements.
-  static constexpr index_t least =
-      greater<index_t>(32 / lesser(sizeof(typename Row::narrowest), sizeof(Accumulator)), 16);
+  static constexpr index_t least = greater<index_t>(avx2_bytes / narrowest, least_vectorised_lanes);
   static constexpr index_t many = many_lanes<Accumulator, least>;
   static constexpr index_t few = lesser(many, least);
 
@@ -87,9 +87,7 @@ class row_kernel {
     const row_sum sum = *shared_sum;
     index_t first = 0;
     if constexpr (many > few && is_safe) {
-      for (; first + many <= sum.count; first += many) {
-        combine<many>(op, sum, first);
-      }
+      for (; first + many <= sum.count; first += many) combine<many>(op, sum, first);
     }
     const index_t end = is_safe ? sum.count : sum.count / few * few;
     for (; first < end; first += few) combine<few>(op, sum, lesser(first, end - few));

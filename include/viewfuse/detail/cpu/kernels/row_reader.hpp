@@ -93,7 +93,7 @@ class row_reader {
     return rows_.starts_of(row)[rules_.outputs + read] + at.repeat * p.step + p.offset;
   }
 
-  /// For elements that are evaluated without turning to them.
+  /// Paces the prefetches. `turn_to` does so itself.
   void report(index_t count) {
     if (ahead_ != nullptr) ahead_->report(count);
   }

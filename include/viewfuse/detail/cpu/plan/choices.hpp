@@ -30,8 +30,7 @@ struct choices {
  private:
   static bool writes_short_rows(const tuning& limits, const layout& l) {
     const axis_list dense = axis_list(l.folded.axes).first(l.dense_axes);
-    return dense.size() > 0 &&
-           size_of(dense) * l.operands[0].size < lesser(limits.least_streamed_row, limits.min_streamed_bytes);
+    return dense.size() > 0 && size_of(dense) * l.operands[0].size < limits.least_streamed_row;
   }
 };
 

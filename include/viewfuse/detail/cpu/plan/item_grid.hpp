@@ -85,6 +85,7 @@ class item_grid {
     const index_t origin = finder.locate({}, 0).lines[k].value;
     const fill_mask guards = plan_->geometry.guards[plan_->rules.channels[k]];
     const index_t cycle_rows = std::ssize(plan_->cycle.marks);
+    const byte_range of_cycle = reach_of_cycle(k, guards);
     byte_range all = nothing;
     for (index_t row = area.first_row; row < area.end_row;) {
       const bool by_cycles = row % cycle_rows == 0 && row + cycle_rows <= area.end_row;
@@ -92,7 +93,7 @@ class item_grid {
       const piece& run = finder.locate(axis_list(plan_->rows).after(by_cycles ? plan_->cycle.axes : 0), row / unit);
       const index_t length = lesser(run.length, (area.end_row - row) / unit);
       row += length * unit;
-      const byte_range within = by_cycles ? reach_of_cycle(k, guards) : byte_range{0, 0};
+      const byte_range within = by_cycles ? of_cycle : byte_range{0, 0};
       if ((run.filled & guards) != 0 || within.begin > within.end) continue;
       for (const index_t offset : {run.lines[k].value, run.lines[k].after(length - 1)})
         all = hull(all, {offset - origin + within.begin, offset - origin + within.end});

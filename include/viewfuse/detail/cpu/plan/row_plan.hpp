@@ -150,6 +150,7 @@ struct row_plan {
  private:
   VF_PLANNER void choose_lengths(const tuning& limits) {
     const axis_list columns = rules.columns;
+    const folded_axes walked = joined_lists(columns, rows);
     index_t copied_bytes = 0;
     bool crosses = false;
     for (index_t k = 0; k < std::ssize(rules.channels); ++k) {
@@ -157,7 +158,7 @@ struct row_plan {
       const operand& o = geometry.operands[c];
       if (columns.size() > 1 || usual_slope(columns[0], c) != o.size) copied_bytes += element_size(o);
       const bool is_kept = k >= rules.outputs && (recurring & only_read(k - rules.outputs)) != 0;
-      crosses |= !is_kept && is_transposed(geometry, joined_lists(columns, rows), c);
+      crosses |= !is_kept && is_transposed(geometry, walked, c);
     }
     rules.longest = crosses ? limits.shortest_strip : longest_strip_for(copied_bytes, limits);
 

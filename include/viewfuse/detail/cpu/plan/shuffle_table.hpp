@@ -71,7 +71,7 @@ class shuffle_tables {
     for (index_t v = 0; v < vectors; ++v) {
       for (const window& w : span_of(&padded[v * most], needed)) windows.push_back(w);
     }
-    find_period(made, bytes / width);
+    if (way == gather) find_period(made, bytes / width);
     return made;
   }
 
@@ -85,7 +85,7 @@ class shuffle_tables {
     const index_t middle = vectors / 2;
     for (index_t period = 1; count > 0 && period <= lesser(longest_period, vectors / least_turns); ++period) {
       const index_t step = first[(middle + period) * count].offset - first[middle * count].offset;
-      const auto recurs = [&](index_t v) {
+      const auto matches_later = [&](index_t v) {
         bool alike = v >= 0 && v + period < vectors;
         for (index_t k = v * count; alike && k < (v + 1) * count; ++k) {
           const window& later = first[k + period * count];
@@ -95,8 +95,8 @@ class shuffle_tables {
       };
       index_t begin = middle;
       index_t end = middle;
-      while (recurs(begin - 1)) --begin;
-      while (recurs(end)) ++end;
+      while (matches_later(begin - 1)) --begin;
+      while (matches_later(end)) ++end;
       const index_t turns = (end - begin) / period + 1;
       if (turns < least_turns || 3 * turns * period < 2 * vectors) continue;
       table = {table.first_window, table.windows_a_vector, {begin, begin + turns * period - 1}, period, step};
