@@ -32,8 +32,13 @@ class divider {
  private:
   // Doubling the numerator lets a divisor of 1 go the same way as any other.
   [[nodiscard]] VF_INLINE int quotient_of(int n) const {
-    const std::uint64_t product = std::uint64_t{2 * static_cast<std::uint32_t>(n)} * short_multiplier_;
-    return static_cast<int>(static_cast<std::uint32_t>(product >> 32) >> bits_);
+    const std::uint32_t doubled = 2 * static_cast<std::uint32_t>(n);
+#ifdef __CUDA_ARCH__
+    const std::uint32_t high = __umulhi(doubled, short_multiplier_);
+#else
+    const auto high = static_cast<std::uint32_t>(std::uint64_t{doubled} * short_multiplier_ >> 32);
+#endif
+    return static_cast<int>(high >> bits_);
   }
   [[nodiscard]] VF_INLINE index_t quotient_of(index_t n) const {
     const __uint128_t product = __uint128_t{2 * static_cast<std::uint64_t>(n)} * multiplier_;

@@ -12,8 +12,8 @@ template <whole_number T>
 class fixed_divisor {
  public:
   explicit fixed_divisor(T value) : value_(value) {
-    if (!fits_in_int(value)) return;
     const std::uint64_t size = greater<std::uint64_t>(unsigned_magnitude(value), 1);
+    if (size > unsigned_magnitude(INT32_MIN)) return;  // any `int` is then all remainder
     const int bits = greater(static_cast<int>(std::bit_width(size - 1)), 1);
     inverse_ = static_cast<int>((std::uint64_t{1} << (31 + bits)) / size + 1);
     shift_ = bits - 1;
@@ -24,14 +24,14 @@ class fixed_divisor {
   template <whole_number A>
   [[nodiscard]] VF_INLINE auto quotient_of(A dividend) const {
     using result = decltype(divide::on_numbers(dividend, T{}));
-    if (!fits_in_int(dividend) || !fits_in_int(value())) return divide::on_numbers(dividend, value());
+    if (!fits_in_int(dividend)) return divide::on_numbers(dividend, value());
     return computed_in<multiply, result>(over_size(static_cast<int>(+dividend)), sign_);
   }
 
   template <whole_number A>
   [[nodiscard]] VF_INLINE auto remainder_of(A dividend) const {
     using result = decltype(remainder::on_numbers(dividend, T{}));
-    if (!fits_in_int(dividend) || !fits_in_int(value())) return remainder::on_numbers(dividend, value());
+    if (!fits_in_int(dividend)) return remainder::on_numbers(dividend, value());
     const auto whole = static_cast<int>(+dividend);
     return static_cast<result>(computed_in<subtract, int>(whole, computed_in<multiply, int>(over_size(whole), size_)));
   }

@@ -188,6 +188,14 @@ struct extreme_of {
     if constexpr (!can_meet<A, B> || !accepts<beats, A, B>) {
       return refused{};
     } else {
+#if __CUDA_ARCH__ >= 800
+      if constexpr (std::same_as<A, float> && std::same_as<B, float>) {  // one instruction for three
+        float extreme;
+        if constexpr (Greater) asm("max.NaN.f32 %0, %1, %2;" : "=f"(extreme) : "f"(a), "f"(b));
+        if constexpr (!Greater) asm("min.NaN.f32 %0, %1, %2;" : "=f"(extreme) : "f"(a), "f"(b));
+        return extreme;
+      }
+#endif
       // No integer holds both operands of a clash, but the greater is never negative, and the lesser is never huge.
       using extreme_integer = std::conditional_t<Greater, std::uint64_t, std::int64_t>;
       using result = std::conditional_t<clashing_integers<A, B>, extreme_integer, meeting_t<A, B>>;

@@ -84,13 +84,14 @@ struct averaging_as : add {
   using result = Result;
   static constexpr bool fits_in_int = short_integer<T>;
   double count;
+  double share = 1 / count;  ///< of each term
   result initial = finish(accumulator{});
 
   explicit averaging_as(term_count terms) : count(static_cast<double>(terms.value)) {}
   [[nodiscard]] VF_INLINE result finish(const accumulator& total) const {
     // Doubles divide slowly, and the product's error is far below the last digit of a shorter result.
     if constexpr (sizeof(real_part_t<result>) < sizeof(double)) {
-      return converted<result>(multiply{}(total, 1 / count));
+      return converted<result>(multiply{}(total, share));
     } else {
       return converted<result>(divide{}(total, count));
     }
@@ -109,17 +110,6 @@ struct finding_extreme : math::extreme_of<Greatest> {
   static constexpr bool finishes_as_is = true;
   static constexpr bool ignores_repeats = true;
 
-  VF_INLINE auto operator()(const T& a, const T& b) const {
-#if __CUDA_ARCH__ >= 800
-    if constexpr (std::same_as<T, float>) {  // one instruction for three
-      float extreme;
-      if constexpr (Greatest) asm("max.NaN.f32 %0, %1, %2;" : "=f"(extreme) : "f"(a), "f"(b));
-      if constexpr (!Greatest) asm("min.NaN.f32 %0, %1, %2;" : "=f"(extreme) : "f"(a), "f"(b));
-      return extreme;
-    }
-#endif
-    return math::extreme_of<Greatest>::operator()(a, b);
-  }
   [[nodiscard]] VF_INLINE T finish(const T& extreme) const { return extreme; }
 };
 template <class T>
