@@ -33,6 +33,7 @@ inline constexpr std::array gpu_paths{"runs",
                                       "packets",
                                       "packets, by formula",
                                       "still packets",
+                                      "variables in shared memory",
                                       "walks along the first axis",
                                       "walks along a later axis",
                                       "grids",
@@ -67,6 +68,7 @@ inline void note(tally& paths, const viewfuse::detail::gpu_plan& plan, bool in_p
     ++paths[plan.walk.walked == 0 ? "walks along the first axis" : "walks along a later axis"];
     if (plan.walk.in_packets) ++paths["packets" + how];
     if (plan.walk.still_inputs != 0) ++paths["still packets"];
+    if (plan.walk.shared_bytes != 0) ++paths["variables in shared memory"];
   }
   if (plan.method == plan.grids) ++paths["grids"];
   if (plan.method == plan.slabs) {

@@ -241,17 +241,31 @@ class scenarios {
     assign(u, mixed<record>(u, other));
   }
 
+  template <class V>
+  static auto field_of(const twin<V>& whole, int64_t k) {
+    reference::array model = whole.model;
+    for (cell& c : model.cells) c += k * int64_t{sizeof(u32)};
+    const std::array members{&record::first, &record::second, &record::third};
+    return whole.then(text("field ", k), vf::field(whole.view, members[k]), model);
+  }
+
   void fields(trial& t) {
     const auto whole = leaf<record, 2, space>(t) | permute;
-    const auto field = [&] {
-      const int64_t k = t.below(3);
-      reference::array model = whole.model;
-      for (cell& c : model.cells) c += k * int64_t{sizeof(u32)};
-      const std::array members{&record::first, &record::second, &record::third};
-      return whole.then(text("field ", k), vf::field(whole.view, members[k]), model);
-    };
-    const auto to = field();
-    assign(to, field() | roll);
+    const auto to = field_of(whole, t.below(3));
+    assign(to, field_of(whole, t.below(3)) | roll);
+  }
+
+  /// The two may be neighbours, at an address that lets one store hold both.
+  void zipped_fields(trial& t) {
+    const auto whole = leaf<record, 2, space>(t);
+    const int64_t k = t.below(3);
+    const auto first = field_of(whole, k);
+    const auto second = field_of(whole, (k + 1) % 3);
+    const auto a = leaf<u32, 2, space>(t, whole.model.shape);
+    const auto b = leaf<u32, 2, space>(t, whole.model.shape);
+    t.expect(first.model, a.model, sizeof(u32));
+    t.expect(second.model, b.model, sizeof(u32));
+    execute(t, vf::zipped(first.view, second.view), vf::zipped(a.view, b.view));
   }
   // NOLINTEND(misc-redundant-expression)
 
@@ -304,6 +318,7 @@ class scenarios {
       {"unary updates in place", &scenarios::unary_updates_in_place},
       {"wide updates in place", &scenarios::wide_updates_in_place},
       {"fields", &scenarios::fields},
+      {"zipped fields", &scenarios::zipped_fields},
   };
 
   Machine machine_;

@@ -115,7 +115,8 @@ class fused_reductions {
       const auto tree = [&](const auto& values, const auto& factors, const auto& keep) {
         const auto grouped = vf::reshaped(values, {shape[0], groups, -1});
         const auto centred = grouped - keep(vf::reduced(grouped, {2}, vf::sum, vf::keepdims));
-        return factors * (centred | vf::reshaped(shape) | vf::reversed({flipped}));
+        const auto scaled = factors * (centred | vf::reshaped(shape) | vf::reversed({flipped}));
+        return vf::maximum(scaled, scaled / 4);
       };
       const auto x = any_array<int>(shape);
       const auto scale = any_array<int>(vf::index<2>{shape[1], 1});

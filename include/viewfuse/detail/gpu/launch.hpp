@@ -3,7 +3,7 @@
 
 #ifdef __CUDACC__
 
-#include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
+#include <viewfuse/detail/gpu/current_traits.hpp>
 #include <viewfuse/detail/memory/ordering.hpp>
 
 namespace viewfuse::detail::inline VF_BUILD {
@@ -16,6 +16,10 @@ struct loaded_kernel {
 
   [[gnu::noinline]] void start(launch_size size, int shared_bytes, stream on, void** parameters) {
     if (size.blocks > INT32_MAX) fail("collect: ", size.blocks, " blocks of threads exceed the GPU's limit");
+    if (shared_bytes > max_shared_bytes) {
+      const int most = current_traits().most_block_bytes();  // the same for all threads, which share the setting
+      check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, most), "loading a kernel");
+    }
     index<2, cudaLaunchAttribute> attributes{};
     unsigned count = 0;
     // A user's graph keeps to plain edges, which all of CUDA's calls can read and edit.

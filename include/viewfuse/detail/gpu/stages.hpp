@@ -49,6 +49,7 @@ class gpu_stages {
   void combine(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced, const Op& op) {
     using for_few = few_terms_t<Op, element_t<Terms>>;
     static_assert(reduction_tuning{}.most_window_terms <= most_terms_in_int);
+    static_assert(reduction_tuning{}.long_share <= most_terms_in_int);
     launch_passes<for_few>(results, zip(convert<Accumulator>{}, terms), is_reduced, op);
   }
 
@@ -72,7 +73,7 @@ class gpu_stages {
   bool assigns_by_rows(const Destination& destination, const Tree& tree, const Source&... source) {
     using whole_type = statistics_job<Where, Destination, Tree>;
     if constexpr (whole_type::is_plannable) {
-      whole_type whole(destination, tree, most_cluster_blocks());
+      whole_type whole(destination, tree, most_cluster_blocks(), current_traits());
       if (whole.plan == nullptr) return false;
       if constexpr (sizeof...(Source) > 0) {
         if constexpr (has_result_a_term<Tree>) check_destination(whole.job, whole.outline);

@@ -58,8 +58,10 @@ struct walk_tuning {
   index_t stencil_moves = 32;  ///< each walk starts by reading its stencil's whole depth
   double folded_locating = 3;  ///< costs as much as so many moves
   double formula_locating = 12;
-  double reread_byte = 0.3;    ///< a byte from L2 costs this share of one from memory
-  index_t stencil_rows = 8;    ///< of a block, along a third axis that a stencil reaches along
+  double reread_byte = 0.3;  ///< a byte from L2 costs this share of one from memory
+  index_t stencil_rows = 8;  ///< of a block, along a third axis that a stencil reaches along
+  /// Of a formula. In local memory they are written to main memory, but in shared memory they shrink the cache.
+  index_t most_shared_variables = 8;
   index_t prefetch_moves = 6;  ///< ahead of a thread
 };
 
@@ -100,8 +102,9 @@ struct scan_tuning {
 
 struct statistics_tuning {
   std::size_t most_channels = 32;
-  index_t lane_bytes = 128;  ///< of a row, so that the rows under way stay in the first-level cache
+  index_t lane_bytes = 192;  ///< of a row, so that a block's rows fit in the shared memory that any GPU gives
   index_t lane_loads = 16;
+  index_t least_keeping_team = 4;  ///< shorter rows gain less from shared memory than it costs
   index_t enough_threads = 1 << 15;
   index_t longest_share = 128;      ///< loads of a thread; longer rows are cut into stages
   index_t longest_lone_share = 16;  ///< the same, without enough threads
@@ -115,21 +118,28 @@ struct window_tuning {
   double located = 80;
   double cell = 8;
   double item = 45;  ///< for a group of windows
-  double last_item = 70;
-  double term = 2.5;
+  double last_item = 50;
+  double result = 5;
+  double term = 2;
+  double layer_term = 1;
   double byte = 3;
   double range_bytes = 48;  ///< are wasted at the ends of each range that is read
-  index_t most_blocks = 6;
+  int blocks = 4;           ///< that a multiprocessor has registers for
+  /// Of a block's shared memory, if its source does not stay in L2. Loads in flight need room in the first-level cache.
+  index_t most_streaming_bytes = 40'000;
+  index_t least_tile_area = 8;  ///< in windows; a block may take more shared memory to have so much
   double waiting_blocks = 2;
 };
 
 /// None is read from the GPU, so that a sum is rounded alike on all of them.
 struct reduction_tuning {
   index_t enough_threads = 1 << 19;
+  index_t enough_group_threads = 1 << 17;  ///< that each take several outputs
   index_t few_outputs = 4;      ///< side by side they are too few for a warp, and share their lines through the cache
   index_t few_terms = 1 << 16;  ///< in all; their time is that of the longest chain of loads
   index_t least_lane_share = 8;
-  index_t short_share = 32;  ///< elements for each lane
+  index_t least_lane_bytes = 64;  ///< in packets
+  index_t short_share = 32;       ///< elements for each lane
   index_t long_share = 512;
 
   // When each thread has results of its own.

@@ -28,6 +28,17 @@ struct line {
   friend bool operator==(const line&, const line&) = default;
 };
 
+/// Stands in for a line where only its value matters, so that no slope or run is worked out or stored.
+struct level_line {
+  index_t value;
+  static constexpr index_t slope = 0;
+
+  VF_INLINE level_line& operator=(const line& whole) {
+    value = whole.value;
+    return *this;
+  }
+};
+
 /// A formula's arrays, wherever they lie: a kernel finds them among its parameters.
 struct formula_ref {
   int rank;
@@ -41,6 +52,8 @@ inline formula_ref ref_to(const formula& f) {
 }
 
 /// `Data` supplies `look_up(number, position)`, a line of one value, and `report(value, extent)` for a failed check.
+/// `Lines` is indexed like a pointer to lines.
+template <class Lines>
 class line_evaluator {
  public:
   index_t run = unbounded;  ///< all results hold for so many values, at least one
@@ -49,7 +62,7 @@ class line_evaluator {
   /// `variables` starts with a line for each axis, and has room for the steps. Marks are set only by steps that depend
   /// on no axis outside `watched`. The formula must have no opaque step.
   template <class Data>
-  VF_INLINE line_evaluator(const formula_ref& f, line* variables, axis_set watched, const Data& data)
+  VF_INLINE line_evaluator(const formula_ref& f, Lines variables, axis_set watched, const Data& data)
       : summands_(f.summands), variables_(variables) {
     VF_UNROLL_BY(1)
     for (int k = 0; k < f.step_count; ++k) variables[f.rank + k] = take(f.steps[k], watched, data);
@@ -59,7 +72,7 @@ class line_evaluator {
     line total{s.constant, 0};
     VF_UNROLL_BY(1)
     for (int k = s.first; k < s.first + s.count; ++k) {
-      const line& variable = variables_[summands_[k].variable];
+      const auto& variable = variables_[summands_[k].variable];
       total.value += summands_[k].factor * variable.value;
       total.slope += summands_[k].factor * variable.slope;
     }
@@ -113,7 +126,7 @@ class line_evaluator {
   }
 
   const summand* summands_;
-  const line* variables_;
+  Lines variables_;
 };
 
 }  // namespace viewfuse::detail

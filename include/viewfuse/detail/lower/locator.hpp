@@ -135,7 +135,8 @@ class packed_formula {
  public:
   static constexpr std::size_t max_steps = greater<std::size_t>(32, C + 8);
   /// A line for each axis, followed by room for the steps.
-  using variables = index<max_planned_rank + max_steps, line>;
+  template <class Line = line>
+  using variables = index<max_planned_rank + max_steps, Line>;
 
   index<C> start{};  ///< the offsets at index 0, unless indices are looked up
 
@@ -169,14 +170,16 @@ class packed_formula {
     for (const summand& part : summands) next = append(next, part);
   }
 
+  [[nodiscard]] VF_INLINE int rank() const { return rank_; }
+
   /// The place of the index whose lines start `at`. Only marks that the axes in `watched` decide are set.
-  template <class Data>
-  VF_INLINE place<C> evaluate(variables& at, axis_set watched, const Data& data) const {
+  template <class Lines, class Data>
+  VF_INLINE place<C> evaluate(Lines at, axis_set watched, const Data& data) const {
     const formula_ref f{rank_, step_count_, reinterpret_cast<const step*>(room_.data()),
                         reinterpret_cast<const summand*>(room_.data() + step_count_ * sizeof(step))};
-    const line_evaluator evaluated(f, at.data(), watched, data);
+    const line_evaluator evaluated(f, at, watched, data);
     index<C, line> results;
-    VF_UNROLL_BY(1)  // one copy of this code costs a kernel less than its registers gain
+    VF_UNROLL_BY(C <= most_unrolled ? C : 1)
     for (std::size_t c = 0; c < C; ++c) results[c] = evaluated(offsets_[c]);
     place<C> found{{}, {}, evaluated.filled, evaluated.run};
     VF_UNROLL
@@ -188,6 +191,9 @@ class packed_formula {
   }
 
  private:
+  /// Results in a loop go through local memory, whose stores reach the GPU's main memory. But code must be compiled.
+  static constexpr std::size_t most_unrolled = 20;
+
   template <class T>
   static std::byte* append(std::byte* place, const T& item) {
     std::memcpy(place, &item, sizeof item);
@@ -209,30 +215,34 @@ struct formula_locator {
 
   [[nodiscard]] VF_INLINE index<C> origin() const {
     if constexpr (!Data::looks_up) return packed.start;
-    auto at = origin_lines();
-    return packed.evaluate(at, 0, data).offset;
+    variables<level_line> at;
+    clear_axes(at);
+    return packed.evaluate(at.data(), 0, data).offset;
   }
 
-  template <std::signed_integral Flat>
+  /// With `level_line`, the slopes and the run mean nothing.
+  template <class Line = line, std::signed_integral Flat>
   [[nodiscard]] VF_INLINE place<C> locate(const axis_group& group, Flat flat) const {
-    auto at = origin_lines();
+    variables<Line> at;
+    clear_axes(at);
     VF_UNROLL_BY(1)
     for (int k = 0; k < group.count; ++k) {
       const axis& a = group.axes[k];
-      at[a.id] = {k + 1 == group.count ? flat : a.extent.take_remainder(flat), k == 0 ? 1 : 0};
+      at[a.id] = line{k + 1 == group.count ? flat : a.extent.take_remainder(flat), k == 0 ? 1 : 0};
     }
     const index_t room = group.axes[0].extent.divisor() - at[group.axes[0].id].value;
-    place<C> found = packed.evaluate(at, group.members, data);
+    place<C> found = packed.evaluate(at.data(), group.members, data);
     found.run = lesser(found.run, room);
     return found;
   }
 
  private:
-  VF_INLINE static auto origin_lines() {
-    typename packed_formula<C>::variables at;
-    VF_UNROLL
-    for (std::size_t k = 0; k < max_planned_rank; ++k) at[k] = {};
-    return at;
+  template <class Line>
+  using variables = typename packed_formula<C>::template variables<Line>;
+
+  VF_INLINE void clear_axes(auto& at) const {
+    VF_UNROLL_BY(1)
+    for (int k = 0; k < packed.rank(); ++k) at[k] = line{};
   }
 };
 

@@ -135,14 +135,16 @@ template <class T, class Inner>
 inline constexpr bool only_passes_on<filled_with<T, Inner>> =
     only_passes_on<Inner> && std::same_as<T, typename Inner::result>;
 
-/// Whether a program joins parts, of which fills hide all but one at each index.
+/// A functor of parts, of which fills hide all but one at each index.
+template <class F>
+concept joins = F::joins_parts;
+
 template <class Program>
 inline constexpr bool has_join = false;
 template <class T, class Inner>
 inline constexpr bool has_join<filled_with<T, Inner>> = has_join<Inner>;
 template <class Result, class F, class... Arguments>
-inline constexpr bool has_join<applied<Result, F, Arguments...>> =
-    requires { requires F::joins_parts; } || (has_join<Arguments> || ...);
+inline constexpr bool has_join<applied<Result, F, Arguments...>> = joins<F> || (has_join<Arguments> || ...);
 
 /// Makes a node's program from those of its parents.
 struct program_maker {

@@ -1,6 +1,7 @@
 // What a kernel is given of a job, beside its plan: the program, and where its channels are in memory.
 #pragma once
 
+#include <viewfuse/detail/core/load.hpp>
 #include <viewfuse/detail/lower/layout.hpp>
 #include <viewfuse/detail/lower/program.hpp>
 
@@ -65,7 +66,7 @@ struct task<Where, type_list<Outputs...>, type_list<Inputs...>, Program> {
     if constexpr (std::same_as<input<K>, position>) {
       return pun<bytes_of<position>>(address);
     } else {
-      return memory_at<const bytes_of<input<K>>>(address);
+      return load_at<bytes_of<input<K>>>(address);
     }
   }
 

@@ -25,7 +25,7 @@ class described_stages {
     if constexpr (std::same_as<Where, device> && uses_statistics<tree_type>) {
       const auto results = stand_in_for<element_t<V>, Home>(tree.shape());
       const statistics_job<Home, std::remove_const_t<decltype(results)>, tree_type> whole(results, tree,
-                                                                                          portable_cluster_blocks);
+                                                                                          portable_cluster_blocks, {});
       if (whole.plan != nullptr) {
         const row_teams& teams = whole.plan->teams;
         return text("GPU:    a team of ", teams.team(), " for each row of ", teams.length,

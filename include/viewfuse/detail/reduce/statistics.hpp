@@ -42,8 +42,8 @@ inline constexpr bool is_constant_in_rows = is_reduction<Tree>;
 template <class F, class... Parents>
 inline constexpr bool is_constant_in_rows<zip<F, Parents...>> = (is_constant_in_rows<Parents> && ...);
 
-/// Whether a tree has one result for each term. Above the part that keeps its rows it may rearrange them, and combine
-/// them with views that have no reductions.
+/// Whether a tree has one result for each term. Above the parts that keep their rows it may rearrange them, and
+/// combine them with each other and with views that have no reductions.
 template <class Tree>
 inline constexpr bool has_result_a_term = false;
 template <class Tree>
@@ -51,10 +51,12 @@ concept keeps_whole_rows = has_reductions<Tree> && !is_constant_in_rows<Tree> &&
 template <std::size_t R, class Rule, class Parent>
 inline constexpr bool has_result_a_term<remap<R, Rule, Parent>> =
     one_to_one_rule<Rule> && !has_fill<Rule> && !is_users_rule<Rule> && has_result_a_term<Parent>;
+template <class Part, class Whole>
+concept may_share_rows = !has_reductions<Part> || (has_result_a_term<Part> && terms_rank<Part> == terms_rank<Whole>);
 template <class F, class... Parents>
 inline constexpr bool has_result_a_term<zip<F, Parents...>> =
     keeps_whole_rows<zip<F, Parents...>> ||
-    ((0 + ... + int{has_reductions<Parents>}) == 1 && (has_result_a_term<Parents> || ...));
+    ((has_reductions<Parents> || ...) && (may_share_rows<Parents, zip<F, Parents...>> && ...));
 
 /// A single pass is a plain reduction.
 template <class Tree>

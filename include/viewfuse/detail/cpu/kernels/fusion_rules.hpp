@@ -24,7 +24,7 @@ inline constexpr bool is_generated<applied<Result, F, Arguments...>> = (is_gener
 template <class Part>
 inline constexpr bool is_join = false;
 template <class Result, class F, class... Arguments>
-inline constexpr bool is_join<applied<Result, F, Arguments...>> = requires { requires F::joins_parts; };
+inline constexpr bool is_join<applied<Result, F, Arguments...>> = joins<F>;
 
 /// Whether a `function_loop` does a part. A power of integers has cases of its own.
 template <class Part>

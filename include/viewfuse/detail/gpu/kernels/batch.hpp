@@ -7,7 +7,14 @@
 
 namespace viewfuse::detail {
 
-/// `Inputs` has `get<K>(n)`, which gives input K of element n. It is not asked for those that a fill hides.
+/// Whether a part of a program depends on no memory and no fill, but only on the index.
+template <class Part>
+inline constexpr bool only_counts = std::same_as<Part, count_input>;
+template <class Result, class F, class... Arguments>
+inline constexpr bool only_counts<applied<Result, F, Arguments...>> = (only_counts<Arguments> && ...);
+
+/// `Inputs` has `get<K>(n)`, which gives input K of element n. It is not asked for those that a fill hides. It may have
+/// `is_steady(k)`, which says that counter k is the same for all the elements.
 template <class Where, class Inputs, class Elements>
 class batch_evaluator;
 
@@ -34,15 +41,48 @@ class batch_evaluator<Where, Inputs, std::index_sequence<Ns...>> {
 
   template <std::size_t Input, std::size_t Fill, class Result, class F, class... Arguments>
   [[nodiscard]] __device__ __forceinline__ batch_of<Result> of(const applied<Result, F, Arguments...>& part) const {
-    return apply<Input, Fill>(part, std::index_sequence_for<Arguments...>{});
+    using whole = applied<Result, F, Arguments...>;
+    constexpr bool may_be_steady = sizeof...(Ns) > 1 && whole::inputs > 0 && requires { inputs.is_steady(Input); };
+    if constexpr (joins<F>) {
+      return present_part<0, Input, Fill>(part);
+    } else if constexpr (only_counts<whole> && may_be_steady) {
+      return of_counters<Input>(part, std::make_index_sequence<whole::inputs>{});
+    } else {
+      return apply<Input, Fill>(part, std::index_sequence_for<Arguments...>{});
+    }
   }
 
   template <std::size_t Input, std::size_t Fill, class Element, std::size_t Room>
   [[nodiscard]] __device__ __forceinline__ batch_of<Element> of(const move_program<Element, Room>& chain) const {
-    return {chain.template evaluate<Where, 0, 0>(pack<Element>{{inputs.template get<0>(int{Ns})}}, filled)...};
+    if ((filled.marks & chain.all) == 0) return {inputs.template get<0>(int{Ns})...};
+    return repeat<sizeof...(Ns), Element>(chain.template evaluate<Where, 0, 0>(pack<Element>{}, filled));
   }
 
  private:
+  template <std::size_t Input, class Part, std::size_t... Ks>
+  [[nodiscard]] __device__ __forceinline__ auto of_counters(const Part& part,
+                                                            std::index_sequence<Ks...> /*own*/) const {
+    const auto one = [&](int n) {
+      const pack<decltype(inputs.template get<Input + Ks>(n))...> counts{{inputs.template get<Input + Ks>(n)}...};
+      return part.template evaluate<Where, 0, 0>(counts, filled);
+    };
+    using results = batch_of<typename Part::result>;
+    const auto first = one(0);
+    if ((inputs.is_steady(Input + Ks) && ...)) return results{(static_cast<void>(Ns), first)...};
+    return results{(Ns == 0 ? first : one(int{Ns}))...};
+  }
+
+  /// Of the parts of a join from K on, the one that no fill hides. Part K has these first numbers.
+  template <std::size_t K, std::size_t Input, std::size_t Fill, class Result, class F, class... Parts>
+  [[nodiscard]] __device__ __forceinline__ batch_of<Result> present_part(
+      const applied<Result, F, Parts...>& join) const {
+    if constexpr (K + 1 < sizeof...(Parts)) {
+      using part = typename type_list<Parts...>::template type<K>;
+      if (filled.falls_into(Fill)) return present_part<K + 1, Input + part::inputs, Fill + part::fills>(join);
+    }
+    return of<Input, Fill + 1>(at<K>(join.arguments).inner);
+  }
+
   template <std::size_t Input, std::size_t Fill, class Result, class F, class... Arguments, std::size_t... Ks>
   [[nodiscard]] __device__ __forceinline__ batch_of<Result> apply(const applied<Result, F, Arguments...>& part,
                                                                   std::index_sequence<Ks...> /*arguments*/) const {

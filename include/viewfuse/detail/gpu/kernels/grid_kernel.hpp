@@ -25,7 +25,12 @@ class grid_kernel {
     const Task& task;
     const index<channels, std::uint32_t>& column;
     const row_table& rows;
+    const grid_plan& plan;
     int first_row;
+
+    [[nodiscard]] __device__ __forceinline__ bool is_steady(std::size_t input) const {
+      return plan.ignores_rows[Task::outputs + input];
+    }
 
     [[nodiscard]] __device__ __forceinline__ int offset_of(std::size_t channel, int row) const {
       using offsets = index<batch, std::uint32_t>;
@@ -61,7 +66,8 @@ class grid_kernel {
     const bool has_column = lane < 0 && column < plan.columns.size;
     const index_t row = lane == origin_lane ? 0 : first_row + lesser(lane, row_count - 1);
     const index_t held_column = has_column ? column : 0;
-    const place<channels> own = locator.locate(lane < 0 ? plan.columns : plan.rows, lane < 0 ? held_column : row);
+    const place<channels> own =
+        locator.template locate<level_line>(lane < 0 ? plan.columns : plan.rows, lane < 0 ? held_column : row);
     if (lane >= 0) {
       VF_UNROLL
       for (std::size_t c = 0; c < channels; ++c) rows.offset[c][lane] = static_cast<std::uint32_t>(own.offset[c]);
@@ -77,7 +83,7 @@ class grid_kernel {
     VF_UNROLL_BY(1)
     for (int first = 0; first < row_count; first += batch) {
       const fill_mask filled = MayFill ? own.filled | rows.filled[first] : 0;
-      const elements some{task, offset, rows, first};
+      const elements some{task, offset, rows, plan, first};
       const auto results = evaluate_batch<batch>(task, task.program, some, filled);
       VF_UNROLL
       for (int k = 0; k < batch; ++k) {

@@ -48,10 +48,10 @@ class incoming_packet {
   }
 
   __device__ __forceinline__ void load_covering_units(index_t address) {
-    const auto* const units = &memory_at<const bytes<unit>>(address & -index_t{unit});
-    body_ = pun<bytes<size>>(*reinterpret_cast<const bytes<size, unit>*>(units));
+    const index_t first_unit = address & -index_t{unit};
+    body_ = pun<bytes<size>>(load_at<bytes<size, unit>>(first_unit));
     skipped_ = alignof(element) >= unit ? 0 : static_cast<int>(address) & (unit - 1);
-    if (skipped_ != 0) tail_ = units[size / unit];
+    if (skipped_ != 0) tail_ = load_at<bytes<unit>>(first_unit + size);
   }
 
   __device__ __forceinline__ void gather_neighbours(index_t address) {
@@ -127,12 +127,38 @@ __device__ __forceinline__ auto evaluate_packet(const Task& task, const Packet& 
   return pun<bytes<sizeof(results)>>(results);
 }
 
+/// Stores outputs K and K + 1 of a result at once and returns true, if they are an aligned pair, as fields of one
+/// struct may be. Each store to a part of a sector costs the cache as much as one to all of it.
+template <std::size_t K, class Task, class AddressOf>
+__device__ __forceinline__ bool stores_pair(const Task& task, const typename Task::result& result, fill_mask filled,
+                                            const AddressOf& address_of) {
+  constexpr index_t size = sizeof(typename Task::template output<K>);
+  const index_t address = address_of(K);
+  const bool is_pair = address % (2 * size) == 0 && address_of(K + 1) == address + size;
+  if (!is_pair || task.hidden(K, filled) || task.hidden(K + 1, filled)) return false;
+  const index<2, bytes<size>> pair{pun<bytes<size>>(Task::template part<K>(result)),
+                                   pun<bytes<size>>(Task::template part<K + 1>(result))};
+  store_whole(address, pun<bytes<2 * size>>(pair));
+  return true;
+}
+
+/// Whether output K starts a pair that one store could hold.
+template <std::size_t K, class Task>
+inline constexpr bool may_start_pair = K % 2 == 0 && K + 1 < Task::outputs && Task::sizes[K] == Task::sizes[K + 1] &&
+                                       chunk_bytes % (2 * Task::sizes[K]) == 0;
+
 /// Stores neighbouring results, for each output at `address_of(output)`. In packets that is naturally aligned.
 template <bool InPackets, class Task, class Result, std::size_t Width, class AddressOf>
 __device__ __forceinline__ void store_results(const Task& task, const index<Width, Result>& results, fill_mask filled,
                                               const AddressOf& address_of) {
+  [[maybe_unused]] bool is_in_stored_pair = false;
   for_numbers<Task::outputs>([&](auto k) {
-    if (task.hidden(k, filled)) return;
+    if constexpr (!InPackets && may_start_pair<k, Task>) {
+      is_in_stored_pair = stores_pair<k>(task, pun<typename Task::result>(results[0]), filled, address_of);
+    } else if constexpr (k % 2 == 0) {
+      is_in_stored_pair = false;
+    }
+    if (is_in_stored_pair || task.hidden(k, filled)) return;
     using output = typename Task::template output<k>;
     index<Width, bytes_of<output>> parts;
     VF_UNROLL

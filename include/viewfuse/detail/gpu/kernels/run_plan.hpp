@@ -51,7 +51,7 @@ void run_plan(const Job& j, const outline& o, const gpu_plan& plan, const Launch
     using kernel = walk_kernel<task_type, data_for<Job>, task_type::only_moves || (Job::fills > 0)>;
     using locator = walk_locator<Job::channel_count, data_for<Job>>;
     const locator both{plan.locator.as<walk_table<Job::channel_count>>(), data_of(j, o)};
-    launcher.template start<kernel>(plan.walk.blocks(), 0, task, both, plan.walk);
+    launcher.template start<kernel>(plan.walk.blocks(), plan.walk.shared_bytes, task, both, plan.walk);
   }
 }
 

@@ -22,7 +22,7 @@ class slab_leg {
     walk_digits<int> digits(plan.walk, static_cast<int>(blockIdx.x), thread_number(), done);
 
     for_numbers<channels>([&](auto c) { offset_[c] = is_in_slab(c) ? shared + done * plan.after_moves[1] : 0; });
-    bool is_outside = false;
+    bool is_outside = thread_number() >= plan.walk.threads;
     VF_UNROLL_BY(1)
     for (int k = 0; k < plan.walk.count; ++k) {
       const auto extent = static_cast<int>(plan.walk.axes[k].extent);
@@ -66,6 +66,10 @@ class slab_leg {
     }
   }
 
+  [[nodiscard]] __device__ __forceinline__ bool is_steady(std::size_t input) const {
+    return steps_[Task::outputs + input] == 0;
+  }
+
  private:
   template <std::size_t C>
   __device__ __forceinline__ static constexpr bool is_in_slab(number<C> /*channel*/) {
@@ -82,8 +86,9 @@ class slab_leg {
     const auto results = evaluate_batch<Count>(task_, task_.program, *this, filled_);
     VF_UNROLL
     for (int k = 0; k < Count; ++k) {
-      store_results<false>(task_, index<1, typename Task::result>{results[k]}, filled_,
-                           [&](std::size_t c) { return task_.addresses[c] + offset_after(c, k); });
+      store_results<false>(task_, index<1, typename Task::result>{results[k]}, filled_, [&](std::size_t c) {
+        return stepped(task_.addresses[c] + offset_after(c, 0), steps_[c], k);
+      });
     }
     for_numbers<channels>([&](auto c) {
       offset_[c] += is_in_slab(c) ? plan_.after_moves[Count] : Count * static_cast<std::uint32_t>(steps_[c]);
@@ -107,13 +112,14 @@ struct slab_kernel {
                                              const slab_plan& plan, std::byte* shared) {
     wait_for_previous_kernel();
     load_slabs(task.addresses, table.folded, plan, shared);
-    await_copies();
-    __syncthreads();
-    if (thread_number() >= plan.walk.threads) return;
+    const auto start = static_cast<std::uint32_t>(__cvta_generic_to_shared(shared));
     VF_UNROLL_BY(1)
     for (int done = 0; done < plan.walk.moves;) {
-      slab_leg<Task, MayFill> leg(task, table, plan, static_cast<std::uint32_t>(__cvta_generic_to_shared(shared)),
-                                  done);
+      slab_leg<Task, MayFill> leg(task, table, plan, start, done);
+      if (done == 0) {  // the first leg is located while the copies arrive
+        await_copies();
+        __syncthreads();
+      }
       if (leg.moves() == 0) return;
       leg.walk();
       done += leg.moves();

@@ -31,10 +31,7 @@ class chunk_column {
   /// Some copies may not have arrived before `await_copies`.
   __device__ __forceinline__ void copy(int first, bool is_aligned) const {
     const bool all_were_whole = is_aligned ? copy_aligned(first) : copy_realigned(first);
-    VF_UNROLL_BY(1)
-    for (int move = first; !all_were_whole && move < moves_.count; move += stride_) {
-      if (!whole_.holds(offset_at(move))) copy_part(move);
-    }
+    if (!all_were_whole) copy_parts(first);
   }
 
  private:
@@ -76,18 +73,28 @@ class chunk_column {
     return all_are_whole;
   }
 
-  /// For a chunk at the edge of the memory, or outside it.
-  __device__ __forceinline__ void copy_part(int move) const {
-    const std::uint32_t offset = offset_at(move);
-    if (!slab_.memory.holds(offset) && !slab_.memory.holds(offset + chunk_bytes - 1) &&
-        slab_.memory.count >= chunk_bytes)
-      return;
+  /// For the chunks at the edge of the memory, or outside it. A small operand that is broadcast has the same one at
+  /// every move.
+  __device__ __forceinline__ void copy_parts(int first) const {
+    chunk part{};
+    VF_UNROLL_BY(1)
+    for (int move = first; move < moves_.count; move += stride_) {
+      const std::uint32_t offset = offset_at(move);
+      if (whole_.holds(offset)) continue;
+      if (move == first || moves_.stride != 0) part = load_part(offset);
+      *reinterpret_cast<chunk*>(place_of(move)) = part;
+    }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ chunk load_part(std::uint32_t offset) const {
+    const offset_range& memory = slab_.memory;
+    if (!memory.holds(offset) && !memory.holds(offset + chunk_bytes - 1) && memory.count >= chunk_bytes) return {};
     index<chunk_bytes, std::byte> found{};
     VF_UNROLL
     for (std::uint32_t k = 0; k < chunk_bytes; ++k) {
-      if (slab_.memory.holds(offset + k)) found[k] = memory_at<const std::byte>(base_ + (offset + k));
+      if (memory.holds(offset + k)) found[k] = memory_at<const std::byte>(base_ + (offset + k));
     }
-    *reinterpret_cast<chunk*>(place_of(move)) = pun<chunk>(found);
+    return pun<chunk>(found);
   }
 
   const slab& slab_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <viewfuse/detail/gpu/kernels/batch.hpp>
+#include <viewfuse/detail/gpu/kernels/input_packets.hpp>
 #include <viewfuse/detail/gpu/kernels/packet.hpp>
 #include <viewfuse/detail/gpu/kernels/team.hpp>
 #include <viewfuse/detail/gpu/plan/statistics_job.hpp>
@@ -37,26 +38,13 @@ __device__ __forceinline__ void for_each_statistic(applied<Result, F, Arguments.
     visit(part.f, at<0>(part.arguments), number<Input>{}, number<Fill>{});
 }
 
-/// Some packets of each input, as the `Inputs` of a `batch_evaluator` for one of them.
-template <class Packets>
-struct packet_of_batch {
-  const Packets& packets;
-  int number;
-
-  template <std::size_t K>
-  [[nodiscard]] __device__ __forceinline__ auto get(int element) const {
-    return at<K>(packets)[number][element];
-  }
-};
-
-/// A thread's share of a row: every `team`-th packet of `Width` elements. It moves from one of those to the next.
+/// A thread's share of a row, which is some of the packets of `Width` elements in its block's slice. It moves from one
+/// of those to the next.
 template <class Task, int Width>
 class row_share {
   using where = typename Task::where;
   using program = decltype(Task::program);
   static constexpr std::size_t channels = Task::channel_count;
-  template <class T>
-  using packet_of = std::conditional_t<Width == 1, bytes_of<T>, bytes<Width * sizeof(T)>>;
 
  public:
   __device__ __forceinline__ row_share(const Task& task, const statistics_locator<channels>& locator,
@@ -65,14 +53,39 @@ class row_share {
         locator_(locator),
         plan_(plan),
         start_(locator.locate(plan.rows, row)),
-        lane_(lane),
-        moves_(((plan.length / Width - lane - 1) >> plan.log_team) + 1),
+        slice_start_(plan.start_of_slice(lane / block_threads)),
+        first_(slice_start_ + lane % block_threads),
+        moves_(((plan.start_of_slice(lane / block_threads + 1) - first_ - 1) >> plan.log_lanes) + 1),
         program_(task.program) {
     VF_UNROLL
     for (std::size_t c = 0; c < channels; ++c) start_.offset[c] += task.addresses[c];
   }
 
-  __device__ __forceinline__ void find_statistics(const thread_team<where>& team) {
+  /// Copies its share of the kept read to shared memory, and reads it there from then on. No other thread reads that
+  /// share, so there is no barrier.
+  __device__ __forceinline__ void keep_read(std::byte* shared) {
+    const kept_read& kept = plan_.kept;
+    if (Width == 1 || kept.channels == 0 || task_.hidden(kept.channel, start_.filled)) return;
+    std::byte* const slice = shared + (thread_number() >> plan_.log_lanes) * kept.slice_bytes;
+    const index_t kept_start = reinterpret_cast<index_t>(slice) - index_t{slice_start_} * kept.packet_bytes;
+    index_t start = 0;
+    VF_UNROLL
+    for (std::size_t c = Task::outputs; c < channels; ++c) {
+      if ((kept.channels >> c & 1) == 0) continue;
+      start = start_.offset[c];
+      start_.offset[c] = kept_start;
+    }
+    VF_UNROLL_BY(2)
+    for (int move = 0; move < moves_; ++move) {
+      const index_t from = address_of(packet_after(move), start, kept.packet_bytes, kept.part_bytes);
+      std::byte* const to = slice + (packet_after(move) - slice_start_) * kept.packet_bytes;
+      start_copying_chunk(to, from);
+      if (kept.packet_bytes > chunk_bytes) start_copying_chunk(to + chunk_bytes, from + chunk_bytes);
+    }
+    await_copies();
+  }
+
+  __device__ __forceinline__ void find_statistics(thread_team<where>& team) {
     for_each_statistic(program_, [&]<class Op>(statistic<Op>& own, const auto& terms, auto input, auto fill) {
       if (own.is_known) return;
       const auto total = team.total(own_total<input, fill>(own.op, terms), own.op);
@@ -119,20 +132,35 @@ class row_share {
     });
   }
 
-  /// Along a part for axis 0, and across the parts for axis 1.
-  [[nodiscard]] __device__ __forceinline__ int slope_of(std::size_t channel, int axis) const {
-    return static_cast<int>(locator_.pieces[axis].slope[channel]);
+  [[nodiscard]] __device__ __forceinline__ int packet_after(int moves) const {
+    return first_ + (moves << plan_.log_lanes);
   }
+
+  [[nodiscard]] __device__ __forceinline__ index_t address_of(int packet, index_t start, int packet_bytes,
+                                                              int part_bytes) const {
+    if constexpr (Width == 1) return stepped(start, packet_bytes, packet);
+    const int within_part = plan_.part_packets.take_remainder(packet);
+    return stepped(stepped(start, part_bytes, packet), packet_bytes, within_part);
+  }
+
   [[nodiscard]] __device__ __forceinline__ index_t address_after(std::size_t channel, int moves) const {
-    int packet = lane_ + (moves << plan_.log_team);
-    if constexpr (Width == 1) {
-      return stepped(start_.offset[channel], slope_of(channel, 0), packet);
-    } else {
-      const int within_part = plan_.part_packets.take_remainder(packet);
-      return stepped(stepped(start_.offset[channel], slope_of(channel, 1), packet), slope_of(channel, 0) * Width,
-                     within_part);
-    }
+    const auto slope = [&](int axis) { return static_cast<int>(locator_.pieces[axis].slope[channel]); };
+    return address_of(packet_after(moves), start_.offset[channel], slope(0) * Width, slope(1));
   }
+
+  /// The `Place` of `input_packets`.
+  struct moves_from {
+    static constexpr bool may_be_shared = Width > 1;
+    const row_share& share;
+    int first;
+
+    [[nodiscard]] __device__ __forceinline__ bool is_wanted(std::size_t c) const {
+      return program::fills == 0 || !share.task_.hidden(c, share.start_.filled);
+    }
+    [[nodiscard]] __device__ __forceinline__ index_t address(std::size_t c, int move) const {
+      return share.address_after(c, first + move);
+    }
+  };
 
   /// Calls `visit(results, move)` on a part of the program for each packet. A batch has no branch, as the assembler
   /// would move loads past it.
@@ -143,52 +171,31 @@ class row_share {
     int move = 0;
     if (Width == 1 || (plan_.still_inputs & used) == 0) {
       VF_UNROLL_BY(1)
-      for (; move + batch <= moves_; move += batch) visit_batch<batch, Input, Fill>(part, move, visit);
+      for (; move + batch <= moves_; move += batch) visit_batch<batch, Input, Fill>(part, move, 0, visit);
     }
     VF_UNROLL_BY(1)
-    for (; move < moves_; ++move) visit_batch<1, Input, Fill>(part, move, visit);
+    for (; move < moves_; ++move) visit_batch<1, Input, Fill>(part, move, plan_.still_inputs, visit);
   }
 
   /// The compiler drops the loads of inputs that the part does not use.
   template <int Batch, std::size_t Input, std::size_t Fill, class Part, class Visit>
-  __device__ __forceinline__ void visit_batch(const Part& part, int first, const Visit& visit) const {
-    const auto loaded = with_numbers<Task::inputs>(
-        [&](auto... k) { return pack<decltype(load<k, Batch>(first))...>{{load<k, Batch>(first)}...}; });
+  __device__ __forceinline__ void visit_batch(const Part& part, int first, std::uint32_t still_inputs,
+                                              const Visit& visit) const {
+    using loaded_batch = input_packets<Task, Batch, Width>;
+    const loaded_batch loaded(moves_from{*this, first}, still_inputs);
     VF_UNROLL
-    for (int k = 0; k < Batch; ++k)
-      visit(
-          evaluate_batch<Width, Input, Fill>(task_, part, packet_of_batch<decltype(loaded)>{loaded, k}, start_.filled),
-          first + k);
-  }
-
-  /// Packets of input K from move `first` on. Only a batch of one may be still.
-  template <std::size_t K, int Batch>
-  [[nodiscard]] __device__ __forceinline__ auto load(int first) const {
-    using type = typename Task::template input<K>;
-    using elements = index<Width, bytes_of<type>>;
-    constexpr std::size_t c = Task::outputs + K;
-    index<Batch, elements> packets{};
-    if (program::fills > 0 && task_.hidden(c, start_.filled)) return packets;
-    VF_UNROLL
-    for (int k = 0; k < Batch; ++k) {
-      const index_t address = address_after(c, first + k);
-      if constexpr (std::same_as<type, position>) {
-        VF_UNROLL
-        for (int v = 0; v < Width; ++v) packets[k][v] = Task::template load<K>(address + index_t{v} * slope_of(c, 0));
-      } else if (Width > 1 && Batch == 1 && (plan_.still_inputs >> K & 1) != 0) {
-        packets[k] = repeat<Width, bytes_of<type>>(Task::template load<K>(address));
-      } else {
-        packets[k] = pun<elements>(memory_at<const packet_of<type>>(address));
-      }
+    for (int move = 0; move < Batch; ++move) {
+      const typename loaded_batch::at_move inputs{loaded, move};
+      visit(evaluate_batch<Width, Input, Fill>(task_, part, inputs, start_.filled), first + move);
     }
-    return packets;
   }
 
   const Task& task_;
   const statistics_locator<channels>& locator_;
   const row_teams& plan_;
   place<channels> start_;  ///< of the row; its offsets are addresses
-  int lane_;
+  int slice_start_;        ///< this and the next count packets
+  int first_;
   int moves_;
   program program_;  ///< a copy, whose statistics become known
 };
@@ -203,16 +210,19 @@ struct statistics_kernel {
     const auto row = static_cast<int>(thread >> plan.log_team);
     const auto rows = static_cast<int>(plan.rows.size);
     const int lane = static_cast<int>(thread) & (plan.team() - 1);
+    thread_team<typename Task::where> team(plan.team(), shared);
     // Spare teams take the last row again, as all threads must reach the barriers.
     row_share<Task, Width> own(task, locator, plan, lesser(row, rows - 1), lane);
     wait_for_previous_kernel();
-    own.find_statistics({plan.team(), shared});
-    if (row >= rows) return;
+    own.keep_read(shared + team_shared_bytes);
+    own.find_statistics(team);
+    team.stop_reading();
     if constexpr (HasOneResultARow) {
-      if (lane == 0) own.store_once();
+      if (row < rows && lane == 0) own.store_once();
     } else {
-      own.store_row();
+      if (row < rows) own.store_row();
     }
+    team.await_readers();
   }
 };
 
@@ -227,7 +237,7 @@ void run_plan(const statistics_job<Where, Destination, Tree>& whole, const Launc
   const row_teams& teams = whole.plan->teams;
   const auto start = [&](auto width) {
     launcher.template start<statistics_kernel<task_type, width, has_result_a_row<Tree>>>(
-        teams.size(), thread_team<Where>::shared_bytes, task,
+        teams.size(), team_shared_bytes + teams.kept.bytes, task,
         whole.plan->locator.template as<statistics_locator<task_type::channel_count>>(), teams);
   };
   teams.in_packets ? start(number<statistics_packet<task_type>>{}) : start(number<1>{});

@@ -1,9 +1,9 @@
 // Combines a value from each thread of a team: some lanes of a warp, some warps of a block, or a cluster of blocks.
 #pragma once
 
-#include <cstring>
 #include <viewfuse/detail/core/callable.hpp>
 #include <viewfuse/detail/gpu/kernels/thread.hpp>
+#include <viewfuse/detail/gpu/plan/statistics_plan.hpp>
 
 namespace viewfuse::detail {
 
@@ -11,15 +11,14 @@ namespace viewfuse::detail {
 template <class Where>
 class thread_team {
   static constexpr int block_warps = block_threads / warp_threads;
+  static constexpr int slots_bytes = team_shared_bytes / 2;
 
  public:
-  static constexpr int shared_bytes = block_warps * max_planned_element;
-
   __device__ __forceinline__ thread_team(int threads, std::byte* shared) : threads_(threads), shared_(shared) {}
 
   /// Each thread gets the total.
   template <class T, class Op>
-  [[nodiscard]] __device__ __forceinline__ T total(const T& own, const Op& op) const {
+  [[nodiscard]] __device__ __forceinline__ T total(const T& own, const Op& op) {
     static_assert(sizeof(T) <= max_planned_element);
     const bytes_of<T> of_warp = across_lanes<T>(pun<bytes_of<T>>(own), op, lesser(threads_, warp_threads));
     if (threads_ <= warp_threads) return pun<T>(of_warp);
@@ -32,8 +31,21 @@ class thread_team {
     VF_UNROLL_BY(1)
     for (int warp = lane + warp_threads; warp < warps; warp += warp_threads)
       gathered = combined<T>(op, gathered, total_of_warp<T>(warp));
-    synchronize();  // before a slot is used again, or its block ends
+    turn_ ^= 1;
     return pun<T>(across_lanes<T>(gathered, op, lesser(warps, warp_threads)));
+  }
+
+  /// A block must not end while others of its cluster read its slots. Each thread says when it has its last total, and
+  /// before it ends waits for all to have said so.
+  __device__ __forceinline__ void stop_reading() const {
+#if __CUDA_ARCH__ >= 900
+    if (threads_ > block_threads) __cluster_barrier_arrive();
+#endif
+  }
+  __device__ __forceinline__ void await_readers() const {
+#if __CUDA_ARCH__ >= 900
+    if (threads_ > block_threads) __cluster_barrier_wait();
+#endif
   }
 
  private:
@@ -45,21 +57,13 @@ class thread_team {
   template <class T, class Op>
   __device__ __forceinline__ static bytes_of<T> across_lanes(bytes_of<T> value, const Op& op, int lanes) {
     VF_UNROLL_BY(1)
-    for (int distance = 1; distance < lanes; distance *= 2) {
-      index<ceil_div(sizeof(T), 4), std::uint32_t> words{};
-      std::memcpy(words.data(), &value, sizeof value);
-      VF_UNROLL
-      for (std::uint32_t& word : words) word = __shfl_xor_sync(~0U, word, distance);
-      bytes_of<T> other;
-      std::memcpy(&other, words.data(), sizeof other);
-      value = combined<T>(op, value, other);
-    }
+    for (int distance = 1; distance < lanes; distance *= 2) value = combined<T>(op, value, from_lane(value, distance));
     return value;
   }
 
   template <class T>
   [[nodiscard]] __device__ __forceinline__ bytes_of<T>* slots() const {
-    return reinterpret_cast<bytes_of<T>*>(shared_);
+    return reinterpret_cast<bytes_of<T>*>(shared_ + turn_ * slots_bytes);
   }
 
   /// `warp` counts within the team.
@@ -84,6 +88,7 @@ class thread_team {
 
   int threads_;
   std::byte* shared_;
+  int turn_ = 0;  ///< totals use two sets of slots by turns, which spares each a second barrier
 };
 
 }  // namespace viewfuse::detail

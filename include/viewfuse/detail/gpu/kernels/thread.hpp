@@ -1,6 +1,7 @@
 // What a thread of any kernel needs.
 #pragma once
 
+#include <cstring>
 #include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
 #include <viewfuse/detail/lower/locator.hpp>
 
@@ -33,6 +34,17 @@ __device__ __forceinline__ bool all_lanes_agree(bool condition) {
 #endif
 }
 
+/// Every lane of a warp gives a value, and gets that of the lane whose number differs from its own in some bits.
+template <class T>
+__device__ __forceinline__ T from_lane(T value, int flipped_bits) {
+  index<ceil_div(sizeof(T), 4), std::uint32_t> words{};
+  std::memcpy(words.data(), &value, sizeof value);
+  VF_UNROLL
+  for (std::uint32_t& word : words) word = __shfl_xor_sync(~0U, word, flipped_bits);
+  std::memcpy(static_cast<void*>(&value), words.data(), sizeof value);
+  return value;
+}
+
 /// `address + step * count`. Only this spelling always becomes one instruction: `mad.wide` and plain C++ give three.
 __device__ __forceinline__ index_t stepped(index_t address, int step, int count) {
 #ifdef __CUDA_ARCH__
@@ -61,7 +73,7 @@ __device__ __forceinline__ void store_whole(index_t address, const bytes<Size, A
 }
 
 /// A pointer into shared memory. Unlike a plain one, it moves in 32 bits, and its base is added only once.
-template <class T>
+template <class T, class Stored = bytes_of<T>>
 class shared_place {
  public:
   __device__ __forceinline__ explicit shared_place(const std::byte* start)
@@ -74,11 +86,11 @@ class shared_place {
     return moved;
   }
   [[nodiscard]] __device__ __forceinline__ T load() const { return pun<T>(*pointer()); }
-  __device__ __forceinline__ void store(const T& value) const { *pointer() = pun<bytes_of<T>>(value); }
+  __device__ __forceinline__ void store(const T& value) const { *pointer() = pun<Stored>(value); }
 
  private:
-  [[nodiscard]] __device__ __forceinline__ bytes_of<T>* pointer() const {
-    return static_cast<bytes_of<T>*>(__cvta_shared_to_generic(address_));
+  [[nodiscard]] __device__ __forceinline__ Stored* pointer() const {
+    return static_cast<Stored*>(__cvta_shared_to_generic(address_));
   }
 
   std::uint32_t address_;

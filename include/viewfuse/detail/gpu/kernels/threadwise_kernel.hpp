@@ -20,7 +20,7 @@ struct threadwise_pass {
 
 template <class Task, class Locator, class Target>
 struct threadwise_kernel {
-  static constexpr int min_blocks = 0;  // any number
+  static constexpr int min_blocks = reduction_blocks<Task>;
 
   __device__ __forceinline__ static void run(const Task& task, const Locator& locator,
                                              const threadwise_pass<Target>& pass, std::byte* /*shared*/) {

@@ -91,13 +91,24 @@ __device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const short_
   return leg;
 }
 
+/// A thread's variables of a formula. In shared memory those of other threads lie between them.
+struct spaced_lines {
+  line* first;
+  int spacing;
+
+  __device__ __forceinline__ line& operator[](index_t k) const { return first[static_cast<int>(k) * spacing]; }
+};
+
 template <class Task, std::size_t C, class Data>
 __device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const packed_formula<C>& formula,
                                                   const index<C, int>& steps, const Data& data, const walk_plan& plan,
-                                                  int thread, int done) {
+                                                  int thread, int done, std::byte* shared) {
   walk_leg<C> leg;
   walk_digits<index_t> digits(plan, thread, done);
-  typename packed_formula<C>::variables at;
+  typename packed_formula<C>::template variables<> local;
+  const spaced_lines at = plan.shared_bytes > 0
+                              ? spaced_lines{reinterpret_cast<line*>(shared) + thread_number(), block_threads}
+                              : spaced_lines{local.data(), 1};
   VF_UNROLL_BY(1)
   for (int k = 0; k < plan.count; ++k) {
     const index_t i = digits.position_on(k);

@@ -49,6 +49,11 @@ struct gpu_traits {
   int l2_bytes = 50 << 20;
   tile_cost_weights tile_weights{};
   double slab_weight = 1;  ///< of the estimated cost of slabs, beside that of a walk
+
+  /// The shared memory that a block may ask for: what any GPU gives, or half of a multiprocessor's.
+  [[nodiscard]] int most_block_bytes() const {
+    return greater(max_shared_bytes, shared_bytes / 2 - reserved_shared_bytes);
+  }
 };
 
 /// What planning and the kernels agree on for a task's types. A GPU keeps only so many loads in flight, which is why
@@ -86,9 +91,11 @@ inline constexpr task_facts facts_of = [] {
   constexpr int most_copies = 8;  // of a program in a loop, each of which must be compiled
   constexpr std::size_t inputs = greater<std::size_t>(Task::inputs, 1);
   facts.walk_batch = lesser(power_of_two_below(lesser(walk_loads / inputs, 2 * values_in_flight)), most_copies);
-  facts.walk_prefetches = facts.walk_batch < most_copies && Task::inputs > 3;
+  facts.walk_prefetches = Task::inputs > few_walked_inputs;
   if (Task::inputs <= few_walked_inputs) {
-    facts.walk_packet = Task::only_moves ? facts.packet : lesser(facts.packet, most_copies);
+    // Narrow results are stored in whole chunks, even if a wider input then takes two loads.
+    const int whole_chunk = lesser(power_of_two_below(chunk_bytes / facts.result_bytes), 2 * facts.packet);
+    facts.walk_packet = Task::only_moves ? facts.packet : lesser(greater(facts.packet, whole_chunk), most_copies);
     const int packets = power_of_two_below(values_in_flight / facts.walk_packet);
     facts.walk_packet_batch = lesser(packets, Task::only_moves ? 4 : most_copies / facts.walk_packet);
   }

@@ -68,6 +68,18 @@ inline double cost_to_beat(const layout& l, const slab_plan& plan) {
   return plan.is_aligned ? 0 : tuned.misaligned_walk_move;
 }
 
+/// The merged axes, but a slow axis of stacked parts stays apart. A block then has one part, and parts share slabs.
+inline folded_axes axes_for_slabs(const layout& l) {
+  const axis_list axes = l.folded.axes;
+  for (index_t k = 1; k < axes.size(); ++k) {
+    const folded_axis& a = axes[k];
+    const bool is_stack = std::ssize(a.pieces) == a.extent && a.pieces[0].filled != a.pieces.back().filled;
+    if (is_stack && size_of(axes.first(k)) >= block_threads * slab_tuning{}.most_moves)
+      return joined_lists(merged(axes.first(k), l.guards), merged(axes.after(k), l.guards));
+  }
+  return l.merged_axes();
+}
+
 template <std::size_t C>
 VF_PLANNER gpu_plan plan_slabs(const layout& l, const slab_choice& chosen) {
   const slab_table<C> table{narrowed_steps<C>(chosen.steps), short_fold<C>::of(l, chosen.folded, chosen.folded.axes)};
@@ -94,7 +106,7 @@ VF_PLANNER gpu_plan plan_program(const outline& o, const gpu_request& request) {
 
   if constexpr (HasSlabs) {
     if (l.folded.exact && !walks.walk.in_packets) {
-      const slab_choice slabs = slab_shaper<>::choose(l, axes, short_fold<C>::capacity, request.gpu);
+      const slab_choice slabs = slab_shaper<>::choose(l, axes_for_slabs(l), short_fold<C>::capacity, request.gpu);
       if (slabs.plan.blocks > 0 && request.gpu.slab_weight * slabs.cost <= cost_to_beat(l, slabs.plan))
         return plan_slabs<C>(l, slabs);
     }

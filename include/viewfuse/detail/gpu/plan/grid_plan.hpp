@@ -19,6 +19,7 @@ struct grid_plan {
   axis_group rows;
   divider blocks_across;
   int block_rows = 0;  ///< 0 if there is no plan
+  index<most_grid_channels, bool> ignores_rows{};
 
   [[nodiscard]] index_t blocks() const { return blocks_across.divisor() * ceil_div(rows.size, block_rows); }
 };
@@ -37,8 +38,12 @@ VF_PLANNER grid_plan plan_grid(const layout& l, const gpu_traits& gpu) {
     if (columns < grid_plan::block_columns || rows < tuned.least_rows || !can_split(axes, count, false)) continue;
     const index_t across = ceil_div(columns, grid_plan::block_columns);
     const index_t wanted = ceil_div(across * rows, tuned.blocks_a_multiprocessor * gpu.multiprocessors);
-    return {axis_group(axes.first(count)), axis_group(axes.after(count)), divider(across),
-            static_cast<int>(clamped(round_up(wanted, grid_plan::batch), tuned.least_rows, grid_plan::most_rows))};
+    grid_plan plan{
+        axis_group(axes.first(count)), axis_group(axes.after(count)), divider(across),
+        static_cast<int>(clamped(round_up(wanted, grid_plan::batch), tuned.least_rows, grid_plan::most_rows))};
+    for (index_t c = 0; c < l.channels(); ++c)
+      plan.ignores_rows[c] = (l.addresses.steps.axes_of(l.addresses.offsets[c]) & plan.rows.members) == 0;
+    return plan;
   }
   return {};
 }

@@ -13,7 +13,7 @@ namespace viewfuse::detail {
 template <class Accumulator, class Result, class Op, class Short>
 struct reduction_target {
   using accumulator = Accumulator;
-  using short_accumulator = Short;  ///< enough for a packet, or the terms of a threadwise pass
+  using short_accumulator = Short;  ///< enough for the terms of one thread
   Op op;
   Result* results;
   Accumulator* partials;  ///< one row of outputs a segment; null if there is one segment only
@@ -44,36 +44,72 @@ struct reduction_axes {
 template <std::size_t C>
 using reduction_locator = folded_locator<C, (750 / C < folder::max_pieces ? 750 / C : folder::max_pieces)>;
 
-/// A team of lanes reduces one segment for one output.
-struct gpu_reduction_pass {
+/// A team of lanes reduces one segment for a group of outputs. That is one output, unless packets lie across them.
+struct segment_pass {
   axis_group axes;  ///< the reduced axes, then the kept
-  divider outputs;
+  divider output_groups;
   index_t reduced_size = 0;
+  index_t group_terms = 0;
   index_t segment_length = 0;
   index_t segments = 0;
   index_t teams = 0;
-  int packet = 1;    ///< consecutive terms that a lane takes together
   int log_team = 0;  ///< lanes run along whichever of the two sides is contiguous in the source
 
-  gpu_reduction_pass() = default;
-  gpu_reduction_pass(const reduction_axes& given, int packet_terms)
-      : axes(given.join(given.reduced, given.kept)),
-        outputs(given.kept.size),
-        reduced_size(given.reduced.size),
-        packet(packet_terms) {
-    constexpr reduction_tuning tuned;
-    const bool lanes_reduce =
-        given.reduces_fastest_axis || given.kept.size <= tuned.few_outputs || axes.size <= tuned.few_terms;
-    const index_t lanes =
-        lanes_reduce ? clamped(reduced_size / greater<index_t>(tuned.least_lane_share, packet), 1, warp_threads) : 1;
-    log_team = std::countr_zero(std::bit_floor(static_cast<unsigned>(lanes)));
-    const index_t lane_share = clamped(axes.size / tuned.enough_threads, tuned.short_share * packet, tuned.long_share);
-    const index_t wanted_segments = ceil_div(reduced_size, lane_share << log_team);
-    segment_length = round_up(ceil_div(reduced_size, wanted_segments), index_t{warp_threads} * packet);
-    segments = ceil_div(reduced_size, segment_length);
-    teams = segments * given.kept.size;
-  }
+  // A packet is neighbouring terms of one output, or one term each of neighbouring outputs.
+  int log_packet_terms = 0;
+  index_t output_step = 0;         ///< within a packet
+  std::uint32_t still_inputs = 0;  ///< bit k: input k is the same all through a packet
+
+  [[nodiscard]] bool in_packets() const { return log_packet_terms > 0 || output_step != 0; }
 };
+
+/// The step between the outputs along an axis; 0 if that varies.
+inline index_t output_step_along(const folded_axis& a) {
+  const index_t step = usual_slope(a, 0);
+  for (const piece& p : a.pieces) {
+    if (p.lines[0].slope != step) return 0;
+  }
+  return step;
+}
+
+/// `packet` is the elements in one, or 0.
+template <class = on_demand>
+VF_PLANNER segment_pass plan_segments(const layout& l, axis_list reduced, axis_list kept, const reduction_axes& given,
+                                      index_t packet) {
+  constexpr reduction_tuning tuned;
+  segment_pass pass{given.join(given.reduced, given.kept), {}, given.reduced.size};
+  const bool lanes_reduce =
+      given.reduces_fastest_axis || given.kept.size <= tuned.few_outputs || pass.axes.size <= tuned.few_terms;
+  const auto has_packets_along = [&](axis_list first, axis_list rest) {
+    return l.folded.exact && first.size() > 0 &&
+           packet_check(l, joined_lists(first, rest), packet).passes_from(l.outputs);
+  };
+  if (given.reduces_fastest_axis && has_packets_along(reduced, kept)) {
+    pass.log_packet_terms = std::countr_zero(static_cast<unsigned>(packet));
+    pass.still_inputs = still_inputs(l, reduced[0]);
+  } else if (!lanes_reduce && has_packets_along(kept, reduced)) {
+    pass.output_step = output_step_along(kept[0]);
+    pass.still_inputs = still_inputs(l, kept[0]);
+  }
+  const index_t packet_terms = index_t{1} << pass.log_packet_terms;
+  const index_t group = pass.output_step != 0 ? packet : 1;
+
+  const index_t term_bytes = greater(l.operands[l.largest_input()].size, 1);
+  const index_t least_share =
+      greater(tuned.least_lane_share, packet_terms > 1 ? tuned.least_lane_bytes / term_bytes : 0);
+  const index_t lanes = lanes_reduce ? clamped(pass.reduced_size / least_share, 1, warp_threads) : 1;
+  pass.log_team = std::countr_zero(static_cast<unsigned>(power_of_two_to(lanes)));
+  const index_t enough_threads = group > 1 ? tuned.enough_group_threads * group : tuned.enough_threads;
+  const index_t lane_share =
+      clamped(pass.axes.size / enough_threads, tuned.short_share * packet_terms, tuned.long_share);
+  const index_t wanted_segments = ceil_div(pass.reduced_size, lane_share << pass.log_team);
+  pass.segment_length = round_up(ceil_div(pass.reduced_size, wanted_segments), warp_threads * packet_terms);
+  pass.segments = ceil_div(pass.reduced_size, pass.segment_length);
+  pass.output_groups = divider(given.kept.size / group);
+  pass.group_terms = pass.reduced_size * group;
+  pass.teams = pass.segments * pass.output_groups.divisor();
+  return pass;
+}
 
 inline constexpr int most_threadwise_axes = 3;
 
@@ -103,7 +139,7 @@ struct gpu_reduction_plan {
   bool is_possible = false;  ///< if not, the source must be collected first
   bool is_threadwise = false;
   reduction_axes axes;
-  gpu_reduction_pass pass;  ///< unless it is threadwise
+  segment_pass pass;  ///< unless it is threadwise
   mark_meanings marks;
   stored_locator locator;
   index_t straight_extent = 0;  ///< of the slowest kept axis, if that is one piece
@@ -119,13 +155,25 @@ struct gpu_reduction_plan {
   [[nodiscard]] index_t segments() const { return is_threadwise ? 1 : pass.segments; }
 };
 
+/// The blocks of a reduction that a multiprocessor should hold. Without a number the assembler saves registers, by
+/// waiting for each load before it issues the next.
+template <class Task>
+inline constexpr int reduction_blocks = Task::inputs <= 2   ? 4
+                                        : Task::inputs <= 8 ? 2
+                                                            : 1;
+
 /// The terms in a packet of a reduction's task; 0 if it takes none.
 template <class Task>
 inline constexpr int reduction_packet = [] {
   constexpr std::size_t most_inputs = 4;
-  index_t widest = 0;
-  for (std::size_t c = Task::outputs; c < Task::channel_count; ++c) widest = greater(widest, Task::sizes[c]);
-  return Task::inputs > most_inputs || widest == 0 || widest > 4 ? 0 : widest == 1 ? 8 : 4;
+  constexpr index_t widest_input = 8;
+  index_t narrowest = unbounded;
+  for (std::size_t c = Task::outputs; c < Task::channel_count; ++c) {
+    if (Task::sizes[c] > widest_input) return 0;
+    if (Task::sizes[c] > 0) narrowest = lesser(narrowest, Task::sizes[c]);
+  }
+  const bool needs_many_registers = Task::inputs > most_inputs || sizeof(typename Task::result) > chunk_bytes;
+  return needs_many_registers || narrowest > 4 ? 0 : narrowest == 1 ? 8 : 4;
 }();
 
 template <std::size_t C, bool MayNotFold, int Packet>
@@ -148,12 +196,10 @@ VF_PLANNER gpu_reduction_plan plan_reduction(const outline& o) {
     kept = merged(kept, l.guards);
   }
   const reduction_axes axes{axis_group(reduced), axis_group(kept, count_pieces(reduced)), is_reduced(all[0])};
-  const bool in_packets = l.folded.exact && axes.reduces_fastest_axis && !reduced.empty() &&
-                          packet_check(l, joined_lists(reduced, kept), Packet).passes_from(l.outputs);
   return {true,
           suits_threadwise(l, reduced, kept),
           axes,
-          gpu_reduction_pass(axes, in_packets ? Packet : 1),
+          plan_segments(l, reduced, kept, axes, Packet),
           mark_meanings(l),
           stored_locator::of<C, reduction_locator<C>, MayNotFold>(l, reduced, kept),
           !kept.empty() && kept.back().pieces.size() == 1 ? kept.back().extent : 0};

@@ -63,8 +63,10 @@ class slab_shaper {
     const index_t fitting = moves_that_fit(made);
     if (fitting < slab_batch) return {};
 
-    const index_t affordable = ceil_div(blocks_of(made), tuned_.blocks_a_multiprocessor * gpu_.multiprocessors);
+    // A small job should fill the GPU once, and not leave a few blocks for a second round.
     const index_t all_moves = made.blocks_along(axes_, roles.walked);
+    const index_t resident = tuned_.blocks_a_multiprocessor * gpu_.multiprocessors;
+    const index_t affordable = ceil_div(all_moves, greater<index_t>(resident * all_moves / blocks_of(made), 1));
     const index_t most =
         lesser(lesser(round_up(affordable, slab_batch), tuned_.most_moves), fitting / slab_batch * slab_batch);
     made.moves = round_up(ceil_div(all_moves, ceil_div(all_moves, most)), slab_batch);

@@ -18,21 +18,20 @@ inline constexpr int statistics_packet = [] {
   return static_cast<int>(power_of_two_to(greater<index_t>(elements, 1)));
 }();
 
-/// The input of a job's source that numbers the rows, or -1.
+/// A bit for each input of a job's source that numbers the rows.
 template <class Tree>
-inline constexpr index_t row_number_input = -1;
+inline constexpr index_t row_number_inputs = 0;
 template <std::size_t R, class Rule, class Parent>
-inline constexpr index_t row_number_input<remap<R, Rule, Parent>> = row_number_input<Parent>;
+inline constexpr index_t row_number_inputs<remap<R, Rule, Parent>> = row_number_inputs<Parent>;
 template <class Values, class Numbers>
-inline constexpr index_t row_number_input<zip<with_row_number, Values, Numbers>> = channels<Values>::elements::size;
+inline constexpr index_t row_number_inputs<zip<with_row_number, Values, Numbers>> =
+    index_t{1} << channels<Values>::elements::size;
 template <class F, class... Parents>
-inline constexpr index_t row_number_input<zip<F, Parents...>> = [] {
-  index_t found = -1;
-  [[maybe_unused]] index_t before = 0;
-  ((found = row_number_input<Parents> < 0 ? found : before + row_number_input<Parents>,
-    before += channels<Parents>::elements::size),
-   ...);
-  return found;
+inline constexpr index_t row_number_inputs<zip<F, Parents...>> = [] {
+  index_t all = 0;
+  [[maybe_unused]] std::size_t first = 0;
+  ((all |= row_number_inputs<Parents> << first, first += channels<Parents>::elements::size), ...);
+  return all;
 }();
 
 /// Whether the kernel may be able to assign a borrowed tree to a destination.
@@ -71,13 +70,17 @@ class statistics_job {
   const detail::outline outline{job};
   shared_plan<statistics_plan> plan = nullptr;  ///< null if the tree must be cut into stages after all
 
-  statistics_job(const Destination& destination, const Tree& tree, [[maybe_unused]] int most_cluster_blocks)
+  statistics_job(const Destination& destination, const Tree& tree, [[maybe_unused]] int most_cluster_blocks,
+                 [[maybe_unused]] const gpu_traits& gpu)
       : job(make(destination, tree, finder_)) {
     if constexpr (is_plannable) {
       if (!finder_.all_agree || shape_of(destination) != tree.shape() || outline.size() == 0) return;
       const statistics_request request{size_of(collapsed(finder_.shape, finder_.is_reduced, false)),
-                                       index_t{job_type::outputs::size} + row_number_input<decltype(job_type::source)>,
-                                       statistics_packet<task_for<job_type, false>>, most_cluster_blocks};
+                                       row_number_inputs<decltype(job_type::source)> << job_type::outputs::size,
+                                       statistics_packet<task_for<job_type, false>>,
+                                       most_cluster_blocks,
+                                       gpu.most_block_bytes() - team_shared_bytes,
+                                       gpu.l2_bytes};
       const auto found = remembered(outline, plan_statistics<job_type::channel_count>, request);
       if (found->teams.length > 0) plan = found;
     }

@@ -1,5 +1,5 @@
 // The plan for a tree that uses statistics of its rows. A team of threads takes a row, and passes over it once for each
-// statistic and once for the results. Only the first pass misses the caches.
+// statistic and once for the results. Only the first pass goes to main memory.
 #pragma once
 
 #include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
@@ -14,15 +14,33 @@ template <std::size_t C>
 using statistics_locator = folded_locator<C, 2 * max_planned_rank>;
 inline constexpr int row_axes = 2;
 
+/// Two slots for each warp of a block, in which the warps of a team combine their totals.
+inline constexpr int team_shared_bytes = 2 * block_threads / warp_threads * max_planned_element;
+
+/// A read that stays in shared memory between passes, where the parts of its rows lie end to end.
+struct kept_read {
+  std::uint32_t channels = 0;  ///< a bit for each that makes it
+  std::size_t channel = 0;     ///< one of those
+  int packet_bytes = 0;
+  int part_bytes = 0;  ///< from one part to the next in global memory
+  int slice_bytes = 0;
+  int bytes = 0;  ///< in a block
+};
+
+/// Each block of a team takes a *slice* of the row, which is all of it unless the team is a cluster.
 struct row_teams {
   axis_group rows;
   int length = 0;  ///< of a row; 0 if there is no plan
+  int packets = 0;
   divider part_packets;
   int log_team = 0;
-  bool in_packets = false;         ///< if not, a row is one part
+  int log_lanes = 0;               ///< that a team has in one block
+  bool in_packets = false;         ///< if not, a row is one part, and a packet one element
   std::uint32_t still_inputs = 0;  ///< bit k: input k is the same all along a part
+  kept_read kept{};
 
   [[nodiscard]] VF_INLINE int team() const { return 1 << log_team; }
+  [[nodiscard]] VF_INLINE int start_of_slice(int slice) const { return slice * packets >> (log_team - log_lanes); }
   [[nodiscard]] launch_size size() const {
     return {ceil_div(rows.size << log_team, block_threads), greater(team() / block_threads, 1)};
   }
@@ -35,17 +53,19 @@ struct statistics_plan {
 };
 
 struct statistics_request {
-  index_t length;             ///< of a row
-  index_t numbering_channel;  ///< whose offset is the number of the row
+  index_t length;              ///< of a row
+  index_t numbering_channels;  ///< a bit for each whose offset is the number of the row
   index_t packet;
   index_t most_cluster_blocks;
+  index_t most_kept_bytes;
+  index_t l2_bytes;
 };
 
 /// The threads for a row of so many loads, each of `load_bytes`. Each thread has at least one.
 inline index_t team_for(index_t loads, index_t load_bytes, index_t rows, index_t most_cluster_blocks) {
   constexpr statistics_tuning tuned;
   const index_t share = clamped(tuned.lane_bytes / load_bytes, 1, tuned.lane_loads);
-  index_t team = greater(power_of_two_from(ceil_div(loads, share)), ceil_div(sector_bytes, load_bytes));
+  index_t team = greater(power_of_two_from(ceil_div(loads, share)), ceil_div(chunk_bytes, load_bytes));
   // Teams of several warps need barriers, and those of several blocks slower ones.
   if (team == 2 * warp_threads || team == 2 * block_threads) team /= 2;
   while (team * rows < tuned.enough_threads && team < block_threads) team *= 2;
@@ -58,12 +78,23 @@ struct row_axis_lists {
   folded_axes across;
 };
 
+inline bool have_same_offsets(const fold& f, index_t first, index_t second) {
+  bool are_same = f.start[first] == f.start[second];
+  for (const folded_axis& a : f.axes) {
+    for (const piece& p : a.pieces) are_same &= p.lines[first] == p.lines[second];
+  }
+  return are_same;
+}
+
 template <class = on_demand>
 VF_PLANNER row_axis_lists axes_of_rows(const layout& l, const statistics_request& request) {
+  const index_t numbering = std::countr_zero(static_cast<std::uint64_t>(request.numbering_channels));
+  for (index_t c = 0; c < l.channels(); ++c) {
+    if ((request.numbering_channels >> c & 1) != 0 && !have_same_offsets(l.folded, c, numbering)) return {};
+  }
   folded_axes along;
   folded_axes across;
-  for (const folded_axis& a : l.folded.axes)
-    (advances_by(a, request.numbering_channel, 0) ? along : across).push_back(a);
+  for (const folded_axis& a : l.folded.axes) (advances_by(a, numbering, 0) ? along : across).push_back(a);
   sort_by_slope(along, l.largest_input());
   row_axis_lists found{merged(along, l.guards), merged(across, l.guards)};
   while (found.along.size() < row_axes) found.along.push_back(unit_axis(l.channels()));
@@ -75,6 +106,32 @@ VF_PLANNER row_axis_lists axes_of_rows(const layout& l, const statistics_request
     for (const line& channel : a.pieces[0].lines) is_simple &= magnitude(channel.slope) <= INT32_MAX / request.packet;
   }
   return is_simple ? found : row_axis_lists{};
+}
+
+/// The largest input, if several channels read it. The first-level cache would lose it to other rows or to a cluster's
+/// barrier, and a copy has all its loads in flight at once.
+template <class = on_demand>
+VF_PLANNER kept_read read_to_keep(const layout& l, const folded_axis& parts, const row_teams& teams,
+                                  const statistics_request& request) {
+  const index_t lead = l.largest_input();
+  const index_t packet_bytes = request.packet * l.operands[lead].size;
+  const bool is_still = (teams.still_inputs >> (lead - l.outputs) & 1) != 0;
+  constexpr statistics_tuning tuned;
+  const bool stays_in_l2 = l.operands[lead].span.size() <= request.l2_bytes / 2 && teams.team() <= block_threads;
+  if (stays_in_l2 || teams.team() < tuned.least_keeping_team) return {};
+  if (!teams.in_packets || is_still || packet_bytes == 0 || packet_bytes % chunk_bytes != 0) return {};
+  std::uint32_t channels = 0;
+  for (index_t c = l.outputs; c < l.channels(); ++c)
+    channels |= std::uint32_t{l.operands[c].read == l.operands[lead].read} << c;
+  const index_t slice_bytes = ceil_div(teams.packets, teams.team() >> teams.log_lanes) * packet_bytes;
+  const index_t bytes = slice_bytes * (block_threads >> teams.log_lanes);
+  if (std::popcount(channels) < 2 || bytes > request.most_kept_bytes) return {};
+  return {channels,
+          static_cast<std::size_t>(lead),
+          static_cast<int>(packet_bytes),
+          static_cast<int>(parts.pieces[0].lines[lead].slope),
+          static_cast<int>(slice_bytes),
+          static_cast<int>(bytes)};
 }
 
 template <class = on_demand>
@@ -98,12 +155,16 @@ VF_PLANNER row_teams choose_teams(const layout& l, const row_axis_lists& axes, c
   const index_t team = rows_lie_side_by_side ? 1 : team_for(loads, load_bytes, rows, request.most_cluster_blocks);
   const index_t longest_share = team * rows < tuned.enough_threads ? tuned.longest_lone_share : tuned.longest_share;
   if (ceil_div(loads, team) > longest_share) return {};
-  return {axis_group(axes.across, row_axes),
-          static_cast<int>(request.length),
-          divider(part.extent / width),
-          std::countr_zero(static_cast<unsigned>(team)),
-          in_packets,
-          still_inputs(l, part)};
+  row_teams teams{axis_group(axes.across, row_axes),
+                  static_cast<int>(request.length),
+                  static_cast<int>(loads),
+                  divider(part.extent / width),
+                  std::countr_zero(static_cast<unsigned>(team)),
+                  std::countr_zero(static_cast<unsigned>(lesser<index_t>(team, block_threads))),
+                  in_packets,
+                  still_inputs(l, part)};
+  teams.kept = read_to_keep(l, axes.along[1], teams, request);
+  return teams;
 }
 
 template <std::size_t C>
@@ -117,7 +178,12 @@ VF_PLANNER statistics_plan plan_statistics(const outline& o, const statistics_re
     for (std::size_t c = 0; c < C; ++c) locator.start[c] += along.offset[c];
     locator.always_filled |= along.filled;
   }
-  return {choose_teams(l, axes, request), mark_meanings(l), stored_locator(locator, true)};
+  const row_teams teams = choose_teams(l, axes, request);
+  for (std::size_t c = 0; c < C; ++c) {
+    if ((teams.kept.channels >> c & 1) != 0)
+      locator.pieces[1].slope[c] = teams.part_packets.divisor() * teams.kept.packet_bytes;
+  }
+  return {teams, mark_meanings(l), stored_locator(locator, true)};
 }
 
 }  // namespace viewfuse::detail

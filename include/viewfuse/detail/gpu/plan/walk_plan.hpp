@@ -42,6 +42,8 @@ struct walk_plan {
   int prefetched_count = 0;
   int prefetch_moves = 0;
 
+  int shared_bytes = 0;  ///< for the variables of a formula; 0 if they are in local memory
+
   [[nodiscard]] index_t blocks() const { return ceil_div(threads, block_threads); }
 };
 

@@ -211,6 +211,9 @@ class walker {
     plan.near_threads = divider(near_threads);
     plan.threads = static_cast<int>(threads);
 
+    const index_t variables = layout_.addresses.steps.variables();
+    if (!layout_.folded.exact && variables <= tuned_.most_shared_variables)
+      plan.shared_bytes = static_cast<int>(variables * index_t{sizeof(line)} * block_threads);
     if (in_packets_) plan.still_inputs = still_inputs(layout_, axes_[0]);
     list_of<index_t> steps = usual_steps(axes_[chosen.walked], plan.move);
     plan.prefetch_moves = static_cast<int>(tuned_.prefetch_moves);

@@ -17,12 +17,19 @@ struct window_weights {
   index_t address;
 };
 
+template <class Op>
+concept finds_extreme = std::derived_from<Op, math::extreme_of<false>> || std::derived_from<Op, math::extreme_of<true>>;
+
+/// Bytes are compared as `int`, which spares unpacking them at each load.
 template <class Op, class Term>
-using window_total_t = std::conditional_t<is_float_filter<Op, Term>, float, few_terms_t<Op, Term>>;
+using window_total_t = std::conditional_t<
+    is_float_filter<Op, Term>, float,
+    std::conditional_t<finds_extreme<Op> && short_integer<Term> && sizeof(Term) == 1, int, few_terms_t<Op, Term>>>;
 
 /// What the kernel does with the cells.
-template <class Op, class Weights, class Cell, class Total>
+template <class Op, class Weights, class Cell, class Total, int Layers>
 struct window_work {
+  static constexpr int layers = Layers;
   using cell = Cell;
   using total = Total;  ///< enough for the terms of a tile
   static constexpr bool has_weights = !std::same_as<Weights, no_weights>;
@@ -40,7 +47,13 @@ struct window_row {
 
 /// The rows of cells that a thread loads before it uses any.
 template <class Task>
-inline constexpr int window_batch = static_cast<int>(clamped(32 / sizeof(typename Task::values), 1, 8));
+inline constexpr int window_batch =
+    static_cast<int>(power_of_two_to(clamped(64 / sizeof(typename Task::values), 1, 16)));
+
+/// As many as one load and one batch hold.
+template <class Task, class Cell, class Total>
+inline constexpr int window_layers = static_cast<int>(
+    power_of_two_to(clamped(chunk_bytes / greater(sizeof(Cell), sizeof(Total)), 1, lesser(window_batch<Task>, 4))));
 
 /// `Terms` is borrowed, has no reductions, and `is_sliding` or `is_weighted`.
 template <class Where, class Terms, class Op>
@@ -81,9 +94,14 @@ class window_job {
       job_type::rank <= max_planned_rank && job_type::channel_count <= window_tuning{}.most_channels &&
       greater(sizeof(total), sizeof(cell)) <= chunk_bytes;
 
+  static constexpr int layers = [] {
+    if constexpr (is_plannable) return window_layers<task_for<job_type, false>, cell, total>;
+    return 1;
+  }();
+
   job_type job;
   const detail::outline outline{job};
-  window_work<Op, decltype(weights_of(std::declval<Terms>())), cell, total> work;
+  window_work<Op, decltype(weights_of(std::declval<Terms>())), cell, total, layers> work;
   shared_plan<window_plan> plan = nullptr;  ///< null if the kernel cannot take it
 
   /// There must be terms, and the results must be dense.
@@ -94,11 +112,14 @@ class window_job {
       using task = task_for<job_type, false>;
       window_request request{{},
                              is_weighted<Terms>,
-                             sizeof(cell),
+                             layers,
+                             layers * sizeof(cell),
                              sizeof(window_row<task::inputs>),
                              window_batch<task>,
                              gpu.multiprocessors,
-                             gpu.shared_bytes};
+                             gpu.shared_bytes,
+                             gpu.most_block_bytes(),
+                             gpu.l2_bytes};
       if (!describe_axes(request.axes, terms, is_reduced)) return;
       const auto found = remembered(outline, plan_windows<job_type::channel_count>, request);
       if (found->tiles.blocks > 0) plan = found;

@@ -1,5 +1,8 @@
 // The plan for a reduction of windows. A block evaluates the parent once under a tile of windows, into shared memory,
 // and reduces it there: an axis at a time, or with weights all at once.
+//
+// A block has a few tiles, its *layers*, which follow each other along one side. Their values lie together in shared
+// memory, so one address and one load serve them all.
 #pragma once
 
 #include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
@@ -21,6 +24,8 @@ struct window_side {
   divider cells;    ///< of a tile
   int windows = 1;  ///< of a tile
   int all_windows = 1;
+  int layer_windows = 0;  ///< from one layer to the next
+  int block_windows = 1;
   // In the parent.
   std::uint32_t first = 0;
   std::uint32_t last = 0;
@@ -40,7 +45,7 @@ struct window_line {
   int weight_spacing = 0;  ///< in bytes
 };
 
-/// Reduces a dense box of values along one side, into another. Its items are the groups, at each place on the `inner`
+/// Reduces a dense box of values along one side, in place. Its items are the groups, at each place on the `inner`
 /// sides, at each on the outer ones.
 struct window_pass {
   divider inner;
@@ -61,8 +66,9 @@ struct last_window_pass {
   index<window_sides, item_side> sides{};
   int items = 0;
   int side = 0;
-  int windows_apart = 1;  ///< within a group
-  index_t results_apart = 0;
+  int windows_apart = 1;     ///< within a group
+  int layer_windows = 0;     ///< along its side
+  index_t layers_apart = 0;  ///< in the results
   window_line line;
   index<window_sides - 1, window_line> others{};  ///< with weights, the terms along the other sides
 };
@@ -70,12 +76,13 @@ struct last_window_pass {
 struct window_tiles {
   index<max_planned_rank, window_side> sides{};  ///< those of a tile, the fastest first, and then the rest
   int count = 0;
+  int layered_side = 0;
   index_t blocks = 0;  ///< 0 if there is no plan
 
   // The cells are evaluated as columns, over the first sides, by rows, over the others.
   int column_sides = 0;
   int columns = 1;
-  int rows = 1;  ///< in whole batches
+  int rows = 1;  ///< each once for each layer, in whole batches
   divider column_threads;
   int row_groups = 1;  ///< that are evaluated at once
 
@@ -83,8 +90,7 @@ struct window_tiles {
   int pass_count = 0;
   last_window_pass last_pass;
 
-  // Shared memory holds the cells, and then a spare buffer, which starts as the table of rows.
-  int spare_start = 0;
+  int rows_start = 0;  ///< in shared memory, after the cells
   int shared_bytes = 0;
 };
 
@@ -97,11 +103,14 @@ struct window_plan {
 struct window_request {
   index<max_planned_rank, windows_along> axes{};
   index_t has_weights = 0;
-  index_t cell_bytes = 0;
-  index_t row_bytes = 0;  ///< of an entry in the table of rows
-  index_t batch = 0;      ///< rows that a thread loads together
+  index_t layers = 0;
+  index_t cell_bytes = 0;  ///< of all layers
+  index_t row_bytes = 0;   ///< of an entry in the table of rows
+  index_t batch = 0;       ///< rows that a thread loads together
   index_t multiprocessors = 0;
   index_t shared_bytes = 0;  ///< of each
+  index_t most_block_bytes = 0;
+  index_t l2_bytes = 0;
 };
 
 }  // namespace viewfuse::detail

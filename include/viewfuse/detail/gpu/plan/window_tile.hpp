@@ -32,7 +32,9 @@ class window_tile_maker {
       box_[k] = geometry[k].cells_under(windows[k]);
       side.windows = static_cast<int>(windows[k]);
       side.cells = divider(box_[k]);
-      side.tiles = divider(ceil_div(side.all_windows, windows[k]));
+      side.layer_windows = k == made.layered_side ? side.windows : 0;
+      side.block_windows = side.windows + static_cast<int>(request.layers - 1) * side.layer_windows;
+      side.tiles = divider(ceil_div(side.all_windows, side.block_windows));
     }
     made.blocks = 1;
     for (int k = 0; k < made.count; ++k) made.blocks *= made.sides[k].tiles.divisor();
@@ -58,8 +60,8 @@ class window_tile_maker {
   }
 
   void arrange_cells(index_t source_bytes) {
-    index_t rows = size_of(box_);
-    for (; made.column_sides < window_sides; ++made.column_sides) {
+    index_t rows = size_of(box_) * request_.layers;
+    for (; made.column_sides < made.layered_side; ++made.column_sides) {
       const index_t cells = box_[made.column_sides];
       if (made.columns >= warp_threads || rows / cells < request_.batch / 2) break;
       made.columns *= static_cast<int>(cells);
@@ -71,8 +73,8 @@ class window_tile_maker {
     made.column_threads = divider(column_threads);
     made.row_groups = static_cast<int>(block_threads / column_threads);
     const index_t cells = index_t{made.rows} * made.columns;
-    made.spare_start = static_cast<int>(round_up(cells * request_.cell_bytes, chunk_bytes));
-    made.shared_bytes = static_cast<int>(made.spare_start + made.rows * request_.row_bytes);
+    made.rows_start = static_cast<int>(round_up(cells / request_.layers * request_.cell_bytes, chunk_bytes));
+    made.shared_bytes = static_cast<int>(made.rows_start + made.rows * request_.row_bytes);
 
     int first_cut = 0;
     while (first_cut + 1 < window_sides && made.sides[first_cut].tiles.divisor() == 1) ++first_cut;
@@ -80,7 +82,8 @@ class window_tile_maker {
     const index_t rounds = turns * ceil_div(made.rows / request_.batch, made.row_groups);
     cost += tuned_.cell * static_cast<double>(cells + rounds * request_.batch * block_threads) / 2;
     cost += tuned_.located * (in_rounds(made.rows) + static_cast<double>(turns * block_threads));
-    cost += tuned_.byte * static_cast<double>(size_of(box_) * source_bytes) * (1 + tuned_.range_bytes / range);
+    cost += tuned_.byte * static_cast<double>(size_of(box_) * request_.layers * source_bytes) *
+            (1 + tuned_.range_bytes / range);
   }
 
   /// Lanes must store neighbouring results. So the windows of a group can be neighbours only if lanes have faster sides
@@ -95,21 +98,22 @@ class window_tile_maker {
     if (spreads && geometry_[last].share_terms()) add_pass(last);
     const bool shares = geometry_[last].share_terms() && !spreads;
     arrange_last_pass(last, spreads);
-    cost += in_rounds(made.last_pass.items) * (tuned_.last_item + cost_of_terms(geometry_[last].terms, shares));
+    cost += in_rounds(made.last_pass.items) * (cost_of_last_item() + cost_of_terms(geometry_[last].terms, shares));
   }
 
-  static double cost_of_terms(index_t terms, bool are_shared) {
-    return tuned_.term * static_cast<double>(are_shared ? terms + windows_a_thread : terms * windows_a_thread);
+  [[nodiscard]] double cost_of_terms(index_t terms, bool are_shared) const {
+    const double term = tuned_.term + tuned_.layer_term * static_cast<double>(request_.layers);
+    return term * static_cast<double>(are_shared ? terms + windows_a_thread : terms * windows_a_thread);
   }
 
-  /// Passes write to the two buffers by turns. None leaves more values than it was given.
+  [[nodiscard]] double cost_of_last_item() const {
+    return tuned_.last_item + tuned_.result * static_cast<double>(request_.layers * windows_a_thread);
+  }
+
+  /// No pass leaves more values than it was given.
   void add_pass(int k) {
     const index_t groups = made.sides[k].windows / windows_a_thread;
     const index_t items = size_of(box_) / box_[k] * groups;
-    if (made.pass_count == 0) {
-      const index_t end = made.spare_start + items * windows_a_thread * request_.cell_bytes;
-      made.shared_bytes = greater(made.shared_bytes, static_cast<int>(end));
-    }
     made.passes[made.pass_count++] = {divider(stride_of(k)), divider(groups), static_cast<int>(items),
                                       static_cast<int>(stride_of(k + 1)), line_along(k)};
     cost += in_rounds(items) * (tuned_.item + cost_of_terms(geometry_[k].terms, geometry_[k].share_terms()));
@@ -124,11 +128,11 @@ class window_tile_maker {
     for (int k = 0; k < window_sides; terms *= geometry_[k++].terms) {
       if (geometry_[k].terms >= geometry_[longest].terms) longest = k;
     }
-    arrange_last_pass(longest, false);
+    arrange_last_pass(longest, stride_of(longest) < tuned_.least_neighbours);
     for (int k = 0, n = 0; k < window_sides; ++k) {
       if (k != longest) made.last_pass.others[n++] = line_along(k);
     }
-    cost += in_rounds(made.last_pass.items) * (tuned_.last_item + cost_of_terms(terms, false));
+    cost += in_rounds(made.last_pass.items) * (cost_of_last_item() + cost_of_terms(terms, false));
   }
 
   void arrange_last_pass(int along, bool spreads) {
@@ -144,7 +148,9 @@ class window_tile_maker {
     }
     pass.line = line_along(along);
     pass.line.step *= pass.windows_apart;
-    pass.results_apart = index_t{pass.windows_apart} * made.sides[along].result_step;
+    pass.layer_windows = made.sides[along].layer_windows;
+    const window_side& layered = made.sides[made.layered_side];
+    pass.layers_apart = index_t{layered.windows} * layered.result_step;
   }
 
   index<window_sides, windows_in_cells> geometry_;  ///< of what is left to reduce

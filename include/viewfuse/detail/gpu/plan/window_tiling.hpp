@@ -15,12 +15,16 @@ class window_tiler {
 
   /// The layout is that of storing the parent densely.
   VF_PLANNER static choice choose(const layout& l, span_of<const index_t> parent_shape, const window_request& request) {
-    window_tiler search(request, l.operands[l.largest_input()].size);
+    window_tiler search(request, l.operands[l.largest_input()]);
     if (!search.find_sides(l, parent_shape) || !search.fits_in_ints_) return {};
     for (index_t c = l.outputs; c < l.channels(); ++c) {
       if (!interval{INT32_MIN, INT32_MAX}.holds(reach(axis_list(search.axes_).first(window_sides), c))) return {};
     }
-    search.try_tiles({}, 0);
+    for (int k = 0; k < window_sides; ++k) {
+      const window_side& side = search.common_.sides[k];
+      search.common_.layered_side = k;
+      if (side.all_windows > 1 && side.weight_step == 0) search.try_tiles({}, 0);  // layers share their weights
+    }
     return {search.best_, std::move(search.axes_)};
   }
 
@@ -28,8 +32,15 @@ class window_tiler {
   static constexpr window_tuning tuned_{};
   using per_side = index<window_sides>;
 
-  window_tiler(const window_request& request, index_t source_bytes)
-      : request_(request), source_bytes_(greater<index_t>(source_bytes, 1)) {}
+  window_tiler(const window_request& request, const operand& source)
+      : request_(request), source_bytes_(greater(source.size, 1)), most_bytes_(most_bytes_for(request, source)) {}
+
+  static index_t most_bytes_for(const window_request& request, const operand& source) {
+    const index_t usual = source.span.size() <= request.l2_bytes / 2 ? max_shared_bytes : tuned_.most_streaming_bytes;
+    index_t wanted = tuned_.least_tile_area * request.cell_bytes;
+    for (const windows_along& a : request.axes) wanted = saturating_mul(wanted, a.terms);
+    return clamped(wanted, usual, request.most_block_bytes);
+  }
 
   /// A tile has the axes that windows span, and the fastest of the rest. It must have the fastest of all.
   bool find_sides(const layout& l, span_of<const index_t> parent_shape) {
@@ -71,6 +82,8 @@ class window_tiler {
                                       {},
                                       1,
                                       static_cast<int>(whole.count),
+                                      0,
+                                      1,
                                       static_cast<std::uint32_t>(whole.first),
                                       static_cast<std::uint32_t>(last),
                                       static_cast<std::uint32_t>(step),
@@ -84,25 +97,25 @@ class window_tiler {
   /// Tries sizes for side k, given those before it.
   VF_PLANNER void try_tiles(per_side windows, int k) {
     if (k == window_sides) return consider(windows);
-    const index_t count = common_.sides[k].all_windows;
+    const index_t count = ceil_div(common_.sides[k].all_windows, k == common_.layered_side ? request_.layers : 1);
     const index_t unit = geometry_[k].terms > 1 ? windows_a_thread : 1;
     index_t bytes = request_.cell_bytes;
     for (int earlier = 0; earlier < k; ++earlier) bytes *= geometry_[earlier].cells_under(windows[earlier]);
     for (index_t most = unit; windows[k] < count; most = round_up(most + most / 3 + 1, unit)) {
       const index_t even = round_up(ceil_div(count, ceil_div(count, most)), unit);
       if (std::exchange(windows[k], even) == even) continue;
-      if (bytes * geometry_[k].cells_under(even) > max_shared_bytes) return;
+      if (bytes * geometry_[k].cells_under(even) > most_bytes_) return;
       try_tiles(windows, k + 1);
     }
   }
 
   VF_PLANNER void consider(const per_side& windows) {
     const window_tile_maker<> tile(common_, geometry_, windows, request_, source_bytes_);
-    if (tile.made.shared_bytes > max_shared_bytes || tile.made.blocks > INT32_MAX) return;
+    if (tile.made.shared_bytes > most_bytes_ || tile.made.blocks > INT32_MAX) return;
     // Blocks hide each other's waits, so a multiprocessor needs several.
     const auto blocks = static_cast<double>(ceil_div(tile.made.blocks, request_.multiprocessors));
     const index_t fitting = request_.shared_bytes / (tile.made.shared_bytes + reserved_shared_bytes);
-    const double resident = lesser(static_cast<double>(clamped(fitting, 1, tuned_.most_blocks)), blocks);
+    const double resident = lesser(static_cast<double>(clamped(fitting, 1, tuned_.blocks)), blocks);
     const double cost = tile.cost * blocks * (1 + tuned_.waiting_blocks / resident);
     if (best_.blocks != 0 && cost >= least_cost_) return;
     best_ = tile.made;
@@ -111,6 +124,7 @@ class window_tiler {
 
   const window_request& request_;
   index_t source_bytes_;
+  index_t most_bytes_;   ///< of shared memory
   window_tiles common_;  ///< to tiles of all sizes
   index<window_sides, windows_in_cells> geometry_{};
   folded_axes axes_;
