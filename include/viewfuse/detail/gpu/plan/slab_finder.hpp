@@ -93,7 +93,7 @@ class slab_finder {
 
   /// The slope of the longest piece that no fill hides, and that piece's value taken back to position 0.
   [[nodiscard]] VF_PLANNER line straight_along(const folded_axis& a, index_t c) const {
-    line found;
+    line found{};  // if fills hide them all
     index_t longest = 0;
     index_t begin = 0;
     for (const piece& p : a.pieces) {
