@@ -34,14 +34,16 @@ foreach name : host_and_device_tests
 endforeach
 
 foreach name, program : programs
-  # Compiling takes far longer than running. Level 0 would make Meson ask nvcc for debug kernels.
+  # Compiling takes far longer than running. Level 0 would make Meson ask nvcc for debug kernels; with `plain` it
+  # optimises the kernels alone.
+  is_plain = has_cuda and name in host_and_device_tests and name != 'reduce' # that one would run six times as long
   tests = executable(
     name + '_test',
     program[0],
     # One of its elements is aligned to 32 bytes, at which g++ recalls a change to its ABI in version 4.6.
     cpp_args: name == 'cpu' ? cpp.get_supported_arguments('-Wno-psabi') : [],
     dependencies: [program[1], gtest],
-    override_options: ['optimization=1'],
+    override_options: [is_plain ? 'optimization=plain' : 'optimization=1'],
   )
   test(name, tests, timeout: 300)
 endforeach
