@@ -29,14 +29,16 @@ class janitor {
     return *only;
   }
 
-  /// Has `chore`, which must not throw, run soon. On an idle GPU it has usually ended when this returns. The wait is
-  /// bounded because the chore may itself be waiting for the callback that this is called from.
+  /// Has `chore`, which must not throw, run soon. On an idle GPU it has usually ended when this returns. The wait for
+  /// its end is bounded because the chore may itself be waiting for the callback that this is called from.
   void hand_over(std::function<void()> chore) {
     constexpr std::chrono::milliseconds patience{5};
     std::unique_lock lock(mutex_);
-    if (is_stopped_) return;
+    if (is_stopped_ || is_in_forked_child()) return;
     chores_.push_back(std::move(chore));
     changed_.notify_all();
+    // With every core in use, the thread may take longer than `patience` to wake.
+    changed_.wait(lock, [&] { return is_working_ || chores_.empty(); });
     changed_.wait_for(lock, patience, [&] { return chores_.empty(); });
   }
 
@@ -46,9 +48,12 @@ class janitor {
     for (;;) {
       changed_.wait(lock, [&] { return !chores_.empty(); });
       std::function<void()> chore = std::move(chores_.front());
+      is_working_ = true;
+      changed_.notify_all();
       lock.unlock();
       std::exchange(chore, nullptr)();
       lock.lock();
+      is_working_ = false;
       chores_.pop_front();
       changed_.notify_all();
     }
@@ -56,16 +61,20 @@ class janitor {
 
   /// The system takes back whatever is dropped from here on.
   void stop() {
-    if (getpid() != process_) return;  // a forked child has no such thread
+    if (is_in_forked_child()) return;
     std::unique_lock lock(mutex_);
     is_stopped_ = true;
     changed_.wait(lock, [&] { return chores_.empty(); });
   }
 
+  /// Such a child has neither the thread nor the use of CUDA.
+  bool is_in_forked_child() const { return getpid() != process_; }
+
   const pid_t process_ = getpid();
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::function<void()>> chores_;  ///< the first stays here until it is done
+  bool is_working_ = false;
   bool is_stopped_ = false;
 };
 
