@@ -136,7 +136,7 @@ mpi_environment = {
 
 foreach programs, need : {
   'mpi_test and the MPI examples': [is_disabler(mpi) or is_disabler(mpirun), 'MPI'],
-  'interop_test and dlpack_example': [is_disabler(dlpack), 'DLPack 1.x (-Ddlpack_dir)'],
+  'the tests of interop, and dlpack_example': [is_disabler(dlpack), 'DLPack 1.x (-Ddlpack_dir)'],
   'demo': [is_disabler(stb), 'stb'],
   'fourier_filter and examples_against_numpy': [is_disabler(cufft), 'cuFFT'],
   'tests in C++': [is_disabler(gtest), 'GoogleTest and GoogleMock'],

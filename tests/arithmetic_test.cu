@@ -9,11 +9,6 @@ using cuda::std::nullopt;
 using cuda::std::optional;
 using complex = cuda::std::complex<float>;
 
-template <class T>
-vf::host_array<T, 1> of();
-template <class Expected, class V>
-inline constexpr bool holds = std::same_as<vf::element_t<V>, Expected>;
-
 // Narrow integers add as `int`, and a scalar never widens floating-point or complex elements.
 static_assert(holds<int, decltype(of<std::uint8_t>() + of<std::uint8_t>())>);
 static_assert(holds<double, decltype(of<float>() + of<double>())>);

@@ -64,7 +64,7 @@ TEST(emulated_reductions, short_sums_match_their_element_access) {
       const auto terms = vf::shifted(x, {shift, 0, 1}, 7);
       const auto job = make_reduction_job<vf::host>(borrow<vf::host>(terms), {false, true, false});
       const outline o(job);
-      const gpu_reduction_plan plan = plan_reduction<2, false, 0>(o);
+      const gpu_reduction_plan plan = plan_reduction<2, false>(o, {.has_threadwise = 1});
       ASSERT_TRUE(plan.is_threadwise);
 
       const auto expected = vf::reduced(terms, {1}, vf::sum);
@@ -87,15 +87,15 @@ TEST(emulated_reductions, segments_add_up_to_their_element_access) {
       const auto terms = vf::cast<index_t>(vf::shifted(vf::reversed(x, {0}), {3, 0}, 7)) * factors;
       const auto job = make_reduction_job<vf::host>(borrow<vf::host>(terms), {axis == 0, axis == 1});
       const outline o(job);
-      const gpu_reduction_plan plan = plan_reduction<3, false, 4>(o);
+      const gpu_reduction_plan plan = plan_reduction<3, false>(o, {.packet = 4});
       EXPECT_EQ(plan.pass.in_packets(), columns % 4 == 0);
 
       const auto expected = vf::reduced(terms, {axis}, vf::sum);
       const vf::host_array<index_t, 2> partials({plan.pass.segments, expected.size()});
       const reduction_target<index_t, index_t, summing<index_t>, index_t> target{
           {}, nullptr, partials.data(), expected.size()};
-      run_segments(make_task<false>(job, o, plan.marks), plan.locator.as<reduction_locator<3>>(), plan.pass, target,
-                   emulator::launcher{});
+      run_segments<4>(make_task<false>(job, o, plan.marks), plan.locator.as<reduction_locator<3>>(), plan.pass, target,
+                      emulator::launcher{});
       EXPECT_EQ(contents(element_by_element(vf::reduced(partials, {0}, vf::sum))),
                 contents(element_by_element(expected)))
           << columns << " columns, along axis " << axis;

@@ -7,7 +7,7 @@
 #include <viewfuse/detail/lower/regroup.hpp>
 #include "differential/dice.hpp"
 
-namespace {
+namespace formulas {
 
 namespace vf = viewfuse;
 using differential::dice;
@@ -180,4 +180,4 @@ TEST(divider, divides_every_kind_of_number_exactly) {
   }
 }
 
-}  // namespace
+}  // namespace formulas

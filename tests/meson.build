@@ -1,51 +1,37 @@
-# NAME_test.cpp uses host arrays only, and is linked without the CUDA runtime to prove it.
-host_tests = ['arguments', 'bounds', 'cpu', 'differential', 'emulated_reductions', 'files', 'footprint', 'formula', 'host_memory', 'npy']
-host_tests += ['index_check', 'patterns', 'plan_memory', 'print', 'stages', 'threads', 'tree']
-host_tests += 'host_numbers' # of types that nvcc cannot compile
+# A program in C++ uses host arrays only, and is linked without the CUDA runtime to prove it. A batch includes several
+# tests, which then share the time that the library takes to compile.
+host_programs = {
+  'backends': 'batches/backends.cpp',
+  'host': 'batches/host.cpp',
+  'index_check': 'index_check_test.cpp',
+}
 if has_cuda
-  host_tests += 'fake_runtime' # it needs the runtime's headers
+  host_programs += {'fake_runtime': 'fake_runtime_test.cpp'} # it needs the runtime's headers
 endif
 
-# NAME_test.cu covers both memory spaces. It is built by nvcc, or else as plain C++ for the host cases alone.
-host_and_device_tests = [
-  'arithmetic',
-  'collect',
-  'differential_gpu',
-  'fused_reductions',
-  'half_precision',
-  'huge',
-  'indexing',
-  'interop',
-  'numbers',
-  'reduce',
-  'soa',
-  'streams',
-  'user_types',
-  'views',
-]
+# A .cu file covers both memory spaces. It is built by nvcc, or else as plain C++ for the host cases alone.
+host_and_device_programs = {
+  'calls': 'batches/calls.cu',
+  'differential_gpu': 'differential_gpu_test.cu',
+  'elements': 'batches/elements.cu',
+  'reductions': 'batches/reductions.cu',
+}
 
-programs = {}
-foreach name : host_tests
-  programs += {name: [name + '_test.cpp', viewfuse_host_dep]}
-endforeach
-foreach name : host_and_device_tests
-  source = has_cuda ? name + '_test.cu' : fs.copyfile(name + '_test.cu', name + '_test.cpp')
-  programs += {name: [source, [viewfuse_dep, name == 'interop' ? dlpack : []]]}
-endforeach
-
-foreach name, program : programs
+any_dlpack = is_disabler(dlpack) ? [] : declare_dependency(dependencies: dlpack, compile_args: '-DHAS_DLPACK')
+foreach name, source : host_and_device_programs + host_programs
+  is_for_both = name in host_and_device_programs
   # Compiling takes far longer than running. Level 0 would make Meson ask nvcc for debug kernels; with `plain` it
   # optimises the kernels alone.
-  is_plain = has_cuda and name in host_and_device_tests and name != 'reduce' # that one would run six times as long
+  is_plain = has_cuda and is_for_both and name != 'reductions' # that one would run six times as long
   tests = executable(
     name + '_test',
-    program[0],
-    # One of its elements is aligned to 32 bytes, at which g++ recalls a change to its ABI in version 4.6.
-    cpp_args: name == 'cpu' ? cpp.get_supported_arguments('-Wno-psabi') : [],
-    dependencies: [program[1], gtest],
+    is_for_both and not has_cuda ? fs.copyfile(source, name + '_test.cpp') : source,
+    # One element is aligned to 32 bytes, at which g++ recalls a change to its ABI in version 4.6.
+    cpp_args: name == 'backends' ? cpp.get_supported_arguments('-Wno-psabi') : [],
+    dependencies: [is_for_both ? [viewfuse_dep, any_dlpack] : viewfuse_host_dep, gtest],
     override_options: [is_plain ? 'optimization=plain' : 'optimization=1'],
   )
-  test(name, tests, timeout: 300)
+  test(name, tests, timeout: 600, priority: name == 'backends' ? 1 : 0)
 endforeach
 
 mpi_test = executable(

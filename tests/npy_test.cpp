@@ -44,11 +44,11 @@ using testing::HasSubstr;
 auto refuses(const std::string& reason) { return testing::ThrowsMessage<vf::error>(HasSubstr(reason)); }
 
 template <class T, auto R>
-std::vector<T> elements(const vf::host_array<T, R>& array) {
+std::vector<T> values_of(const vf::host_array<T, R>& array) {
   return std::vector<T>(array.data(), array.data() + array.size());
 }
 
-vf::host_array<std::int16_t, 2> counting(vf::index_t rows, vf::index_t columns) {
+vf::host_array<std::int16_t, 2> counted_shorts(vf::index_t rows, vf::index_t columns) {
   vf::host_array<std::int16_t, 2> array({rows, columns});
   std::iota(array.data(), array.data() + array.size(), 0);
   return array;
@@ -138,7 +138,7 @@ class npy : public testing::Test {
     saved.data()[1] = T(1);
     vf::save_npy(path, saved);
     EXPECT_THAT(contents(), HasSubstr("{'descr': '" + descr + "', 'fortran_order': False, 'shape': (2,), }"));
-    EXPECT_TRUE(elements(vf::load_npy<T, 1>(path)) == elements(saved));
+    EXPECT_TRUE(values_of(vf::load_npy<T, 1>(path)) == values_of(saved));
   }
 
   const fs::path directory = fs::path(testing::TempDir()) / ("viewfuse-npy-" + std::to_string(getpid()));
@@ -146,7 +146,7 @@ class npy : public testing::Test {
 };
 
 TEST_F(npy, saves_the_documented_layout) {
-  vf::save_npy(path, counting(1, 2));
+  vf::save_npy(path, counted_shorts(1, 2));
   std::string header = "{'descr': '<i2', 'fortran_order': False, 'shape': (1, 2), }";
   header.resize(117, ' ');
   EXPECT_EQ(contents(), "\x93NUMPY\x01\x00\x76\x00"s + header + "\n\0\0\1\0"s);
@@ -173,12 +173,12 @@ TEST_F(npy, round_trips_every_dtype) {
 }
 
 TEST_F(npy, saves_a_lazy_view) {
-  vf::save_npy(path, vf::reversed(counting(2, 3), {1}));
-  EXPECT_THAT(elements(vf::load_npy<std::int16_t, 2>(path)), ElementsAre(2, 1, 0, 5, 4, 3));
+  vf::save_npy(path, vf::reversed(counted_shorts(2, 3), {1}));
+  EXPECT_THAT(values_of(vf::load_npy<std::int16_t, 2>(path)), ElementsAre(2, 1, 0, 5, 4, 3));
 }
 
 TEST_F(npy, takes_any_kind_of_path) {
-  vf::save_npy(path.c_str(), counting(2, 3));
+  vf::save_npy(path.c_str(), counted_shorts(2, 3));
   EXPECT_THAT(vf::inspect_npy(path.string()).shape, ElementsAre(2, 3));
   EXPECT_EQ(vf::inspect_npy(std::string_view(path.native())).dtype.name(), "int16");
 }
@@ -186,9 +186,9 @@ TEST_F(npy, takes_any_kind_of_path) {
 TEST_F(npy, moves_elements_bit_for_bit_under_another_dtype) {
   write(npy_bytes(dictionary("'>f4'", "(1,)"), "\x3f\x80\0\0"s));
   const auto words = vf::load_npy<std::uint32_t, 1>(path, vf::npy_dtype_of<float>);
-  EXPECT_THAT(elements(words), ElementsAre(0x3f800000));
+  EXPECT_THAT(values_of(words), ElementsAre(0x3f800000));
   vf::save_npy(path, words, vf::npy_dtype_of<float>);
-  EXPECT_THAT(elements(vf::load_npy<float, 1>(path)), ElementsAre(1.0F));
+  EXPECT_THAT(values_of(vf::load_npy<float, 1>(path)), ElementsAre(1.0F));
 
   EXPECT_THAT([&] { vf::save_npy(path, words, vf::npy_dtype_of<double>); }, refuses("float64 cannot stand for"));
   EXPECT_THAT(([&] { vf::load_npy<std::uint8_t, 1>(path, vf::npy_dtype_of<float>); }),
@@ -197,7 +197,7 @@ TEST_F(npy, moves_elements_bit_for_bit_under_another_dtype) {
 
 TEST_F(npy, reads_versions_1_to_3) {
   for (const char version : {'\1', '\2', '\3'}) {
-    EXPECT_THAT(elements(load<std::uint8_t, 1>(dictionary("'|u1'", "(2,)"), "\7\6", version)), ElementsAre(7, 6));
+    EXPECT_THAT(values_of(load<std::uint8_t, 1>(dictionary("'|u1'", "(2,)"), "\7\6", version)), ElementsAre(7, 6));
   }
 }
 
@@ -208,21 +208,21 @@ TEST_F(npy, reads_headers_of_other_writers) {
            R"({"fortran_order":True,"descr":"<u1","shape":(2,)})",
            " { 'descr' : 'u1' ,\n\t'fortran_order' : False , 'shape' : ( 2 , ) , }   \r\n",
        }) {
-    EXPECT_THAT(elements(load<std::uint8_t, 1>(header, "\7\6")), ElementsAre(7, 6)) << header;
+    EXPECT_THAT(values_of(load<std::uint8_t, 1>(header, "\7\6")), ElementsAre(7, 6)) << header;
   }
 }
 
 TEST_F(npy, reads_column_major_files) {
   const auto array = load<std::uint8_t, 3>(dictionary("'|u1'", "(2, 3, 2)", "True"), "\0\1\2\3\4\5\6\7\10\11\12\13"s);
   EXPECT_EQ(array.shape(), (vf::index<3>{2, 3, 2}));
-  EXPECT_THAT(elements(array), ElementsAre(0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11));
+  EXPECT_THAT(values_of(array), ElementsAre(0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11));
   EXPECT_EQ((load<std::int16_t, 2>(dictionary("'<i2'", "(0, 3)", "True"), "").shape()), (vf::index<2>{0, 3}));
 }
 
 TEST_F(npy, reads_big_endian_files) {
-  EXPECT_THAT(elements(load<std::int32_t, 1>(dictionary("'>i4'", "(2,)"), "\1\2\3\4\xff\xff\xff\xfe")),
+  EXPECT_THAT(values_of(load<std::int32_t, 1>(dictionary("'>i4'", "(2,)"), "\1\2\3\4\xff\xff\xff\xfe")),
               ElementsAre(0x01020304, -2));
-  EXPECT_THAT(elements(load<std::complex<float>, 1>(dictionary("'>c8'", "(1,)"), "\x3f\x80\0\0\xc0\0\0\0"s)),
+  EXPECT_THAT(values_of(load<std::complex<float>, 1>(dictionary("'>c8'", "(1,)"), "\x3f\x80\0\0\xc0\0\0\0"s)),
               ElementsAre(std::complex<float>(1, -2)));
 }
 
@@ -233,14 +233,14 @@ TEST_F(npy, makes_every_byte_a_valid_bool) {
 
 TEST_F(npy, round_trips_scalars_and_empty_arrays) {
   vf::save_npy(path, load<std::uint8_t, 0>(dictionary("'|u1'", "()"), "\7"));
-  EXPECT_THAT(elements(vf::load_npy<std::uint8_t, 0>(path)), ElementsAre(7));
+  EXPECT_THAT(values_of(vf::load_npy<std::uint8_t, 0>(path)), ElementsAre(7));
   vf::save_npy(path, load<std::int16_t, 2>(dictionary("'<i2'", "(0, 3)"), ""));
   EXPECT_EQ((vf::load_npy<std::int16_t, 2>(path).shape()), (vf::index<2>{0, 3}));
 }
 
 TEST_F(npy, reads_the_first_of_several_arrays_in_one_file) {
   const std::string header = dictionary("'|u1'", "(1,)");
-  EXPECT_THAT(elements(load<std::uint8_t, 1>(header, "\1" + npy_bytes(header, "\2"))), ElementsAre(1));
+  EXPECT_THAT(values_of(load<std::uint8_t, 1>(header, "\1" + npy_bytes(header, "\2"))), ElementsAre(1));
 }
 
 TEST_F(npy, refuses_a_file_cut_at_any_length) {
@@ -263,7 +263,7 @@ TEST_F(npy, refuses_sizes_before_allocating) {
 TEST_F(npy, caps_the_header_at_10000_characters) {
   std::string header = dictionary("'|u1'", "(1,)");
   header.resize(10'000, ' ');
-  EXPECT_THAT(elements(load<std::uint8_t, 1>(header, "\7")), ElementsAre(7));
+  EXPECT_THAT(values_of(load<std::uint8_t, 1>(header, "\7")), ElementsAre(7));
   EXPECT_THAT(loading(npy_bytes(header + ' ', "\7")), refuses("limit of 10000"));
 }
 
@@ -302,7 +302,7 @@ TEST_F(npy, refuses_malformed_headers) {
 }
 
 TEST_F(npy, names_both_sides_of_a_mismatch) {
-  vf::save_npy(path, counting(2, 3));
+  vf::save_npy(path, counted_shorts(2, 3));
   EXPECT_THAT(([&] { vf::load_npy<std::uint8_t, 3>(path); }),
               testing::ThrowsMessage<vf::error>(AllOf(HasSubstr(path.string()), HasSubstr("holds int16 of rank 2"),
                                                       HasSubstr("uint8 of rank 3 was asked for"))));
@@ -313,20 +313,20 @@ TEST_F(npy, names_both_sides_of_a_mismatch) {
 TEST_F(npy, refuses_paths_that_are_not_files) {
   EXPECT_THAT([&] { vf::inspect_npy(path); }, refuses(path.string() + ": No such file"));
   EXPECT_THAT([&] { vf::inspect_npy(directory); }, refuses("not a regular file"));
-  EXPECT_THAT([&] { vf::save_npy(directory / "absent/a.npy", counting(1, 1)); }, refuses("No such file"));
+  EXPECT_THAT([&] { vf::save_npy(directory / "absent/a.npy", counted_shorts(1, 1)); }, refuses("No such file"));
   ASSERT_EQ(mkfifo(path.c_str(), 0600), 0);
-  EXPECT_THAT([&] { vf::save_npy(path, counting(1, 1)); }, refuses("not a regular file"));
+  EXPECT_THAT([&] { vf::save_npy(path, counted_shorts(1, 1)); }, refuses("not a regular file"));
   EXPECT_TRUE(fs::is_fifo(path));
 }
 
 TEST_F(npy, a_full_disk_throws_and_leaves_the_old_file_whole) {
-  vf::save_npy(path, counting(2, 3));
+  vf::save_npy(path, counted_shorts(2, 3));
   const std::string before = contents();
   // The small array fails only when it is flushed, the large one while it is written.
   for (const vf::index_t rows : {1, 300}) {
     const auto saving = [&] {
       const file_size_limit limit(200);
-      vf::save_npy(path, counting(rows, 100));
+      vf::save_npy(path, counted_shorts(rows, 100));
     };
     EXPECT_THAT(saving, refuses("save_npy: " + path.string()));
     EXPECT_EQ(contents(), before);
@@ -341,7 +341,7 @@ TEST_F(npy, replacing_keeps_links_and_permissions) {
   fs::permissions(path, private_to_owner);
   fs::create_symlink(path.filename(), link);
 
-  vf::save_npy(link, counting(2, 3));
+  vf::save_npy(link, counted_shorts(2, 3));
   EXPECT_TRUE(fs::is_symlink(link));
   EXPECT_THAT(vf::inspect_npy(path).shape, ElementsAre(2, 3));
   EXPECT_EQ(fs::status(path).permissions(), private_to_owner);
@@ -356,13 +356,13 @@ TEST_F(npy, saves_through_a_chain_of_dangling_links) {
   fs::create_symlink("../third.npy", directory / "deep/down/second.npy");  // from where it lies, not from the shortcut
   fs::create_symlink(fs::absolute(path), directory / "deep/third.npy");
 
-  vf::save_npy(first, counting(2, 3));
+  vf::save_npy(first, counted_shorts(2, 3));
   EXPECT_TRUE(fs::is_symlink(first));
   EXPECT_THAT(vf::inspect_npy(path).shape, ElementsAre(2, 3));
 }
 
 TEST_F(npy, refuses_links_that_lead_nowhere) {
-  const auto saving = [&] { vf::save_npy(path, counting(1, 1)); };
+  const auto saving = [&] { vf::save_npy(path, counted_shorts(1, 1)); };
   fs::create_symlink(path.filename(), path);
   EXPECT_THAT(saving, refuses("symbolic links"));
   fs::remove(path);
@@ -373,9 +373,10 @@ TEST_F(npy, refuses_links_that_lead_nowhere) {
 }
 
 TEST_F(npy, refuses_a_path_with_a_nul) {
-  vf::save_npy(path, counting(2, 3));
+  vf::save_npy(path, counted_shorts(2, 3));
   const std::string longer = path.string() + "\0.other"s;
-  EXPECT_THAT([&] { vf::save_npy(longer, counting(1, 1)); }, refuses(path.string() + ": the path goes on after a NUL"));
+  EXPECT_THAT([&] { vf::save_npy(longer, counted_shorts(1, 1)); },
+              refuses(path.string() + ": the path goes on after a NUL"));
   EXPECT_THAT([&] { vf::inspect_npy(longer); }, refuses("NUL"));
   EXPECT_THAT(([&] { vf::load_npy<std::int16_t, 2>(fs::path(longer)); }), refuses("NUL"));
   EXPECT_THAT(vf::inspect_npy(path).shape, ElementsAre(2, 3));
@@ -387,12 +388,12 @@ TEST_F(npy, syncs_the_directory_after_the_rename) {
     if (fs::equivalent(synced, directory)) saved_at_sync.push_back(fs::exists(path));
     return 0;
   };
-  vf::save_npy(path, counting(2, 3));
+  vf::save_npy(path, counted_shorts(2, 3));
   EXPECT_THAT(saved_at_sync, ElementsAre(true));
 }
 
 TEST_F(npy, reports_a_failed_sync_of_the_directory_unless_it_has_none) {
-  const auto saving = [&] { vf::save_npy(path, counting(2, 3)); };
+  const auto saving = [&] { vf::save_npy(path, counted_shorts(2, 3)); };
   before_sync = [](const fs::path& synced) { return fs::is_directory(synced) ? EINVAL : 0; };
   EXPECT_NO_THROW(saving());
   before_sync = [](const fs::path& synced) { return fs::is_directory(synced) ? EIO : 0; };
@@ -404,8 +405,8 @@ TEST_F(npy, every_hard_link_gets_the_new_contents) {
   write("old");
   fs::create_hard_link(path, other_name);
   for (const vf::index_t rows : {300, 2}) {
-    vf::save_npy(other_name, counting(rows, 100));
-    EXPECT_EQ(elements(vf::load_npy<std::int16_t, 2>(path)), elements(counting(rows, 100)));
+    vf::save_npy(other_name, counted_shorts(rows, 100));
+    EXPECT_EQ(values_of(vf::load_npy<std::int16_t, 2>(path)), values_of(counted_shorts(rows, 100)));
     EXPECT_EQ(fs::file_size(path), 128 + rows * 200);
   }
   EXPECT_EQ(files_in_directory(), 2);
@@ -416,7 +417,7 @@ TEST_F(npy, a_full_disk_leaves_a_hard_linked_file_whole) {
   fs::create_hard_link(path, directory / "other.npy");
   const auto saving = [&] {
     const file_size_limit limit(200);
-    vf::save_npy(path, counting(300, 100));
+    vf::save_npy(path, counted_shorts(300, 100));
   };
   EXPECT_THAT(saving, refuses("save_npy"));
   EXPECT_EQ(contents(), "old");
@@ -432,14 +433,15 @@ TEST_F(npy, a_failure_while_overwriting_keeps_the_draft) {
     draft = synced;
     return 0;
   };
-  EXPECT_THAT([&] { vf::save_npy(path, counting(2, 3)); }, refuses("its new contents are in " + directory.string()));
+  EXPECT_THAT([&] { vf::save_npy(path, counted_shorts(2, 3)); },
+              refuses("its new contents are in " + directory.string()));
   EXPECT_THAT(vf::inspect_npy(draft).shape, ElementsAre(2, 3));
 }
 
 TEST_F(npy, replacing_keeps_extended_attributes) {
   write("old");
   if (setxattr(path.c_str(), "user.origin", "scanner", 7, 0) != 0) GTEST_SKIP() << "this file system has none";
-  vf::save_npy(path, counting(2, 3));
+  vf::save_npy(path, counted_shorts(2, 3));
   EXPECT_EQ(getxattr(path.c_str(), "user.origin", nullptr, 0), 7);
   EXPECT_THAT(vf::inspect_npy(path).shape, ElementsAre(2, 3));
 }
@@ -468,7 +470,7 @@ class npy_of_another_user : public npy {
 
   void save_as(uid_t user) const {
     const acting_as acting(user);
-    vf::save_npy(path, counting(2, 3));
+    vf::save_npy(path, counted_shorts(2, 3));
   }
 };
 

@@ -22,13 +22,6 @@ using double_complex = cuda::std::complex<double>;
 constexpr int past_float = (1 << 24) + 1;
 constexpr int64_t past_double = (int64_t{1} << 53) + 1;
 
-template <class T>
-vf::host_array<T, 1> of() {
-  return {};
-}
-template <class Expected, class V>
-inline constexpr bool holds = std::same_as<vf::element_t<V>, Expected>;
-
 static_assert(holds<bool, decltype(~of<bool>() & (of<bool>() ^ true))>);
 static_assert(holds<int, decltype(of<bool>() + of<bool>())>);
 static_assert(holds<int, decltype(of<uint16_t>() * 2 % 3)>);

@@ -33,7 +33,7 @@ vf::host_array<T, 1> row_of(std::initializer_list<T> values) {
 }
 
 template <std::size_t R>
-vf::host_array<int, R> counting(const vf::index<R>& shape) {
+vf::host_array<int, R> numbered(const vf::index<R>& shape) {
   vf::host_array<int, R> array(shape);
   std::iota(array.data(), array.data() + array.size(), 0);
   return array;
@@ -47,9 +47,9 @@ struct point {
 // The layouts of integers are what NumPy prints for the same arrays.
 
 TEST(print, nests_brackets_and_aligns_columns) {
-  EXPECT_EQ(printed(counting<0>({})), "0");
-  EXPECT_EQ(printed(counting<1>({3})), "[0 1 2]");
-  EXPECT_EQ(printed(counting<3>({2, 2, 3})),
+  EXPECT_EQ(printed(numbered<0>({})), "0");
+  EXPECT_EQ(printed(numbered<1>({3})), "[0 1 2]");
+  EXPECT_EQ(printed(numbered<3>({2, 2, 3})),
             "[[[ 0  1  2]\n"
             "  [ 3  4  5]]\n"
             "\n"
@@ -58,20 +58,20 @@ TEST(print, nests_brackets_and_aligns_columns) {
 }
 
 TEST(print, shows_any_empty_array_as_one_pair_of_brackets) {
-  EXPECT_EQ(printed(counting<1>({0})), "[]");
-  EXPECT_EQ(printed(counting<3>({5000, 0, 3})), "[]");
+  EXPECT_EQ(printed(numbered<1>({0})), "[]");
+  EXPECT_EQ(printed(numbered<3>({5000, 0, 3})), "[]");
 }
 
 TEST(print, wraps_long_rows) {
-  EXPECT_EQ(printed(counting<1>({27})),
+  EXPECT_EQ(printed(numbered<1>({27})),
             "[ 0  1  2  3  4  5  6  7  8  9 10 11 12 13 14 15 16 17 18 19 20 21 22 23\n"
             " 24 25 26]");
 }
 
 TEST(print, elides_long_axes_past_1000_elements) {
-  EXPECT_EQ(printed(counting<1>({1000})).find("..."), std::string::npos);
-  EXPECT_EQ(printed(counting<1>({1001})), "[   0    1    2 ...  998  999 1000]");
-  EXPECT_EQ(printed(counting<3>({1, 200, 6})),
+  EXPECT_EQ(printed(numbered<1>({1000})).find("..."), std::string::npos);
+  EXPECT_EQ(printed(numbered<1>({1001})), "[   0    1    2 ...  998  999 1000]");
+  EXPECT_EQ(printed(numbered<3>({1, 200, 6})),
             "[[[   0    1    2    3    4    5]\n"
             "  [   6    7    8    9   10   11]\n"
             "  [  12   13   14   15   16   17]\n"

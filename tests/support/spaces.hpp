@@ -151,6 +151,14 @@ auto collected(const V& v) {
   return contents(result);
 }
 
+/// An operand for `holds`.
+template <class T>
+vf::host_array<T, 1> of() {
+  return {};
+}
+template <class Expected, class V>
+inline constexpr bool holds = std::same_as<vf::element_t<V>, Expected>;
+
 template <vf::view V>
 std::vector<index_t> extents_of(const V& v) {
   return {v.shape().begin(), v.shape().end()};

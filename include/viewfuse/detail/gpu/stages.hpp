@@ -50,7 +50,7 @@ class gpu_stages {
     using for_few = few_terms_t<Op, element_t<Terms>>;
     static_assert(reduction_tuning{}.most_window_terms <= most_terms_in_int);
     static_assert(reduction_tuning{}.long_share <= most_terms_in_int);
-    launch_passes<for_few>(results, zip(convert<Accumulator>{}, terms), is_reduced, op);
+    launch_passes<for_few, true>(results, zip(convert<Accumulator>{}, terms), is_reduced, op);
   }
 
 #ifdef __CUDACC__
@@ -104,8 +104,8 @@ class gpu_stages {
   }
 #endif
 
-  /// The terms are accumulators.
-  template <class Short, class Results, class Terms, class Op>
+  /// The terms are accumulators. Only the first pass does enough work to repay compiling more than one kernel.
+  template <class Short, bool IsFirst = false, class Results, class Terms, class Op>
   void launch_passes(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced,
                      const Op& op) {
     using accumulator = element_t<Terms>;
@@ -113,11 +113,11 @@ class gpu_stages {
     using job_type = decltype(j);
     using folded = reduction_locator<job_type::channel_count>;
     const outline o(j);
-    const auto plan = remembered(o, {},
-                                 plan_reduction<job_type::channel_count, job_type::may_not_fold(folded::capacity),
-                                                reduction_packet<task_for<job_type, false>>>);
+    constexpr reduction_kernels kernels{IsFirst ? reduction_packet<task_for<job_type, false>> : 0, IsFirst};
+    constexpr bool may_not_fold = job_type::may_not_fold(folded::capacity);
+    const auto plan = remembered(o, plan_reduction<job_type::channel_count, may_not_fold>, kernels);
     if constexpr (has_rules<Terms>) {
-      if (!plan->is_possible) return launch_passes<Short>(results, stored_by_elements(terms), is_reduced, op);
+      if (!plan->is_possible) return launch_passes<accumulator>(results, stored_by_elements(terms), is_reduced, op);
     }
 
     const index_t segments = plan->segments();
@@ -133,7 +133,7 @@ class gpu_stages {
       order.watch(target);
       const auto task = make_task<false>(j, o, plan->marks);
       with_locator<folded>(j, o, plan->locator,
-                           [&](const auto& locator) { reduce_pass(task, locator, *plan, target, on_); });
+                           [&](const auto& locator) { reduce_pass<kernels>(task, locator, *plan, target, on_); });
     }
     if (segments > 1) launch_passes<accumulator>(results, partials.borrow(), {true, false}, op);
   }

@@ -88,7 +88,7 @@ class reduction
     index<parent_rank> source = first_term(i);
     for (index_t n = 0; n < facts_.terms;) {
       detail::partial<accumulator, Where> part;
-      for (const index_t end = detail::lesser(n + detail::terms_a_partial, facts_.terms); n < end; ++n) {
+      for (const index_t stop = detail::lesser(n + detail::terms_a_partial, facts_.terms); n < stop; ++n) {
         const element_t<Parent> value = detail::value_at<Where>(parent(), source);
         part.add(op, detail::converted<accumulator>(term(value, n, statistic...)));
         advance<Where>(source);

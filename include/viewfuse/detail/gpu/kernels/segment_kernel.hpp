@@ -146,8 +146,8 @@ struct segment_kernel {
 
 inline namespace VF_BUILD {
 
-/// @pre the plan is not threadwise
-template <class Task, class Locator, class Target, class Launcher>
+/// @pre the plan is not threadwise, and was made for packets of so many terms
+template <index_t Packet, class Task, class Locator, class Target, class Launcher>
 void run_segments(const Task& task, const Locator& locator, const segment_pass& pass, const Target& target,
                   const Launcher& launcher) {
   const auto start = [&](auto width) {
@@ -155,8 +155,8 @@ void run_segments(const Task& task, const Locator& locator, const segment_pass& 
                                                                  0, task, locator,
                                                                  pack<segment_pass, Target>{{pass}, {target}});
   };
-  if constexpr (reduction_packet<Task> > 0 && !Locator::reads_memory) {
-    if (pass.in_packets()) return start(number<reduction_packet<Task>>{});
+  if constexpr (Packet > 0 && !Locator::reads_memory) {
+    if (pass.in_packets()) return start(number<Packet>{});
   }
   start(number<1>{});
 }

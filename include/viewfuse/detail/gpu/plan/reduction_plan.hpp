@@ -158,9 +158,10 @@ struct gpu_reduction_plan {
 /// The blocks of a reduction that a multiprocessor should hold. Without a number the assembler saves registers, by
 /// waiting for each load before it issues the next.
 template <class Task>
-inline constexpr int reduction_blocks = Task::inputs <= 2   ? 4
-                                        : Task::inputs <= 8 ? 2
-                                                            : 1;
+inline constexpr int reduction_blocks = [] {
+  if (Task::inputs <= 2) return 4;
+  return Task::inputs <= few_walked_inputs ? 2 : 1;
+}();
 
 /// The terms in a packet of a reduction's task; 0 if it takes none.
 template <class Task>
@@ -173,11 +174,18 @@ inline constexpr int reduction_packet = [] {
     if (Task::sizes[c] > 0) narrowest = lesser(narrowest, Task::sizes[c]);
   }
   const bool needs_many_registers = Task::inputs > most_inputs || sizeof(typename Task::result) > chunk_bytes;
-  return needs_many_registers || narrowest > 4 ? 0 : narrowest == 1 ? 8 : 4;
+  if (needs_many_registers || narrowest > 4) return 0;
+  return narrowest == 1 ? 8 : 4;
 }();
 
-template <std::size_t C, bool MayNotFold, int Packet>
-VF_PLANNER gpu_reduction_plan plan_reduction(const outline& o) {
+/// The kernels that are compiled for a pass, beside the one for segments of single terms.
+struct reduction_kernels {
+  index_t packet = 0;  ///< terms; 0 if there is no kernel for packets
+  index_t has_threadwise = 0;
+};
+
+template <std::size_t C, bool MayNotFold>
+VF_PLANNER gpu_reduction_plan plan_reduction(const outline& o, const reduction_kernels& kernels) {
   const layout l = layout_maker::of(o, reduction_locator<C>::capacity);
   if (l.obstacle != nullptr || !(l.folded.exact || packed_formula<C>::fits(l.addresses))) return {};
   const index_t lead = l.largest_input();
@@ -197,9 +205,9 @@ VF_PLANNER gpu_reduction_plan plan_reduction(const outline& o) {
   }
   const reduction_axes axes{axis_group(reduced), axis_group(kept, count_pieces(reduced)), is_reduced(all[0])};
   return {true,
-          suits_threadwise(l, reduced, kept),
+          kernels.has_threadwise != 0 && suits_threadwise(l, reduced, kept),
           axes,
-          plan_segments(l, reduced, kept, axes, Packet),
+          plan_segments(l, reduced, kept, axes, kernels.packet),
           mark_meanings(l),
           stored_locator::of<C, reduction_locator<C>, MayNotFold>(l, reduced, kept),
           !kept.empty() && kept.back().pieces.size() == 1 ? kept.back().extent : 0};

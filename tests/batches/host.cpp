@@ -1,0 +1,12 @@
+// What needs only host arrays.
+#include "arguments_test.cpp"
+#include "bounds_test.cpp"
+#include "formula_test.cpp"
+#include "host_memory_test.cpp"
+#include "host_numbers_test.cpp"
+#include "npy_test.cpp"
+#include "patterns_test.cpp"
+#include "plan_memory_test.cpp"
+#include "print_test.cpp"
+#include "threads_test.cpp"
+#include "tree_test.cpp"
