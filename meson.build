@@ -99,6 +99,9 @@ if has_cuda
 endif
 add_project_arguments('-Wshadow', language: 'cpp')
 
+# For the programs whose kernels others have too. nvcc still instantiates them, and warns, in two thirds of the time.
+kernel_args = get_option('test_kernels') == 'check' ? ['-fdevice-syntax-only'] : []
+
 # Each of these that is missing becomes a disabler, which leaves out whatever uses it.
 optional = get_option('optional_programs')
 

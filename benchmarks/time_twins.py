@@ -61,7 +61,7 @@ def microseconds(call: Callable[[], Array], device: str) -> float:
 def main(peer: str, device: str, folder: str, *names: str) -> None:
     twins = importlib.import_module(peer.removesuffix(".compile") + "_twins")
     for name in names:
-        if peer == "opencv" and not hasattr(twins, name):
+        if not peer.startswith("torch") and not hasattr(twins, name):
             continue
         twin = getattr(twins, name)
         if peer == "torch.compile":

@@ -268,3 +268,92 @@ def upwind_step_f32(c: Tensor, u: Tensor, v: Tensor) -> Tensor:
         return speed * torch.where(speed > 0, c - c.roll(1, axis), c.roll(-1, axis) - c)
 
     return c - 0.25 * (carried(u, 1) + carried(v, 0))
+
+
+def colour_matrix_f32(image: Tensor, matrix: Tensor) -> Tensor:
+    return (image * matrix).sum(3)
+
+
+def halve_rgb_u8(frames: Tensor) -> Tensor:
+    return ((frames.unflatten(2, (-1, 2)).unflatten(1, (-1, 2)).sum((2, 4), dtype=torch.int) + 2) // 4).byte()
+
+
+def unit_vectors_f32(v: Tensor) -> Tensor:
+    return v / v.square().sum(1, keepdim=True).sqrt()
+
+
+def pairwise_distances_f32(rows: Tensor, columns: Tensor) -> Tensor:
+    return (rows - columns).square().sum(2).sqrt()
+
+
+def cross_entropy_f32(logits: Tensor, labels: Tensor) -> Tensor:
+    return functional.cross_entropy(logits, labels[:, 0].long(), reduction="none")[:, None]
+
+
+def unsharp_mask_f32(image: Tensor, weights: Tensor) -> Tensor:
+    blurred = functional.conv2d(functional.pad(image[None], (2, 2, 2, 2), "replicate"), weights[None, None])[0]
+    return image + 1.5 * (image - blurred)
+
+
+def keep_peaks_f32(x: Tensor) -> Tensor:
+    return torch.where(x == functional.max_pool2d(x, 3, 1, 1), x, 0)
+
+
+def causal_conv_silu_f32(x: Tensor, weights: Tensor) -> Tensor:
+    return functional.silu(functional.conv1d(functional.pad(x, (3, 0)), weights, groups=len(weights)))
+
+
+def curl_f32(flow: Tensor) -> Tensor:
+    def slope(component: int, axis: int) -> Tensor:
+        return flow[component].roll(-1, axis) - flow[component].roll(1, axis)
+
+    return torch.stack([slope(2, 1) - slope(1, 2), slope(0, 2) - slope(2, 0), slope(1, 0) - slope(0, 1)])
+
+
+def upsample_bilinear_f32(x: Tensor) -> Tensor:
+    return functional.interpolate(x, scale_factor=2, mode="bilinear")
+
+
+def harris_response_f32(dx: Tensor, dy: Tensor) -> Tensor:
+    xx, yy, xy = (functional.avg_pool2d(p[None], 3, 1, 1, divisor_override=1)[0] for p in (dx * dx, dy * dy, dx * dy))
+    return xx * yy - xy * xy - 0.04 * (xx + yy) * (xx + yy)
+
+
+def chroma_key_u8(front: Tensor, back: Tensor, key: Tensor) -> Tensor:
+    return torch.where((front.int() - key).abs().sum(2, keepdim=True) < 200, back, front)
+
+
+def shallow_water_f32(height: Tensor, u: Tensor, v: Tensor) -> Tensor:
+    def slope(x: Tensor, axis: int) -> Tensor:
+        return x.roll(-1, axis) - x.roll(1, axis)
+
+    flowed = height - 0.1 * (slope(u, 1) + slope(v, 0))
+    return torch.stack([flowed, u - 0.1 * slope(height, 1), v - 0.1 * slope(height, 0)])
+
+
+def repeat_heads_bf16(keys: Tensor) -> Tensor:
+    return keys.transpose(1, 2).repeat_interleave(4, 1).contiguous()
+
+
+def cosine_rows_f32(a: Tensor, b: Tensor) -> Tensor:
+    return functional.cosine_similarity(a, b)
+
+
+def bin_volume_f32(volume: Tensor) -> Tensor:
+    return functional.avg_pool3d(volume[None], 3)[0]
+
+
+def sinograms_f32(counts: Tensor, dark: Tensor, flat: Tensor) -> Tensor:
+    return -((counts.float() + 2 - dark) / (flat + 260 - dark)).log().transpose(0, 1).contiguous()
+
+
+def dropout_residual_bf16(x: Tensor, residual: Tensor, kept: Tensor) -> Tensor:
+    return torch.where(kept == 1, x * 2, 0) + residual
+
+
+def edge_lengths_f32(places: Tensor, start: Tensor, end: Tensor) -> Tensor:
+    return (places[end] - places[start]).square().sum(1).sqrt()
+
+
+def spectrogram_frames_f32(sound: Tensor, taper: Tensor) -> Tensor:
+    return sound.unfold(1, 400, 160) * taper

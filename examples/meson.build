@@ -18,14 +18,18 @@ example_dependencies = {
   'writing': [],
 }
 
+applications = ['fourier_filter', 'lattice_boltzmann', 'total_variation', 'vision_pipeline']
+
 examples = {}
 foreach name, dependencies : example_dependencies
-  source = has_cuda ? name + '.cu' : fs.copyfile(name + '.cu', name + '.cpp')
+  # All but the demo compile for longer than they run. With `plain`, nvcc optimises the kernels alone.
+  optimization = has_cuda and name not in applications + ['first_steps', 'large_files'] ? 'plain' : '1'
   program = executable(
     name,
-    source,
+    has_cuda ? name + '.cu' : fs.copyfile(name + '.cu', name + '.cpp'),
+    cuda_args: name in ['demo', 'recipes'] ? [] : kernel_args,
     dependencies: [viewfuse_dep, dependencies],
-    override_options: name == 'demo' ? [] : ['optimization=1'], # they compile for longer than they run
+    override_options: name == 'demo' ? [] : ['optimization=' + optimization],
   )
   examples += {name: program}
   if name != 'demo'
@@ -38,14 +42,14 @@ foreach name : ['mpi_heat', 'mpi_transposes']
   test(name + '_example', mpirun, args: ['-n', '4', program], env: mpi_environment, suite: 'examples', timeout: 120)
 endforeach
 
-applications = []
-foreach name : ['fourier_filter', 'lattice_boltzmann', 'total_variation', 'vision_pipeline']
-  applications += examples[name]
+application_programs = []
+foreach name : applications
+  application_programs += examples[name]
 endforeach
 test(
   'examples_against_numpy',
   numpy_python,
-  args: [files('../tests/examples_against_numpy.py'), applications],
+  args: [files('../tests/examples_against_numpy.py'), application_programs],
   suite: 'examples',
   timeout: 300,
 )
@@ -53,7 +57,9 @@ test(
 dlpack_module = shared_module(
   'dlpack_module',
   has_cuda ? 'dlpack_module.cu' : fs.copyfile('dlpack_module.cu', 'dlpack_module.cpp'),
+  cuda_args: kernel_args,
   dependencies: [viewfuse_dep, dlpack],
+  override_options: ['optimization=' + (has_cuda ? 'plain' : '0')],
 )
 test('dlpack_example', numpy_python, args: [files('dlpack_client.py'), dlpack_module, 'numpy'], suite: 'examples')
 

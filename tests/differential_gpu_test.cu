@@ -3,6 +3,7 @@
 
 #ifdef __CUDACC__
 #include "differential/scenarios.hpp"
+#include "support/planned_programs.hpp"
 
 namespace differential {
 
@@ -12,6 +13,10 @@ struct gpu_machine {
   static void copy(void* to, const void* from, std::size_t bytes) {
     vf::detail::check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), "copying the arena");
     vf::synchronize();
+  }
+
+  static void assign(const auto& destination, const auto& source, bool /*in_place*/) {
+    vf::collect_into(destination, source);
   }
 
   template <class Job>
@@ -27,6 +32,12 @@ struct gpu_machine {
 TEST(differential, gpu_matches_the_model) {
   if (!vf::gpu_available()) GTEST_SKIP() << "there is no GPU";
   scenarios(gpu_machine{}).run(setting("VIEWFUSE_CASES", 6000), 400'000, gpu_paths);
+}
+
+TEST(differential, gpu_stacks_and_weights_of_positions_match_their_element_access) {
+  if (!vf::gpu_available()) GTEST_SKIP() << "there is no GPU";
+  planned_programs<gpu_machine>().stacks();
+  planned_programs<gpu_machine>().weights_of_positions();
 }
 
 }  // namespace differential

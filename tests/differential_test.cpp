@@ -3,6 +3,7 @@
 // VIEWFUSE_EMULATED_CASES sets the number of the latter, which are slow.
 #include "differential/scenarios.hpp"
 #include "support/emulator.hpp"
+#include "support/planned_programs.hpp"
 
 namespace differential {
 namespace {
@@ -38,6 +39,19 @@ TEST(differential, cpu_matches_the_model) {
 
 TEST(differential, emulated_gpu_matches_the_model) {
   scenarios(host_machine{true}).run(setting("VIEWFUSE_EMULATED_CASES", 2500), 100'000, gpu_paths);
+}
+
+struct emulated_machine {
+  using space = vf::host;
+
+  static void assign(const auto& destination, const auto& source, bool in_place) {
+    emulator::collect_into(destination, source, in_place);
+  }
+};
+
+TEST(differential, emulated_stacks_match_their_element_access) { planned_programs<emulated_machine>().stacks(); }
+TEST(differential, emulated_weights_of_positions_match_their_element_access) {
+  planned_programs<emulated_machine>().weights_of_positions();
 }
 
 // Random cases seldom put a bend at every place in an octet.

@@ -3,6 +3,7 @@
 
 #ifdef __CUDACC__
 #include "support/fused_reductions.hpp"
+#include "support/one_kernel.hpp"
 
 namespace {
 
@@ -11,9 +12,8 @@ struct gpu {
 
   template <class V>
   static auto in_one_kernel(const V& v) {
-    const std::string plan = vf::explain(v);
-    const bool is_fused = plan.find("a team of") != std::string::npos || plan.find("by tiles of") != std::string::npos;
-    return is_fused ? std::optional(vf::to_host(vf::collect(v))) : std::nullopt;
+    return collected_by_one_kernel<space>(v, vf::detail::current_traits(), vf::detail::most_cluster_blocks(),
+                                          vf::detail::gpu_launcher{});
   }
 };
 
@@ -26,6 +26,8 @@ class fused : public testing::Test {
 
 TEST_F(fused, windows_match_their_element_access) { fused_reductions<gpu>().windows(); }
 TEST_F(fused, filters_match_their_element_access) { fused_reductions<gpu>().filters(); }
+TEST_F(fused, functions_of_windows_match_plain_loops) { fused_reductions<gpu>().functions_of_windows(); }
+TEST_F(fused, short_rows_match_plain_loops) { fused_reductions<gpu>().short_rows(); }
 TEST_F(fused, statistics_match_plain_loops) { fused_reductions<gpu>().statistics(60'000); }
 TEST_F(fused, groups_match_plain_loops) { fused_reductions<gpu>().groups(); }
 

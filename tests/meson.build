@@ -28,6 +28,7 @@ foreach name, source : host_and_device_programs + host_programs
     is_for_both and not has_cuda ? fs.copyfile(source, name + '_test.cpp') : source,
     # One element is aligned to 32 bytes, at which g++ recalls a change to its ABI in version 4.6.
     cpp_args: name == 'backends' ? cpp.get_supported_arguments('-Wno-psabi') : [],
+    cuda_args: name == 'differential_gpu' ? [] : kernel_args,
     dependencies: [is_for_both ? [viewfuse_dep, any_dlpack] : viewfuse_host_dep, gtest],
     override_options: [is_plain ? 'optimization=plain' : 'optimization=1'],
   )
@@ -85,6 +86,7 @@ foreach space, program : numbers_subjects
   subject = executable(
     'numbers_subject_' + space,
     program[0],
+    cuda_args: kernel_args,
     dependencies: program[1],
     override_options: ['optimization=plain'],
   )

@@ -161,6 +161,25 @@ TYPED_TEST(reduce, filters_with_weights_of_odd_and_even_sizes) {
   EXPECT_THROW(vf::correlated(x, vf::array<float, 2, TypeParam>({0, 3})), vf::error);
 }
 
+TYPED_TEST(reduce, applies_a_function_to_windows_also_in_place) {
+  const auto x = array_of<TypeParam, float>({2, 3}, {1, 2, 3, 4, 5, 6});
+  const auto weights = array_of<TypeParam, float>({2, 3}, {1, 0, 2, 0, 10, 100});
+  const auto detail = vf::correlated(x, weights) - x;
+  EXPECT_THAT(vf::explain<vf::device>(detail), testing::HasSubstr("applies the rest as it stores"));
+  const vf::array<float, 2, TypeParam> apart(x.shape());
+  vf::collect_into(apart, detail);
+  EXPECT_THAT(contents(apart), ElementsAre(209, 318, 27, 540, 652, 56));
+  vf::collect_into(x, detail);
+  EXPECT_EQ(contents(x), contents(apart));
+}
+
+TYPED_TEST(reduce, sums_many_short_rows) {
+  const auto x = counting<TypeParam>({3, 20'001, 2});
+  const auto on_host = vf::to_host(x);
+  EXPECT_EQ(contents(vf::sum(x, {2})), sum_by_loop(on_host, {false, false, true}));
+  EXPECT_EQ(contents(vf::sum(x, {0})), sum_by_loop(on_host, {true, false, false}));
+}
+
 /// Element access is a plain loop over the terms, on the host.
 template <class Found, class Expected>
 void expect_same_elements(const Found& found, const Expected& expected) {
@@ -218,6 +237,15 @@ TYPED_TEST(reduce, tells_functions_of_one_reduction_apart) {
   expect_same_elements(spread(x), spread(vf::to_host(x)));
   EXPECT_THAT(contents(vf::collect(vf::reduced(vf::array<int, 2, TypeParam>({0, 1}), {0}, vf::prod) + 4)),
               ElementsAre(5));
+}
+
+TYPED_TEST(reduce, works_out_statistics_beside_a_look_up) {
+  const auto x = array_of<TypeParam, float>({2, 3}, {1, 5, 2, -4, 0, 8});
+  const auto labels = array_of<TypeParam, int>({2, 1}, {2, 0});
+  const auto top = vf::reduced(x, {1}, vf::max, vf::keepdims);
+  const auto loss = top + vf::reduced(x - top, {1}, vf::sum, vf::keepdims) - vf::take_along(x, labels, 1);
+  EXPECT_THAT(vf::explain<vf::device>(loss), testing::HasSubstr("stage:  a team of"));
+  EXPECT_THAT(contents(vf::collect(loss)), ElementsAre(-4, -8));
 }
 
 struct product {

@@ -1,4 +1,4 @@
-// Jobs that the GPU has not been tuned to.
+// Steps of neural networks and of image processing.
 #include "job.hpp"
 
 namespace {

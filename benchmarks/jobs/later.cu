@@ -1,4 +1,4 @@
-// Jobs that neither backend has been tuned to.
+// More jobs from several fields.
 #include "job.hpp"
 
 namespace {

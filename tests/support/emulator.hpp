@@ -37,7 +37,6 @@ class block {
   void run(const std::function<void()>& body, bool backwards) {
     body_ = &body;
     for (fibre& f : fibres_) {
-      getcontext(&f.context);
       f.context.uc_stack = {f.stack.data(), 0, f.stack.size()};
       f.context.uc_link = &scheduler_;
       makecontext(&f.context, enter, 0);
@@ -92,6 +91,8 @@ class block {
     const barrier* waits_at = nullptr;
     unsigned generation = 0;
     bool done = false;
+
+    fibre() { getcontext(&context); }
   };
 
   static void enter() {
@@ -193,7 +194,13 @@ void execute(const Job& job, const viewfuse::detail::outline& outline, const vie
 /// `vf::collect_into` on host memory, through the GPU's plan and kernels. The two must not overlap, unless in place.
 template <viewfuse::view Destination, viewfuse::view Source>
 void collect_into(const Destination& destination, const Source& source, bool in_place = false) {
-  const auto job = viewfuse::detail::make_job<viewfuse::host>(destination, source);
+  const auto job = [whole = viewfuse::detail::make_job<viewfuse::host>(destination, source)] {
+    if constexpr (viewfuse::detail::runs_unstacked<viewfuse::device, std::remove_const_t<decltype(whole)>>) {
+      return unstacked(whole);
+    } else {
+      return whole;
+    }
+  }();
   const viewfuse::detail::outline outline(job);
   if (outline.size() > 0) execute(job, outline, viewfuse::detail::plan_on_gpu(job, outline, in_place, {}));
 }

@@ -66,6 +66,30 @@ class fused_reductions {
     });
   }
 
+  /// The second maximum is a copy of the first, or another reduction of the same type.
+  void functions_of_windows() {
+    repeat([&] {
+      vf::index<4> shape{between(1, 3), between(1, 24), between(1, 60), between(1, 5)};
+      std::swap(shape[3], shape[between(1, 3)]);
+      const vf::index<2> window{between(2, 6), between(1, 4)};
+      const index_t axis = between(1, 2);
+      vf::index<4> border{};
+      border[axis] = window[0] - 1;
+      border[axis + 1] = window[1] - 1;
+      const index_t flipped = between(0, 3);
+      const bool is_copy = dice_.one_in(2);
+      const auto tree = [&](const auto& x, const auto& bias) {
+        const auto highest = [&](const auto& padded) {
+          return padded | vf::windowed(window, vf::index<2>{axis, axis + 1}) | vf::reduced({4, 5}, vf::max);
+        };
+        const auto first = highest(vf::padded(x, border, vf::index<4>{}));
+        const auto second = is_copy ? first : highest(vf::padded(x, vf::index<4>{}, border));
+        return vf::cast<std::int16_t>(3 * first - second * vf::reversed(x, {flipped}) + bias);
+      };
+      check(tree, any_array<float>(shape), any_array<std::uint8_t>(vf::index<3>{shape[1], 1, shape[3]}));
+    });
+  }
+
   /// Rows have up to `longest` elements.
   void statistics(index_t longest) {
     repeat([&] {
@@ -75,35 +99,24 @@ class fused_reductions {
       vf::index<3> shape{between(1, 3), between(1, length > 300 ? 3 : 40), 1};
       if (axis != 2) shape = {between(1, 20), between(1, 20), between(1, 70)};
       if (axis == 2) shape[2] = length;
-      const auto x = any_array<std::int16_t>(shape);
-      const auto scale = any_array<float>(vf::index<3>{1, dice_.one_of({1, shape[1]}), dice_.one_of({1, shape[2]})});
-      const vf::index<3> shift{axis == 0 ? 0 : between(0, 1), 0, 0};
-
-      const auto tree = [&](const auto& values, const auto& factors, const auto& keep) {
-        const auto statistic = [&](const auto& terms, const auto& op) {
-          return keep(vf::reduced(terms, {axis}, op, vf::keepdims));
-        };
-        const auto centred = vf::shifted(values, shift, 3) - statistic(values, vf::max);
-        const auto total = statistic(centred, vf::sum);
-        return vf::cast<float>(centred + total - statistic(centred, vf::argmin) + statistic(values / 2, vf::max)) *
-               factors;
-      };
-
-      compare(Machine::in_one_kernel(tree(vf::to<space>(x), vf::to<space>(scale), lazily)), tree(x, scale, stored));
-      check([&](const auto& values) { return vf::reduced(values, {axis}, vf::argmax); }, x);
-
-      const auto shares = [&](const auto& values, const auto& keep) {
-        const auto terms = vf::cast<float>(values) + 1;
-        return terms / keep(vf::reduced(terms, {axis}, vf::sum, vf::keepdims));
-      };
-      compare(Machine::in_one_kernel(shares(vf::to<space>(x), lazily)), shares(x, stored));
-
-      const auto spread = [&](const auto& values, const auto& keep) {
-        const auto lowest = keep(vf::reduced(values, {axis}, vf::min, vf::keepdims));
-        return vf::reduced(values - lowest, {axis}, vf::sum) * 2 - vf::reduced(values, {axis}, vf::max);
-      };
-      compare(Machine::in_one_kernel(spread(vf::to<space>(x), lazily)), spread(x, stored));
+      check_statistics(shape, axis);
     });
+  }
+
+  /// There are enough rows for each thread to have its own.
+  void short_rows() {
+    constexpr index_t rows_a_term = vf::detail::threadwise_tuning{}.least_rows_a_term;
+    constexpr index_t cases_a_round = 600;
+    repeat(
+        [&] {
+          const index_t length = between(2, 6);
+          const index_t side = dice_.one_of({3, 8, 36, 131});
+          vf::index<3> shape{length, rows_a_term * length / side + between(1, 9), side};
+          const index_t axis = between(0, 2);
+          std::swap(shape[0], shape[axis]);
+          check_statistics(shape, axis);
+        },
+        cases_a_round);
   }
 
   /// The rows are groups of planes, and each plane has a factor of its own.
@@ -128,6 +141,37 @@ class fused_reductions {
   // The expected values come from stored statistics, as element access would work each out for every element.
   static constexpr auto lazily = [](const auto& v) { return v; };
   static constexpr auto stored = [](const auto& v) { return element_by_element(v); };
+
+  void check_statistics(const vf::index<3>& shape, index_t axis) {
+    const auto x = any_array<std::int16_t>(shape);
+    const auto scale = any_array<float>(vf::index<3>{1, dice_.one_of({1, shape[1]}), dice_.one_of({1, shape[2]})});
+    const vf::index<3> shift{axis == 0 ? 0 : between(0, 1), 0, 0};
+
+    const auto tree = [&](const auto& values, const auto& factors, const auto& keep) {
+      const auto statistic = [&](const auto& terms, const auto& op) {
+        return keep(vf::reduced(terms, {axis}, op, vf::keepdims));
+      };
+      const auto centred = vf::shifted(values, shift, 3) - statistic(values, vf::max);
+      const auto total = statistic(centred, vf::sum);
+      return vf::cast<float>(centred + total - statistic(centred, vf::argmin) + statistic(values / 2, vf::max)) *
+             factors;
+    };
+
+    compare(Machine::in_one_kernel(tree(vf::to<space>(x), vf::to<space>(scale), lazily)), tree(x, scale, stored));
+    check([&](const auto& values) { return vf::reduced(values, {axis}, vf::argmax); }, x);
+
+    const auto shares = [&](const auto& values, const auto& keep) {
+      const auto terms = vf::cast<float>(values) + 1;
+      return terms / keep(vf::reduced(terms, {axis}, vf::sum, vf::keepdims));
+    };
+    compare(Machine::in_one_kernel(shares(vf::to<space>(x), lazily)), shares(x, stored));
+
+    const auto spread = [&](const auto& values, const auto& keep) {
+      const auto lowest = keep(vf::reduced(values, {axis}, vf::min, vf::keepdims));
+      return vf::reduced(values - lowest, {axis}, vf::sum) * 2 - vf::reduced(values, {axis}, vf::max);
+    };
+    compare(Machine::in_one_kernel(spread(vf::to<space>(x), lazily)), spread(x, stored));
+  }
 
   index_t between(index_t low, index_t high) { return dice_.between(low, high); }
   index_t step() { return dice_.one_in(4) ? between(2, 3) : 1; }
@@ -154,8 +198,8 @@ class fused_reductions {
     compare(Machine::in_one_kernel(tree(vf::to<space>(arrays)...)), tree(arrays...));
   }
 
-  void repeat(const auto& scenario) {
-    const index_t rounds = setting("VIEWFUSE_CASES", 6000) / 60;
+  void repeat(const auto& scenario, index_t cases_a_round = 60) {
+    const index_t rounds = setting("VIEWFUSE_CASES", 6000) / cases_a_round;
     for (round_ = 0; round_ < rounds && !testing::Test::HasFailure(); ++round_) scenario();
     EXPECT_GT(taken_, trees_ * 3 / 4) << "too few took one kernel";
   }

@@ -123,11 +123,8 @@ auto plan_as_collect_does(const Job& j, const outline& o) {
   }
 }
 
-/// The job that a view with no reductions amounts to.
-template <class Where, class V>
-std::string describe_job(const V& v) {
-  using home = home_t<V>;
-  const auto j = make_job<home>(stand_in_for<element_t<V>, home>(shape_of(v)), v);
+template <class Where, class Job>
+std::string describe_plan(const Job& j) {
   const outline o(j);
   const auto plan = plan_as_collect_does<Where>(j, o);
   std::string out;
@@ -136,6 +133,18 @@ std::string describe_job(const V& v) {
         describe_reads(lowering::of(o)) + describe_fold(layout_maker::of(o, is_folded(plan) ? folder::max_pieces : 0));
   return out +
          text(std::same_as<Where, device> ? "GPU:    " : "CPU:    ", describe(plan), "\nwhy:    ", plan.reason, "\n");
+}
+
+/// The job that a view with no reductions amounts to.
+template <class Where, class V>
+std::string describe_job(const V& v) {
+  using home = home_t<V>;
+  auto j = make_job<home>(stand_in_for<element_t<V>, home>(shape_of(v)), v);
+  if constexpr (runs_unstacked<Where, decltype(j)>) {
+    return "stack:  each position works out all its parts\n" + describe_plan<Where>(unstacked(j));
+  } else {
+    return describe_plan<Where>(j);
+  }
 }
 
 /// It is defined where reductions are.
@@ -155,12 +164,12 @@ std::string explain(const V& v) {
   if (detail::size_of(shape) == 0) return heading + "nothing runs, as the result is empty\n";
   if constexpr (detail::has_reductions<V>) {
     detail::described_stages<detail::home_t<V>, where> stages;
-    if (const std::string kernel = stages.kernel_by_rows(v); !kernel.empty()) return heading + kernel;
-    const auto last = stages.last_stage_of(v);
+    const auto last = stages.stages_of(v);
+    if (!last) return heading + stages.lines;
     if constexpr (requires { v.operation(); }) {
       return heading + stages.lines + "why:    the last stage's temporary is the result\n";
     } else {
-      return heading + stages.lines + detail::describe_job<where>(last);
+      return heading + stages.lines + detail::describe_job<where>(*last);
     }
   } else {
     return heading + detail::describe_job<where>(v);

@@ -35,7 +35,12 @@ struct first_present {
   }
 };
 
-template <view First, view... Rest>
+/// The same, for parts that each have extent 1 along the axis.
+struct first_present_layer : first_present {
+  static constexpr bool stacks_parts = true;
+};
+
+template <class Join, view First, view... Rest>
 auto concatenate(const char* call, index_t axis, const First& first, const Rest&... rest) {
   static_assert(((rank_v<Rest> == rank_v<First>) && ...), "viewfuse: joined views must have one rank");
   static_assert((std::same_as<element_t<Rest>, element_t<First>> && ...),
@@ -54,7 +59,7 @@ auto concatenate(const char* call, index_t axis, const First& first, const Rest&
     offset[axis] -= shape_of(part)[axis];
     return remap(shape, placed, part);
   };
-  return zip{first_present{}, place(first), place(rest)...};  // braces evaluate in order
+  return zip{Join{}, place(first), place(rest)...};  // braces evaluate in order
 }
 
 }  // namespace detail
@@ -62,7 +67,8 @@ auto concatenate(const char* call, index_t axis, const First& first, const Rest&
 /// `concatenated(axis, a, b, ...)` is `numpy.concatenate`.
 template <view First, view... Rest>
 auto concatenated(integer axis, const First& first, const Rest&... rest) {
-  return detail::concatenate("concatenated", detail::checked_axis("concatenated", axis, rank_v<First>), first, rest...);
+  return detail::concatenate<detail::first_present>(
+      "concatenated", detail::checked_axis("concatenated", axis, rank_v<First>), first, rest...);
 }
 
 /// `stacked(axis, a, b, ...)` is `numpy.stack`.
@@ -73,7 +79,8 @@ auto stacked(integer axis, const First& first, const Rest&... rest) {
     if (((detail::shape_of(rest) != detail::shape_of(first)) || ...))
       detail::fail("stacked: shapes ", detail::shape_of(first), detail::spaced(detail::shape_of(rest))..., " differ");
   }
-  return detail::concatenate("stacked", added, expanded(first, added), expanded(rest, added)...);
+  return detail::concatenate<detail::first_present_layer>("stacked", added, expanded(first, added),
+                                                          expanded(rest, added)...);
 }
 
 }  // namespace viewfuse

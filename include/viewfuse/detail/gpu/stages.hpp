@@ -2,11 +2,12 @@
 #pragma once
 
 #include <viewfuse/collect.hpp>
-#include <viewfuse/detail/gpu/kernels/reduce_kernel.hpp>
+#include <viewfuse/detail/gpu/plan/reduction_plan.hpp>
 #include <viewfuse/detail/gpu/plan/statistics_job.hpp>
 #include <viewfuse/detail/gpu/plan/window_job.hpp>
 
 #ifdef __CUDACC__
+#include <viewfuse/detail/gpu/kernels/segment_kernel.hpp>
 #include <viewfuse/detail/gpu/kernels/statistics_kernel.hpp>
 #include <viewfuse/detail/gpu/kernels/window_kernel.hpp>
 #endif
@@ -45,21 +46,26 @@ class gpu_stages {
     reduce_by_axes<typename Op::accumulator>(*this, results, terms, facts, op);
   }
 
+#ifndef __CUDACC__
+  bool reduces_windows(const auto&... /*arguments*/) { return false; }
+  template <class Accumulator, class... Arguments>
+  __attribute__((unavailable("viewfuse: device views are reduced by nvcc: move this call to a .cu file"))) void combine(
+      const Arguments&... arguments);
+#else
   template <class Accumulator, class Results, class Terms, class Op>
   void combine(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced, const Op& op) {
+    if (reduces_threadwise(results, terms, is_reduced, op)) return;
     using for_few = few_terms_t<Op, element_t<Terms>>;
-    static_assert(reduction_tuning{}.most_window_terms <= most_terms_in_int);
     static_assert(reduction_tuning{}.long_share <= most_terms_in_int);
     launch_passes<for_few, true>(results, zip(convert<Accumulator>{}, terms), is_reduced, op);
   }
 
-#ifdef __CUDACC__
-  template <class Results, class Terms, class Op>
+  template <class Results, class Terms, class Op, class Function = no_function>
   bool reduces_windows(const Results& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts,
-                       const Op& op) {
-    using whole_type = window_job<Where, Terms, Op>;
+                       const Op& op, const Function& function = {}) {
+    using whole_type = window_job<Where, Terms, Op, Function>;
     if constexpr (whole_type::is_plannable) {
-      whole_type whole(as_ref(results).data(), terms, facts.is_reduced, op, current_traits());
+      whole_type whole(as_ref(results).data(), terms, facts.is_reduced, op, function, current_traits());
       if (whole.plan == nullptr) return false;
       launch_whole(whole, use_list(uses_).add(access::overwrite, results), whole.job, whole.work);
     }
@@ -74,7 +80,7 @@ class gpu_stages {
     using whole_type = statistics_job<Where, Destination, Tree>;
     if constexpr (whole_type::is_plannable) {
       whole_type whole(destination, tree, most_cluster_blocks(), current_traits());
-      if (whole.plan == nullptr) return false;
+      if (!whole.has_plan()) return false;
       if constexpr (sizeof...(Source) > 0) {
         if constexpr (has_result_a_term<Tree>) check_destination(whole.job, whole.outline);
         if (find_overlap<Where>(whole.outline, source...) == overlap::unknown) return false;
@@ -102,9 +108,26 @@ class gpu_stages {
     (order.watch(parts), ...);
     run_plan(whole, gpu_launcher{on_});
   }
-#endif
 
-  /// The terms are accumulators. Only the first pass does enough work to repay compiling more than one kernel.
+  /// Returns false unless the rows are many and short.
+  template <class Results, class Terms, class Op>
+  bool reduces_threadwise(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced,
+                          const Op& op) {
+    auto j = make_statistic_job<Where>(results, terms, is_reduced, op);
+    if constexpr (may_be_threadwise<decltype(j)>) {
+      const outline o(j);
+      constexpr index_t destination_channel = 1;  // as a bit
+      const auto plan = threadwise_plan_for<decltype(j)>(o, terms.size() / results.size(), destination_channel);
+      if (plan == nullptr) return false;
+      use_list uses = uses_;
+      ordered_use<Where> order(uses.add(access::overwrite, results).items(), on_);
+      order.watch(j);
+      run_threadwise<true>(j, o, *plan, gpu_launcher{on_});
+    }
+    return may_be_threadwise<decltype(j)>;
+  }
+
+  /// The terms are accumulators. Only the first pass does enough work to repay compiling a kernel for packets.
   template <class Short, bool IsFirst = false, class Results, class Terms, class Op>
   void launch_passes(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced,
                      const Op& op) {
@@ -113,14 +136,14 @@ class gpu_stages {
     using job_type = decltype(j);
     using folded = reduction_locator<job_type::channel_count>;
     const outline o(j);
-    constexpr reduction_kernels kernels{IsFirst ? reduction_packet<task_for<job_type, false>> : 0, IsFirst};
+    constexpr index_t packet = IsFirst ? reduction_packet<task_for<job_type, false>> : 0;
     constexpr bool may_not_fold = job_type::may_not_fold(folded::capacity);
-    const auto plan = remembered(o, plan_reduction<job_type::channel_count, may_not_fold>, kernels);
+    const auto plan = remembered(o, plan_reduction<job_type::channel_count, may_not_fold>, packet);
     if constexpr (has_rules<Terms>) {
       if (!plan->is_possible) return launch_passes<accumulator>(results, stored_by_elements(terms), is_reduced, op);
     }
 
-    const index_t segments = plan->segments();
+    const index_t segments = plan->pass.segments;
     const auto partials =
         segments > 1 ? temporary<accumulator>(index<2>{segments, results.size()}) : array<accumulator, 2, Where>();
     reduction_target<accumulator, element_t<Results>, Op, Short> target{op, as_ref(results).data(),
@@ -132,8 +155,9 @@ class gpu_stages {
       order.watch(j);
       order.watch(target);
       const auto task = make_task<false>(j, o, plan->marks);
-      with_locator<folded>(j, o, plan->locator,
-                           [&](const auto& locator) { reduce_pass<kernels>(task, locator, *plan, target, on_); });
+      with_locator<folded>(j, o, plan->locator, [&](const auto& locator) {
+        run_segments<packet>(task, locator, plan->pass, target, gpu_launcher{on_});
+      });
     }
     if (segments > 1) launch_passes<accumulator>(results, partials.borrow(), {true, false}, op);
   }
@@ -149,6 +173,7 @@ class gpu_stages {
     assign_by_elements(j, on_);
     return stored.borrow();
   }
+#endif
 
   use_list uses_;
   stream on_;

@@ -23,7 +23,8 @@ struct tile_tuning {
   double most_broken_octets = 0.75;
   double rows_margin = 1.25;  ///< lanes lie along the rows if that reads so many times better
   index_t cut_row = 4096;     ///< the rows that an axis is cut into, if it holds nearly all elements
-  index_t lone_axis_ratio = 16;
+  index_t least_cut_rows = 16;
+  index_t lone_axis_ratio = 64;   ///< of all elements to those along that axis
   int most_sweeping_tiles = 256;  ///< across a row, for the sweep to be one stream
 };
 
@@ -34,6 +35,7 @@ struct tile_cost_weights {
   double unused_reads = 0.2;      ///< times the bytes read for each one used
   double joined_seam = 8;         ///< over the bytes of a row, if rows share sectors and write them whole
   double split_seam = 44;         ///< the same, if they write them in part
+  double short_row = 156;         ///< over the bytes of a row, if that is less than a sector
   double row_streams = 0.1;       ///< memory serves a stream a row more slowly than one stream
   double written_range = 5;       ///< over the bytes of each range that is written
   double scattered_writes = 0.8;  ///< if a tile's rows are not the destination's unbroken ranges
@@ -52,6 +54,7 @@ struct tile_cost_weights {
 struct walk_tuning {
   index_t threads_a_multiprocessor = 1024;  ///< walks are shortened until there are so many
   index_t moves = 16;                       ///< of a thread that takes one element at a time
+  index_t usual_axes = 3;                   ///< more take longer to locate, and so get more moves
   index_t formula_moves = 64;
   index_t packet_moves = 4;
   index_t formula_packet_moves = 16;
@@ -62,7 +65,8 @@ struct walk_tuning {
   index_t stencil_rows = 8;  ///< of a block, along a third axis that a stencil reaches along
   /// Of a formula. In local memory they are written to main memory, but in shared memory they shrink the cache.
   index_t most_shared_variables = 8;
-  index_t prefetch_moves = 6;  ///< ahead of a thread
+  index_t prefetch_moves = 6;     ///< ahead of a thread
+  std::size_t many_counters = 4;  ///< repay a loop of its own for walks along which they are steady
 };
 
 struct slab_tuning {
@@ -85,6 +89,11 @@ struct slab_tuning {
   double slow_walk_move = 40;
   double slow_walk_channel = 8;
   double misaligned_walk_move = 50;
+};
+
+struct stack_tuning {
+  std::size_t few_inputs = 4;
+  std::size_t most_channels = 48;
 };
 
 struct grid_tuning {
@@ -141,15 +150,17 @@ struct reduction_tuning {
   index_t least_lane_bytes = 64;  ///< in packets
   index_t short_share = 32;       ///< elements for each lane
   index_t long_share = 512;
+  index_t window_pass_cost = 24;  ///< in reads, for writing and reading accumulators
+};
 
-  // When each thread has results of its own.
-  index_t least_own_results = 1 << 15;
-  index_t most_idle_share = 6;
-  index_t most_own_terms = 8;
-  index_t most_own_narrow_terms = 64;  ///< of less than 4 bytes
-  index_t most_window_terms = 1024;
-  index_t widest_own_stride = 40;  ///< bytes between the terms of neighbouring threads
-  index_t window_pass_cost = 24;   ///< in reads, for writing and reading accumulators
+struct threadwise_tuning {
+  std::size_t most_channels = 32;
+  int most_terms = 64;
+  index_t most_terms_for_passes = 8;    ///< several passes over more gain from the threads that teams have
+  index_t terms_an_axis = 32;           ///< that a thread reads, to repay locating its rows along that axis
+  index_t least_rows_a_term = 1 << 12;  ///< with fewer, the time is that of one thread's chain of loads
+  index_t widest_stride = 40;           ///< bytes between the terms of neighbouring threads
+  index_t loaded_row_bytes = 16;        ///< of each row, that are in flight together
 };
 
 }  // namespace viewfuse::detail

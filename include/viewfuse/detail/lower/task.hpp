@@ -40,7 +40,8 @@ struct task<Where, type_list<Outputs...>, type_list<Inputs...>, Program> {
   static constexpr std::size_t widest = widest_of(type_list<Outputs..., Inputs...>{});
   static constexpr bool only_moves = is_move<Program>;
   static constexpr bool joins_parts = has_join<Program>;
-  static constexpr bool reads_memory = !(std::same_as<Inputs, position> && ...);
+  static constexpr std::size_t counters = (0 + ... + std::size_t{std::same_as<Inputs, position>});
+  static constexpr bool reads_memory = counters < inputs;
   /// Whether it turns one array into one other.
   static constexpr bool is_unary = outputs == 1 && inputs == 1 && reads_memory;
 
@@ -68,6 +69,11 @@ struct task<Where, type_list<Outputs...>, type_list<Inputs...>, Program> {
     } else {
       return load_at<bytes_of<input<K>>>(address);
     }
+  }
+
+  VF_INLINE static constexpr bool is_counter(std::size_t channel) {
+    [[maybe_unused]] std::size_t next = outputs;
+    return ((next++ == channel && std::same_as<Inputs, position>) || ...);
   }
 
   [[nodiscard]] VF_INLINE bool hidden(std::size_t channel, fill_mask filled) const {

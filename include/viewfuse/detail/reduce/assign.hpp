@@ -18,6 +18,8 @@ class staged {
   using stages_type = std::conditional_t<std::same_as<Where, device>, gpu_stages<Where>, cpu_stages<Where>>;
   template <class Source>
   static constexpr bool is_one_stage = is_reduction<Source> || stages_type::template fuses<Source>;
+  template <class Tree>
+  static constexpr bool may_end_with_windows = std::same_as<Where, device> && window_function<Tree>;
 
  public:
   /// For new memory.
@@ -29,8 +31,10 @@ class staged {
   template <class Destination, class Source>
   static void assign(const Destination& destination, const Source& source, stream on) {
     const auto borrowed = borrow<Where>(source);
+    using borrowed_type = std::remove_const_t<decltype(borrowed)>;
     use_list uses(access::read, source);
-    if constexpr (is_one_stage<Source> && in_memory<Destination> && rank_v<Source> == rank_v<Destination> &&
+    constexpr bool gains_from_plain = is_one_stage<Source> || may_end_with_windows<borrowed_type>;
+    if constexpr (gains_from_plain && in_memory<Destination> && rank_v<Source> == rank_v<Destination> &&
                   std::same_as<element_t<Source>, element_t<Destination>>) {
       const bool is_plain = as_ref(destination).is_dense() && destination.shape() == source.shape();
       if (is_plain && !may_touch<Where>(source, as_ref(destination).span()))
@@ -77,10 +81,14 @@ class staged {
     if constexpr (assigns_by_rows<stages_type, Destination, Tree>) {
       if (stages.assigns_by_rows(destination, tree)) return;
     }
+    resolver parts(stages);
+    if constexpr (may_end_with_windows<Tree> && std::same_as<element_t<Destination>, element_t<Tree>>) {
+      if (parts.reduces_with_function(destination, tree)) return;
+    }
     if constexpr (reduces_directly) {
-      resolver(stages).reduce(destination, tree);
+      parts.reduce(destination, tree);
     } else {
-      stages.store(destination, resolver(stages).resolved(tree));
+      stages.store(destination, parts.resolved(tree));
     }
     stages.finish();
   }

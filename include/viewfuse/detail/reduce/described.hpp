@@ -1,6 +1,7 @@
 // Says what the stages of a tree with reductions are, and runs none.
 #pragma once
 
+#include <optional>
 #include <viewfuse/detail/cpu/kernels/reduction_loops.hpp>
 #include <viewfuse/detail/gpu/plan/statistics_job.hpp>
 #include <viewfuse/detail/gpu/plan/window_job.hpp>
@@ -17,29 +18,36 @@ class described_stages {
 
   std::string lines;
 
-  /// The one kernel that a view takes if it uses statistics of its rows; else empty.
+  /// Lists the stages of a view, and returns what is left of it. That is nothing if they make all of it.
   template <view V>
-  static std::string kernel_by_rows(const V& v) {
-    const auto tree = borrow<Home>(v);
-    using tree_type = std::remove_const_t<decltype(tree)>;
+  auto stages_of(const V& v) {
+    using tree_type = decltype(borrow<Home>(v));
+    const tree_type tree = borrow<Home>(v);
+    const auto results = temporary<element_t<V>>(tree.shape());
+    resolver parts(*this);
+    std::optional<decltype(parts.resolved(tree))> rest;
     if constexpr (std::same_as<Where, device> && uses_statistics<tree_type>) {
-      const auto results = stand_in_for<element_t<V>, Home>(tree.shape());
-      const statistics_job<Home, std::remove_const_t<decltype(results)>, tree_type> whole(results, tree,
-                                                                                          portable_cluster_blocks, {});
-      if (whole.plan != nullptr) {
-        const row_teams& teams = whole.plan->teams;
-        return text("GPU:    a team of ", teams.team(), " for each row of ", teams.length,
-                    teams.in_packets ? ", in packets" : "",
-                    "\nwhy:    each reduction is a statistic of the rows that use it\n");
+      if (const std::string kernel = kernel_by_rows(results, tree); !kernel.empty()) {
+        lines += text("GPU:    ", kernel, "\nwhy:    each reduction is a statistic of the rows that use it\n");
+        return rest;
       }
     }
-    return {};
+    if constexpr (std::same_as<Where, device> && window_function<tree_type>) {
+      if (parts.reduces_with_function(results, tree)) {
+        lines += "why:    the last stage applies the rest as it stores, and its temporary is the result\n";
+        return rest;
+      }
+    }
+    rest.emplace(parts.resolved(tree));
+    return rest;
   }
 
-  /// What is left of a view once its stages are done.
-  template <view V>
-  auto last_stage_of(const V& v) {
-    return resolver(*this).resolved(borrow<Home>(v));
+  template <class Results, class Tree>
+    requires std::same_as<Where, device>
+  bool assigns_by_rows(const Results& results, const Tree& tree) {
+    const std::string kernel = kernel_by_rows(results, tree);
+    if (!kernel.empty()) lines += text("stage:  ", kernel, ", into a temporary of shape ", results.shape(), "\n");
+    return !kernel.empty();
   }
 
   template <class T, std::size_t R>
@@ -52,11 +60,11 @@ class described_stages {
     lines += text("stage:  a temporary of shape ", results.shape(), " is stored\n");
   }
 
-  template <class Results, class Terms, class Op>
+  template <class Results, class Terms, class Op, class Function = no_function>
     requires std::same_as<Where, device>
   bool reduces_windows(const Results& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts,
-                       const Op& op) {
-    const window_job<Home, Terms, Op> whole(nullptr, terms, facts.is_reduced, op, {});
+                       const Op& op, const Function& function = {}) {
+    const window_job<Home, Terms, Op, Function> whole(nullptr, terms, facts.is_reduced, op, function, {});
     if (whole.plan == nullptr) return false;
     reduce(results, terms, facts, op);
     const auto& sides = whole.plan->tiles.sides;
@@ -70,6 +78,17 @@ class described_stages {
               const Op& /*op*/) {
     lines += text("stage:  ", facts.name, " of ", facts.terms, " terms each, once, into a temporary of shape ",
                   results.shape(), "\n");
+  }
+
+ private:
+  /// Empty if the tree must be cut into stages.
+  template <class Results, class Tree>
+  static std::string kernel_by_rows(const Results& results, const Tree& tree) {
+    const statistics_job<Home, Results, Tree> whole(results, tree, portable_cluster_blocks, {});
+    if (whole.threadwise != nullptr) return "a team of 1, which walks across the rows";
+    if (whole.plan == nullptr) return {};
+    const row_teams& teams = whole.plan->teams;
+    return text("a team of ", teams.team(), " for each row of ", teams.length, teams.in_packets ? ", in packets" : "");
   }
 };
 

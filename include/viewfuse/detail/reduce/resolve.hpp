@@ -2,8 +2,8 @@
 #pragma once
 
 #include <viewfuse/detail/lower/outline.hpp>
-#include <viewfuse/detail/reduce/result_function.hpp>
-#include <viewfuse/detail/reduce/sliding.hpp>
+#include <viewfuse/detail/reduce/row_trees.hpp>
+#include <viewfuse/detail/reduce/window_function.hpp>
 #include <viewfuse/views/positions.hpp>
 
 namespace viewfuse::detail {
@@ -56,11 +56,20 @@ auto positions_in_rows(const index<R>& shape, const index<R, bool>& is_reduced) 
 ///   store(results, tree)               assigns;
 ///   reduce(results, tree, facts, op)   for a tree that is not empty, and results that are dense;
 ///   fuses<Tree>                        whether a function of one reduction becomes part of it.
-///   reduces_windows(the same)          is optional: it does so without storing their parent, or returns false.
-/// Otherwise the parent of windows that are reduced is a stage too, so it is worked out once.
+///   reduces_windows(the same)          is optional: it does so without storing their parent, or returns false. A last
+///                                      argument is a function of refs to apply, in which null ones stand for the
+///                                      results.
+///                                      Otherwise that parent is a stage too, so it is worked out once;
+///   assigns_by_rows(results, tree)     is optional: it takes a tree that `has_result_a_row` whole, or returns false.
 template <class Stages>
 class resolver {
   using where = typename Stages::where;
+  template <class Tree>
+  static constexpr bool is_tried_by_rows =
+      has_result_a_row<Tree> && !follows_one_reduction<Tree> &&
+      requires(Stages stages, const ref<element_t<Tree>, rank_v<Tree>, where>& results, const Tree& tree) {
+        stages.assigns_by_rows(results, tree);
+      };
 
  public:
   explicit resolver(Stages& stages) : stages_(stages) {}
@@ -70,6 +79,11 @@ class resolver {
   auto resolved(const Tree& tree) {
     if constexpr (!has_parent_v<Tree> || !(has_reductions<Tree> || InReduction)) {
       return tree;
+    } else if constexpr (is_tried_by_rows<Tree>) {
+      const auto results = stages_.template temporary<element_t<Tree>>(tree.shape());
+      if (!stages_.assigns_by_rows(results, tree))
+        stages_.store(results, rebuilt<InReduction>(tree, std::make_index_sequence<parent_count<Tree>>{}));
+      return as_ref(results);
     } else if constexpr (Stages::template fuses<Tree>) {
       return resolved(as_reduction(tree));
     } else {
@@ -84,8 +98,7 @@ class resolver {
     if constexpr (requires { node.operation().initial; }) {
       if (node.facts().terms == 0) return stages_.store(results, scalar(result_of_none(node.operation())));
     }
-    constexpr bool has_plain_windows = !has_statistic<Op> && (is_sliding<Parent> || is_weighted<Parent>);
-    if constexpr (has_plain_windows &&
+    if constexpr (reduces_plain_windows<reduction<R, Op, Parent>> &&
                   requires { stages_.reduces_windows(results, node.parent(), node.facts(), node.operation()); }) {
       if (stages_.reduces_windows(results, resolved(node.parent()), node.facts(), node.operation())) return;
     }
@@ -100,6 +113,15 @@ class resolver {
   template <class Results, class F, class... Parents>
   void reduce(const Results& results, const zip<F, Parents...>& function) {
     reduce(results, as_reduction(function));
+  }
+
+  /// Works out a borrowed tree in dense memory, as part of its first reduction of windows, or returns false.
+  template <class Results, window_function Tree>
+  bool reduces_with_function(const Results& results, const Tree& tree) {
+    const auto& node = windows_in<rank_v<Tree>>(tree);
+    if (node.shape() != tree.shape() || node.parent().size() == 0) return false;
+    return stages_.reduces_windows(results, resolved(node.parent()), node.facts(), node.operation(),
+                                   function_of_refs(tree, node));
   }
 
  private:
@@ -148,6 +170,26 @@ class resolver {
     reduce(results, node);
     known_.push_back({node.facts().identity, &type_tag<Op>, scalars, list_of<char>(sizeof(borrowed))});
     return *new (known_.back().results.data()) borrowed(as_ref(results));
+  }
+
+  /// Copies of `fused` become null refs. Only reductions of its type become refs to elements that are not const.
+  template <class Tree, class Fused>
+  auto function_of_refs(const Tree& tree, [[maybe_unused]] const Fused& fused) {
+    if constexpr (std::same_as<Tree, Fused>) {
+      const bool is_copy = tree.facts().identity == fused.facts().identity;
+      return is_copy ? stand_in_for<element_t<Tree>, where>(tree.shape()) : resolved(tree);
+    } else if constexpr (is_reduction<Tree> || is_strided<Tree>) {
+      return as_strided(resolved(tree));
+    } else {
+      return function_of_refs(tree, fused, std::make_index_sequence<parent_count<Tree>>{});
+    }
+  }
+
+  template <class F, class... Parents, class Fused, std::size_t... Ks>
+  auto function_of_refs(const zip<F, Parents...>& node, [[maybe_unused]] const Fused& fused,
+                        std::index_sequence<Ks...> /*parents*/) {
+    return zip<F, decltype(function_of_refs(at<Ks>(node.inputs()), fused))...>(
+        unchecked, node.shape(), node.functor(), function_of_refs(at<Ks>(node.inputs()), fused)...);
   }
 
   template <class Tree>

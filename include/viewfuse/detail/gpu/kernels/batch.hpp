@@ -13,8 +13,29 @@ inline constexpr bool only_counts = std::same_as<Part, count_input>;
 template <class Result, class F, class... Arguments>
 inline constexpr bool only_counts<applied<Result, F, Arguments...>> = (only_counts<Arguments> && ...);
 
+/// Whether the values of such a part can stand in a table of offsets.
+template <class Part>
+concept fits_in_table = only_counts<Part> && Part::inputs > 0 &&
+                        sizeof(std::uint32_t) % sizeof(typename Part::result) == 0;
+
+/// Calls `visit(first input, part)` for each largest part of a program that `fits_in_table`, outside any fill.
+template <std::size_t Input = 0, class Part, class Visit>
+__device__ __forceinline__ void for_each_tabled_part(const Part& /*part*/, const Visit& /*visit*/) {}
+
+template <std::size_t Input = 0, class Result, class F, class... Arguments, class Visit>
+__device__ __forceinline__ void for_each_tabled_part(const applied<Result, F, Arguments...>& part, const Visit& visit) {
+  if constexpr (fits_in_table<applied<Result, F, Arguments...>>) {
+    visit(number<Input>{}, part);
+  } else {
+    for_numbers<sizeof...(Arguments)>([&](auto k) {
+      for_each_tabled_part<Input + sum_of_first<Arguments::inputs...>(k)>(at<k>(part.arguments), visit);
+    });
+  }
+}
+
 /// `Inputs` has `get<K>(n)`, which gives input K of element n. It is not asked for those that a fill hides. It may have
-/// `is_steady(k)`, which says that counter k is the same for all the elements.
+/// `is_steady(k)`, which says that counter k is the same for all the elements, or else `entry(k, n)`, which gives the
+/// value of the tabled part whose first input is k.
 template <class Where, class Inputs, class Elements>
 class batch_evaluator;
 
@@ -43,7 +64,9 @@ class batch_evaluator<Where, Inputs, std::index_sequence<Ns...>> {
   [[nodiscard]] __device__ __forceinline__ batch_of<Result> of(const applied<Result, F, Arguments...>& part) const {
     using whole = applied<Result, F, Arguments...>;
     constexpr bool may_be_steady = sizeof...(Ns) > 1 && whole::inputs > 0 && requires { inputs.is_steady(Input); };
-    if constexpr (joins<F>) {
+    if constexpr (fits_in_table<whole> && requires { inputs.entry(Input, 0); }) {
+      return {low_bytes_as<Result>(inputs.entry(Input, int{Ns}))...};
+    } else if constexpr (joins<F>) {
       return present_part<0, Input, Fill>(part);
     } else if constexpr (only_counts<whole> && may_be_steady) {
       return of_counters<Input>(part, std::make_index_sequence<whole::inputs>{});
@@ -59,6 +82,11 @@ class batch_evaluator<Where, Inputs, std::index_sequence<Ns...>> {
   }
 
  private:
+  template <class T>
+  __device__ __forceinline__ static T low_bytes_as(std::uint32_t word) {
+    return pun<T>(pun<index<sizeof word / sizeof(T), bytes_of<T>>>(word)[0]);
+  }
+
   template <std::size_t Input, class Part, std::size_t... Ks>
   [[nodiscard]] __device__ __forceinline__ auto of_counters(const Part& part,
                                                             std::index_sequence<Ks...> /*own*/) const {

@@ -33,6 +33,8 @@ class input_packets<Task, Moves, Width, InPackets, std::index_sequence<Ks...>> {
     }
   };
 
+  input_packets() = default;
+
   /// Issues every load before it waits for any. `place` has `is_wanted(channel)` and `address(channel, move)`,
   /// and says if that `may_be_shared` memory.
   /// Bit k of `still` says that input k is the same all through a packet.
@@ -68,7 +70,7 @@ class input_packets<Task, Moves, Width, InPackets, std::index_sequence<Ks...>> {
   template <std::size_t K, class Loaded, class Place>
   __device__ __forceinline__ static void load(index<Moves, Loaded>& into, const Place& place, bool is_its_turn) {
     constexpr std::size_t channel = Task::outputs + K;
-    if (!is_its_turn || !place.is_wanted(channel)) return;
+    if (!is_its_turn || !(is_counter<K> || place.is_wanted(channel))) return;
     VF_UNROLL
     for (int move = 0; move < Moves; ++move) {
       if constexpr (is_counter<K>) {
@@ -92,7 +94,7 @@ class input_packets<Task, Moves, Width, InPackets, std::index_sequence<Ks...>> {
   }
 
   pack<index<Moves, packet<Ks>>...> packets_{};
-  std::uint32_t still_;
+  std::uint32_t still_ = 0;
 };
 
 }  // namespace viewfuse::detail

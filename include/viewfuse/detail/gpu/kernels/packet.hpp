@@ -142,10 +142,10 @@ __device__ __forceinline__ bool stores_pair(const Task& task, const typename Tas
   return true;
 }
 
-/// Whether output K starts a pair that one store could hold.
+/// Whether output K starts a pair that one store could hold. Narrower ones seldom lie in aligned pairs.
 template <std::size_t K, class Task>
 inline constexpr bool may_start_pair = K % 2 == 0 && K + 1 < Task::outputs && Task::sizes[K] == Task::sizes[K + 1] &&
-                                       chunk_bytes % (2 * Task::sizes[K]) == 0;
+                                       (Task::sizes[K] == 4 || Task::sizes[K] == 8);
 
 /// Stores neighbouring results, for each output at `address_of(output)`. In packets that is naturally aligned.
 template <bool InPackets, class Task, class Result, std::size_t Width, class AddressOf>

@@ -146,7 +146,7 @@ struct segment_kernel {
 
 inline namespace VF_BUILD {
 
-/// @pre the plan is not threadwise, and was made for packets of so many terms
+/// @pre the plan was made for packets of so many terms
 template <index_t Packet, class Task, class Locator, class Target, class Launcher>
 void run_segments(const Task& task, const Locator& locator, const segment_pass& pass, const Target& target,
                   const Launcher& launcher) {

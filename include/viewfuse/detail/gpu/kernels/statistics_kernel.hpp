@@ -4,39 +4,12 @@
 #include <viewfuse/detail/gpu/kernels/batch.hpp>
 #include <viewfuse/detail/gpu/kernels/input_packets.hpp>
 #include <viewfuse/detail/gpu/kernels/packet.hpp>
+#include <viewfuse/detail/gpu/kernels/program_statistics.hpp>
 #include <viewfuse/detail/gpu/kernels/team.hpp>
+#include <viewfuse/detail/gpu/kernels/threadwise_kernel.hpp>
 #include <viewfuse/detail/gpu/plan/statistics_job.hpp>
 
 namespace viewfuse::detail {
-
-/// A bit for each input that a part of a program loads once its statistics are known, from its own first input on.
-template <class Part>
-inline constexpr std::uint64_t live_inputs = (std::uint64_t{1} << Part::inputs) - 1;
-template <class Result, class F, class... Arguments>
-inline constexpr std::uint64_t live_inputs<applied<Result, F, Arguments...>> = [] {
-  std::uint64_t all = 0;
-  [[maybe_unused]] std::size_t first = 0;
-  ((all |= live_inputs<Arguments> << first, first += Arguments::inputs), ...);
-  return all;
-}();
-template <class Result, class Op, class Terms>
-inline constexpr std::uint64_t live_inputs<applied<Result, statistic<Op>, Terms>> = 0;
-template <>
-inline constexpr std::uint64_t live_inputs<count_input> = 0;
-
-/// Calls `visit(statistic, terms, first input, first fill)` for each statistic of a program, the innermost first.
-template <std::size_t Input = 0, std::size_t Fill = 0, class Part, class Visit>
-__device__ __forceinline__ void for_each_statistic(Part& /*part*/, const Visit& /*visit*/) {}
-
-template <std::size_t Input = 0, std::size_t Fill = 0, class Result, class F, class... Arguments, class Visit>
-__device__ __forceinline__ void for_each_statistic(applied<Result, F, Arguments...>& part, const Visit& visit) {
-  for_numbers<sizeof...(Arguments)>([&](auto k) {
-    for_each_statistic<Input + sum_of_first<Arguments::inputs...>(k), Fill + sum_of_first<Arguments::fills...>(k)>(
-        at<k>(part.arguments), visit);
-  });
-  if constexpr (requires { part.f.identity.serial; })
-    visit(part.f, at<0>(part.arguments), number<Input>{}, number<Fill>{});
-}
 
 /// A thread's share of a row, which is some of the packets of `Width` elements in its block's slice. It moves from one
 /// of those to the next.
@@ -86,15 +59,17 @@ class row_share {
   }
 
   __device__ __forceinline__ void find_statistics(thread_team<where>& team) {
-    for_each_statistic(program_, [&]<class Op>(statistic<Op>& own, const auto& terms, auto input, auto fill) {
-      if (own.is_known) return;
-      const auto total = team.total(own_total<input, fill>(own.op, terms), own.op);
-      share(own, pun<decltype(own.value)>(own.op.finish(total)));
-    });
+    const auto find = [&](auto input, auto fill, auto& part) {
+      if (part.f.is_known) return;
+      make_known(program_, part.f, team.total(own_total<input, fill>(part.f.op, at<0>(part.arguments)), part.f.op));
+    };
+    for_each_statistic(find, program_);
   }
 
   __device__ __forceinline__ void store_row() const {
     for_each_packet<0, 0>(program_, [&](const auto& results, int move) {
+      // In place, one output's cell may be another's input.
+      if constexpr (Task::outputs > 1) asm volatile("" ::: "memory");
       store_results<Width != 1>(task_, results, 0, [&](std::size_t c) { return address_after(c, move); });
     });
   }
@@ -118,18 +93,6 @@ class row_share {
       total.add(op, of_packet.get());
     });
     return total.get();
-  }
-
-  /// Gives a value to every copy of a statistic.
-  template <class Op>
-  __device__ __forceinline__ void share(const statistic<Op>& own, const decltype(own.value)& value) {
-    for_each_statistic(program_, [&]<class Other>(statistic<Other>& other, const auto&... /*unused*/) {
-      if constexpr (std::same_as<Op, Other>) {
-        if (&other != &own && !(other.identity == own.identity)) return;
-        other.value = value;
-        other.is_known = true;
-      }
-    });
   }
 
   [[nodiscard]] __device__ __forceinline__ int packet_after(int moves) const {
@@ -232,6 +195,8 @@ inline namespace VF_BUILD {
 template <class Where, class Destination, class Tree, class Launcher>
 void run_plan(const statistics_job<Where, Destination, Tree>& whole, const Launcher& launcher) {
   using whole_type = statistics_job<Where, Destination, Tree>;
+  if (whole.threadwise != nullptr)
+    return run_threadwise<has_result_a_row<Tree>>(whole.job, whole.outline, *whole.threadwise, launcher);
   using task_type = task_for<typename whole_type::job_type, false>;
   const task_type task = make_task<false>(whole.job, whole.outline, whole.plan->marks);
   const row_teams& teams = whole.plan->teams;

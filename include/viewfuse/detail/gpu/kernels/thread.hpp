@@ -57,7 +57,9 @@ __device__ __forceinline__ index_t stepped(index_t address, int step, int count)
 #endif
 }
 
-/// Stores naturally aligned bytes. Left to itself, nvcc stores a packet of floats that it has computed one at a time.
+/// Stores naturally aligned bytes in global memory. Left to itself, nvcc stores a packet of floats that it has computed
+/// one at a time. It also fears that a plain store changes the kernel's parameters, and so leaves what follows from
+/// those inside loops. Plain loads of the same bytes must have been used already.
 template <std::size_t Size, std::size_t Alignment>
 __device__ __forceinline__ void store_whole(index_t address, const bytes<Size, Alignment>& packet) {
 #ifdef __CUDA_ARCH__
@@ -66,6 +68,12 @@ __device__ __forceinline__ void store_whole(index_t address, const bytes<Size, A
     VF_UNROLL
     for (std::size_t k = 0; k < Size / Alignment; ++k)
       __stwb(&memory_at<unit>(address) + k, pun<index<Size / Alignment, unit>>(packet)[k]);
+    return;
+  } else if constexpr (Size == Alignment) {
+    const std::uint32_t word = packet.words[0];
+    if constexpr (Size == 1) asm volatile("st.global.u8 [%0], %1;" ::"l"(address), "r"(word));
+    if constexpr (Size == 2) asm volatile("st.global.u16 [%0], %1;" ::"l"(address), "r"(word));
+    if constexpr (Size == 4) asm volatile("st.global.u32 [%0], %1;" ::"l"(address), "r"(word));
     return;
   }
 #endif

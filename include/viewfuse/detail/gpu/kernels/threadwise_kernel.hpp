@@ -1,116 +1,187 @@
-// The kernel for reductions of few terms. Each thread has some outputs of its own, and steps through their terms.
+// The kernel for many short rows, whose reductions are the statistics in a program. A thread walks across the rows.
 #pragma once
 
-#include <viewfuse/detail/gpu/kernels/thread.hpp>
-#include <viewfuse/detail/gpu/plan/reduction_plan.hpp>
+#include <viewfuse/detail/gpu/kernels/input_packets.hpp>
+#include <viewfuse/detail/gpu/kernels/packet.hpp>
+#include <viewfuse/detail/gpu/kernels/program_statistics.hpp>
+#include <viewfuse/detail/gpu/kernels/walk_locate.hpp>
+#include <viewfuse/detail/gpu/plan/threadwise_plan.hpp>
+#include <viewfuse/detail/reduce/partial.hpp>
 
 namespace viewfuse::detail {
 
-/// Their loads are in flight together.
-template <class Task>
-inline constexpr int outputs_a_thread = static_cast<int>(
-    clamped(12 / greater<std::size_t>(Task::inputs, 1), 1, sizeof(typename Task::result) <= 16 ? 4 : 1));
+/// As many as a thread has registers for, of the inputs that have a bit in `Used`.
+template <class Task, std::uint64_t Used>
+inline constexpr int terms_loaded_together = [] {
+  constexpr index_t register_bytes = 4;
+  index_t row_bytes = 0;
+  for (std::size_t k = 0; k != Task::inputs; ++k)
+    row_bytes += (Used >> k & 1) != 0 ? greater(Task::sizes[Task::outputs + k], register_bytes) : 0;
+  return static_cast<int>(clamped(threadwise_tuning{}.loaded_row_bytes / greater(row_bytes, register_bytes), 1, 4));
+}();
 
-template <class Target>
-struct threadwise_pass {
-  reduction_axes axes;
-  output_spread spread;
-  Target target;
+/// A thread's work on one leg of its walk. It takes the rows `Ns` together, each with its own copy of the program.
+template <class Task, bool InPackets, class Rows = std::make_index_sequence<threadwise_rows<Task>>>
+class row_walker;
+
+template <class Task, bool InPackets, std::size_t... Ns>
+class row_walker<Task, InPackets, std::index_sequence<Ns...>> {
+  using where = typename Task::where;
+  using program = decltype(Task::program);
+  static constexpr std::size_t channels = Task::channel_count;
+  static constexpr std::size_t rows = sizeof...(Ns);
+  static constexpr int width = InPackets ? rows : 1;
+  static constexpr int moves = rows / width;
+  using loaded_term = input_packets<Task, moves, width>;
+
+ public:
+  __device__ __forceinline__ row_walker(const Task& task, const threadwise_table<channels>& table,
+                                        const walk_plan& plan, const walk_leg<channels>& leg)
+      : task_(task),
+        table_(table),
+        still_inputs_(plan.still_inputs),
+        filled_(program::fills > 0 ? leg.filled : 0),
+        cursor_(leg, table.steps) {}
+
+  template <bool HasOneResultARow>
+  __device__ __forceinline__ void run() {
+    VF_UNROLL_BY(1)
+    do {
+      index<rows, program> copies{(static_cast<void>(Ns), task_.program)...};
+      find_statistics(copies);
+      if constexpr (HasOneResultARow) {
+        store({evaluate<0, 0>(copies[Ns], typename Task::values{})...}, 0);
+      } else {
+        for_each_term<live_inputs<program>>([&](const loaded_term& loaded, int term, bool /*is_first*/) {
+          store({evaluate<0, 0>(copies[Ns], loaded.values(Ns / width, Ns % width))...}, term);
+        });
+      }
+    } while (cursor_.advance(moves));
+  }
+
+ private:
+  __device__ __forceinline__ void find_statistics(index<rows, program>& copies) const {
+    const auto find = [&](auto input, auto fill, auto&... parts) {
+      if ((parts.f.is_known && ...)) return;
+      const auto totals = totals_of<input, fill>(parts...);
+      (make_known(copies[Ns], parts.f, totals[Ns]), ...);
+    };
+    for_each_statistic(find, copies[Ns]...);
+  }
+
+  /// Of the same statistic in each copy.
+  template <std::size_t Input, std::size_t Fill, class Result, class Op, class Terms, class... Others>
+  [[nodiscard]] __device__ __forceinline__ auto totals_of(const applied<Result, statistic<Op>, Terms>& first,
+                                                          const Others&... others) const {
+    const index<rows, const Terms*> terms{&at<0>(first.arguments), &at<0>(others.arguments)...};
+    using running = few_terms_t<Op, typename Terms::result>;
+    static_assert(threadwise_table<channels>::most_terms <= most_terms_in_int);
+    index<rows, partial<running, where>> totals{};
+    for_each_term<(live_inputs<Terms> << Input)>([&](const loaded_term& loaded, int /*term*/, bool is_first) {
+      ((totals[Ns].started = !is_first), ...);
+      (totals[Ns].add(first.f.op,
+                      converted<running>(evaluate<Input, Fill>(*terms[Ns], loaded.values(Ns / width, Ns % width)))),
+       ...);
+    });
+    return index<rows, typename Op::accumulator>{converted<typename Op::accumulator>(totals[Ns].get())...};
+  }
+
+  template <std::size_t Input, std::size_t Fill, class Part>
+  [[nodiscard]] __device__ __forceinline__ auto evaluate(const Part& part, const typename Task::values& values) const {
+    return part.template evaluate<where, Input, Fill>(values, {filled_, task_.marks_of_fill.data()});
+  }
+
+  /// The `Place` of `input_packets`, for the inputs that have a bit in `Used`.
+  template <std::uint64_t Used>
+  struct term_place {
+    const row_walker& walker;
+    int term;
+
+    [[nodiscard]] __device__ __forceinline__ bool is_wanted(std::size_t c) const {
+      return (Used >> (c - Task::outputs) & 1) != 0 && !walker.task_.hidden(c, walker.filled_);
+    }
+    [[nodiscard]] __device__ __forceinline__ index_t address(std::size_t c, int move) const {
+      return walker.cursor_.address(c, move, walker.table_.term_offsets[term][c]);
+    }
+  };
+
+  /// Calls `visit(loaded, term, is_first)`. The loads of a group of terms are in flight together.
+  template <std::uint64_t Used, class Visit>
+  __device__ __forceinline__ void for_each_term(const Visit& visit) const {
+    constexpr int group = terms_loaded_together<Task, Used>;
+    index<group, loaded_term> loaded;
+    const auto load_from = [&](int first) {
+      VF_UNROLL
+      for (int k = 0; k < group; ++k) {
+        if (k > 0 && first + k >= table_.terms) break;
+        loaded[k] = loaded_term(term_place<Used>{*this, first + k}, still_inputs_);
+      }
+    };
+    // The loads end the loop's body. At its start the assembler would mix them with their uses, and wait several times.
+    load_from(0);
+    VF_UNROLL_BY(1)
+    for (int first = 0; true;) {
+      VF_UNROLL
+      for (int k = 0; k < group; ++k) {
+        visit(loaded[k], first + k, k == 0 && first == 0);
+        if (first + k + 1 == table_.terms) return;
+      }
+      first += group;
+      load_from(first);
+    }
+  }
+
+  __device__ __forceinline__ void store(const index<rows, typename Task::result>& results, int term) const {
+    const auto store_move = [&](const auto& packet, int move) {
+      store_results<InPackets>(task_, packet, 0,
+                               [&](std::size_t c) { return cursor_.address(c, move, table_.term_offsets[term][c]); });
+    };
+    if constexpr (InPackets) {
+      store_move(results, 0);
+    } else {
+      ((cursor_.has_move(Ns) ? store_move(index<1, typename Task::result>{results[Ns]}, Ns) : void()), ...);
+    }
+  }
+
+  const Task& task_;
+  const threadwise_table<channels>& table_;
+  std::uint32_t still_inputs_;
+  fill_mask filled_;
+  leg_cursor<channels> cursor_;
 };
 
-template <class Task, class Locator, class Target>
+template <class Task, bool HasOneResultARow>
 struct threadwise_kernel {
-  static constexpr int min_blocks = reduction_blocks<Task>;
+  static constexpr int min_blocks = Task::inputs <= 2 ? 4 : walk_blocks<Task::channel_count + 5>;
 
-  __device__ __forceinline__ static void run(const Task& task, const Locator& locator,
-                                             const threadwise_pass<Target>& pass, std::byte* /*shared*/) {
-    const reduction_axes& axes = pass.axes;
-    const output_spread spread = pass.spread;
-    const Target& target = pass.target;
-    using accumulator = typename Target::accumulator;
-    using running = typename Target::short_accumulator;
-    constexpr int count = outputs_a_thread<Task>;
-    constexpr std::size_t channels = Task::channel_count;
-    const int first = static_cast<int>(blockIdx.x) * block_threads + thread_number();
-    if (first >= spread.threads) return;
-    const auto exists = [&](int k) { return first + k * spread.threads < static_cast<int>(axes.kept.size); };
-    index<count, place<channels>> own;
-    VF_UNROLL
-    for (int k = 0; k < count; ++k) {
-      if (k == 0 || (spread.positions == 0 && exists(k))) {
-        own[k] = locator.locate(axes.kept, first + k * spread.threads);
-      } else {
-        own[k] = own[0];
-        const index<channels>& slopes = locator.pieces[axes.kept.axes[axes.kept.count - 1].first_piece].slope;
-        VF_UNROLL
-        for (std::size_t c = 0; c < channels; ++c)
-          own[k].offset[c] += exists(k) ? slopes[c] * (k * spread.positions) : 0;
-      }
-      if constexpr (decltype(task.program)::fills == 0) own[k].filled = 0;
-    }
+  __device__ __forceinline__ static void run(const Task& task, const threadwise_table<Task::channel_count>& table,
+                                             const walk_plan& plan, std::byte* /*shared*/) {
+    const int thread = static_cast<int>(blockIdx.x) * block_threads + thread_number();
     wait_for_previous_kernel();
-
-    // The reduced axes are one piece each, and come first among the pieces.
-    index<channels> term{};
-    for (int axis = 0; axis < axes.reduced.count; ++axis) {
-      VF_UNROLL
-      for (std::size_t c = 0; c < channels; ++c) term[c] += locator.pieces[axis].offset[c];
-    }
-    const auto move = [&](int axis, int by) {
-      VF_UNROLL
-      for (std::size_t c = Task::outputs; c < channels; ++c) term[c] += by * locator.pieces[axis].slope[c];
-    };
-    index<count, bytes_of<running>> totals;
-    const auto add_next = [&](auto is_first) {
-      index<count, typename Task::values> loaded;
-      VF_UNROLL
-      for (int k = 0; k < count; ++k)
-        loaded[k] = task.load_along(place<channels>{own[k].offset, term, own[k].filled}, 1);
-      VF_UNROLL
-      for (int k = 0; k < count; ++k) {
-        const auto value = converted<running>(task.evaluate(loaded[k], own[k].filled));
-        if constexpr (decltype(is_first)::value) {
-          totals[k] = pun<bytes_of<running>>(value);
-        } else {
-          totals[k] =
-              pun<bytes_of<running>>(running(call<typename Task::where>(target.op, pun<running>(totals[k]), value)));
+    if (thread >= plan.threads) return;
+    VF_UNROLL_BY(1)
+    for (int done = 0; done < plan.moves;) {
+      const auto leg = locate_leg(task, table.folded, plan, thread, done);
+      if (leg.moves == 0) return;
+      done += leg.moves;
+      if constexpr (threadwise_rows<Task> > 1) {
+        if (plan.in_packets) {
+          row_walker<Task, true>(task, table, plan, leg).template run<HasOneResultARow>();
+          continue;
         }
       }
-      move(0, 1);
-    };
-
-    index<most_threadwise_axes, int> extents;
-    VF_UNROLL
-    for (int axis = 0; axis < most_threadwise_axes; ++axis)
-      extents[axis] = axis < axes.reduced.count ? static_cast<int>(locator.pieces[axis].end) : 1;
-    add_next(std::true_type{});
-    for (int plane = 0, column = 1; plane < extents[2]; ++plane) {
-      for (int row = 0; row < extents[1]; ++row, column = 0) {
-        VF_UNROLL_BY(2)
-        for (; column < extents[0]; ++column) add_next(std::false_type{});
-        move(0, -extents[0]);
-        move(1, 1);
-      }
-      move(1, -extents[1]);
-      move(2, 1);
-    }
-
-    VF_UNROLL
-    for (int k = 0; k < count; ++k) {
-      if (exists(k)) target.store(own[k].offset[0], 0, converted<accumulator>(pun<running>(totals[k])));
+      row_walker<Task, false>(task, table, plan, leg).template run<HasOneResultARow>();
     }
   }
 };
 
 inline namespace VF_BUILD {
 
-/// @pre the plan is threadwise
-template <class Task, class Locator, class Target, class Launcher>
-void run_threadwise(const Task& task, const Locator& locator, const gpu_reduction_plan& plan, const Target& target,
-                    const Launcher& launcher) {
-  const output_spread spread = plan.spread_for(outputs_a_thread<Task>);
-  launcher.template start<threadwise_kernel<Task, Locator, Target>>(
-      ceil_div(spread.threads, block_threads), 0, task, locator, threadwise_pass<Target>{plan.axes, spread, target});
+template <bool HasOneResultARow, class Job, class Launcher>
+void run_threadwise(const Job& j, const outline& o, const threadwise_plan& plan, const Launcher& launcher) {
+  launcher.template start<threadwise_kernel<task_for<Job, false>, HasOneResultARow>>(
+      plan.walk.blocks(), 0, make_task<false>(j, o, plan.marks),
+      plan.locator.as<threadwise_table<Job::channel_count>>(), plan.walk);
 }
 
 }  // namespace VF_BUILD

@@ -8,13 +8,15 @@
 
 namespace viewfuse::detail {
 
-/// A thread's work on one leg of its walk, `Width` elements at a time.
-template <class Task, int Width, bool InPackets>
+/// A thread's work on one leg of its walk, `Width` elements at a time. With `HasSteadyCounters` none of those changes
+/// along the leg, so the compiler works out what follows from them only once.
+template <class Task, int Width, bool InPackets, bool HasSteadyCounters = false>
 class leg_walker {
   using leg = walk_leg<Task::channel_count>;
   using steps = index<Task::channel_count, int>;
   using result = typename Task::result;
-  static constexpr int batch = InPackets ? facts_of<Task>.walk_packet_batch : facts_of<Task>.walk_batch;
+  static constexpr walk_facts facts = walk_facts_of<Task, HasSteadyCounters>;
+  static constexpr int batch = InPackets ? facts.packet_batch : facts.batch;
 
   using loaded_batch = input_packets<Task, batch, Width, InPackets>;
 
@@ -22,15 +24,11 @@ class leg_walker {
   /// `filled` is the leg's marks, or a constant that spares the tests.
   __device__ __forceinline__ leg_walker(const Task& task, const walk_plan& plan, const steps& usual, const leg& own,
                                         fill_mask filled)
-      : task_(task), plan_(plan), steps_(usual), leg_(own), filled_(filled), move_(-own.moves) {
-    // An address that has been stepped lies in a pair of registers. nvcc would copy others there for each load.
-    VF_UNROLL
-    for (std::size_t c = 0; c < Task::channel_count; ++c) end_[c] = stepped(own.address[c], usual[c], own.moves);
-  }
+      : task_(task), plan_(plan), leg_(own), filled_(filled), cursor_(own, usual) {}
 
   /// Issues the loads of a batch before it uses any.
   __device__ __forceinline__ void run() {
-    std::conditional_t<facts_of<Task>.walk_prefetches, prefetcher<batch>, no_prefetcher> ahead(leg_, plan_);
+    std::conditional_t<walk_prefetches<Task>, prefetcher<batch>, no_prefetcher> ahead(leg_, plan_);
     // The loads end the loop's body. At its start the assembler would mix them with their uses, and wait several times.
     loaded_batch loaded(*this, plan_.still_inputs);
     VF_UNROLL_BY(1)
@@ -38,11 +36,10 @@ class leg_walker {
       ahead.fetch_batch(leg_, plan_);
       VF_UNROLL
       for (int move = 0; move < batch; ++move) {
-        if (move > 0 && move_ + move >= 0) break;
+        if (!cursor_.has_move(move)) break;
         store(evaluate_batch<Width>(task_, task_.program, typename loaded_batch::at_move{loaded, move}, filled_), move);
       }
-      move_ += batch;
-      if (move_ >= 0) return;
+      if (!cursor_.advance(batch)) return;
       loaded = loaded_batch(*this, plan_.still_inputs);
     }
   }
@@ -51,10 +48,10 @@ class leg_walker {
   __device__ __forceinline__ void run_lazily() {
     prefetcher<1> ahead(leg_, plan_);
     VF_UNROLL_BY(1)
-    for (; move_ < 0; ++move_) {
+    do {
       ahead.fetch_batch(leg_, plan_);
       store(evaluate_batch<1>(task_, task_.program, *this, filled_), 0);
-    }
+    } while (cursor_.advance(1));
   }
 
   template <std::size_t K>
@@ -66,35 +63,27 @@ class leg_walker {
     return !task_.hidden(channel, filled_);
   }
 
-  /// Moves past the end repeat the last, as loading that again costs less than a test.
   [[nodiscard]] __device__ __forceinline__ index_t address(std::size_t channel, int move) const {
-    return stepped(end_[channel], steps_[channel], move == 0 ? move_ : lesser(move_ + move, -1));
+    const bool is_steady = HasSteadyCounters && Task::is_counter(channel);
+    return is_steady ? leg_.address[channel] : cursor_.address(channel, move);
   }
 
  private:
   __device__ __forceinline__ void store(const index<Width, result>& results, int move) const {
-    store_results<InPackets>(task_, results, filled_, [&](std::size_t c) { return address(c, move); });
+    store_results<InPackets>(task_, results, filled_, [&](std::size_t c) { return cursor_.address(c, move); });
   }
 
   const Task& task_;
   const walk_plan& plan_;
-  const steps& steps_;
   const leg& leg_;
   fill_mask filled_;
-  index<Task::channel_count> end_;  ///< the addresses after the last move
-  int move_;                        ///< counts up to 0
+  leg_cursor<Task::channel_count> cursor_;
 };
 
 /// `MayFill` is false if nothing in the job has a fill.
 template <class Task, class Data, bool MayFill>
 struct walk_kernel {
-  /// A thread keeps an address and a value of each channel in its registers.
-  static constexpr int min_blocks = [] {
-    constexpr index<3, std::size_t> most_channels{42, 14, 9};  // for two, three and four blocks
-    int blocks = 1;
-    for (const std::size_t most : most_channels) blocks += Task::channel_count <= most ? 1 : 0;
-    return blocks;
-  }();
+  static constexpr int min_blocks = walk_blocks<Task::channel_count>;
 
   __device__ __forceinline__ static void run(const Task& task, const walk_locator<Task::channel_count, Data>& locator,
                                              const walk_plan& plan, std::byte* shared) {
@@ -117,10 +106,13 @@ struct walk_kernel {
   __device__ __forceinline__ static void walk(const Task& task, const walk_plan& plan,
                                               const index<Task::channel_count, int>& steps,
                                               const walk_leg<Task::channel_count>& leg) {
-    constexpr int packet = facts_of<Task>.walk_packet;
+    constexpr int packet = walk_facts_of<Task>.packet;
     const fill_mask filled = MayFill ? leg.filled : 0;
     if constexpr (packet > 0) {
       if (plan.in_packets) return leg_walker<Task, packet, true>(task, plan, steps, leg, filled).run();
+    }
+    if constexpr (Task::counters >= walk_tuning{}.many_counters) {
+      if (plan.has_steady_counters) return leg_walker<Task, 1, false, true>(task, plan, steps, leg, filled).run();
     }
     using by_elements = leg_walker<Task, 1, false>;
     // With more than a few inputs, legs that no fill touches repay a loop of their own. A warp takes one loop or the

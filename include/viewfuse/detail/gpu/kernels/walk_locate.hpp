@@ -15,6 +15,42 @@ struct walk_leg {
   int prefetched = 0;
 };
 
+/// How far a thread has come on a leg. `steps` are the bytes of a move in each channel.
+template <std::size_t C>
+class leg_cursor {
+ public:
+  __device__ __forceinline__ leg_cursor(const walk_leg<C>& leg, const index<C, int>& steps)
+      : steps_(steps), move_(-leg.moves) {
+    // An address that has been stepped lies in a pair of registers. nvcc would copy others there for each load.
+    VF_UNROLL
+    for (std::size_t c = 0; c < C; ++c) end_[c] = stepped(leg.address[c], steps[c], leg.moves);
+  }
+
+  /// Returns whether any move is left.
+  __device__ __forceinline__ bool advance(int moves) { return (move_ += moves) < 0; }
+
+  [[nodiscard]] __device__ __forceinline__ bool has_move(int ahead) const { return ahead == 0 || move_ + ahead < 0; }
+
+  /// Moves past the end repeat the last, as loading that again costs less than a test.
+  [[nodiscard]] __device__ __forceinline__ index_t address(std::size_t channel, int ahead, int offset = 0) const {
+    return stepped(end_[channel] + offset, steps_[channel], ahead == 0 ? move_ : lesser(move_ + ahead, -1));
+  }
+
+ private:
+  const index<C, int>& steps_;
+  index<C> end_;  ///< the addresses after the last move
+  int move_;      ///< counts up to 0
+};
+
+/// The blocks that a multiprocessor has registers for, if a thread keeps an address and a value of C channels.
+template <std::size_t C>
+inline constexpr int walk_blocks = [] {
+  constexpr index<3, std::size_t> most_channels{42, 14, 9};  // for two, three and four blocks
+  int blocks = 1;
+  for (const std::size_t most : most_channels) blocks += C <= most ? 1 : 0;
+  return blocks;
+}();
+
 /// Takes a thread's number apart, an axis at a time.
 template <class Position>
 class walk_digits {
@@ -53,7 +89,7 @@ class walk_digits {
 template <class Task, std::size_t C>
 __device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const short_fold<C>& table, const walk_plan& plan,
                                                   int thread, int done) {
-  constexpr std::size_t prefetched = facts_of<Task>.walk_prefetches ? max_prefetched : 0;
+  constexpr std::size_t prefetched = walk_prefetches<Task> ? max_prefetched : 0;
   walk_leg<C> leg;
   walk_digits<int> digits(plan, thread, done);
   index<C, std::uint32_t> offset{};
@@ -125,6 +161,16 @@ __device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const packed
   for (std::size_t c = 0; c < C; ++c) {
     leg.address[c] = task.addresses[c] + found.offset[c];
     if (found.slope[c] != steps[c] && !task.hidden(c, found.filled)) leg.moves = 1;
+  }
+  if constexpr (walk_prefetches<Task>) {
+    leg.prefetched = plan.prefetched_count;
+    VF_UNROLL
+    for (std::size_t j = 0; j < max_prefetched; ++j) {
+      VF_UNROLL
+      for (std::size_t c = Task::outputs; c < C; ++c) {
+        if (!Task::is_counter(c) && c == plan.prefetched[j]) leg.prefetched_address[j] = leg.address[c];
+      }
+    }
   }
   return leg;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <viewfuse/detail/gpu/kernels/window_group.hpp>
+#include <viewfuse/detail/gpu/kernels/window_operands.hpp>
 
 namespace viewfuse::detail {
 
@@ -18,6 +19,7 @@ class window_block {
   using located = place<Task::channel_count>;
   using loaded_cells = index<batch, typename Task::values>;
   using row = window_row<Task::inputs>;
+  using operands = window_operands<decltype(Work::ending)>;
 
  public:
   __device__ __forceinline__ window_block(const Task& task, const locator& pieces, const window_tiles& plan,
@@ -68,8 +70,9 @@ class window_block {
       VF_UNROLL_BY(1)
       for (int k = 0; k < plan_.pass_count; ++k) make_pass(plan_.passes[k]);
     }
+    const operands first = first_operands();
     VF_UNROLL_BY(1)
-    for (int item = thread_number(); item < plan_.last_pass.items; item += block_threads) finish_item(item);
+    for (int item = thread_number(); item < plan_.last_pass.items; item += block_threads) finish_item(item, first);
   }
 
  private:
@@ -172,7 +175,17 @@ class window_block {
     __syncthreads();
   }
 
-  __device__ __forceinline__ void finish_item(int item) const {
+  /// At the block's first window. They are found anew, as they would take registers while the cells are evaluated.
+  [[nodiscard]] __device__ __forceinline__ operands first_operands() const {
+    operands found(work_.ending);
+    int block = static_cast<int>(blockIdx.x);
+    VF_UNROLL_BY(1)
+    for (int k = 0; decltype(Work::ending)::operands > 0 && k < plan_.count; ++k)
+      found.move_along(k, plan_.sides[k].tiles.take_remainder(block) * plan_.sides[k].block_windows);
+    return found;
+  }
+
+  __device__ __forceinline__ void finish_item(int item, operands others) const {
     cells first(shared_);
     const last_window_pass& pass = plan_.last_pass;
     index_t result = first_result_;
@@ -188,6 +201,7 @@ class window_block {
       first += own * pass.sides[k].values;
       result = stepped(result, plan_.sides[k].result_step, window);
       weight = stepped(weight, plan_.sides[k].weight_step, window);
+      others.move_along(k, window);
       exists &= left > 0;
       if (k == pass.side) group_room = left;
       if (k == plan_.layered_side) layers_room = left;
@@ -200,24 +214,30 @@ class window_block {
     } else {
       totals.reduce(first, pass.line);
     }
-    store(totals, reinterpret_cast<index_t>(work_.results + result), group_room, layers_room);
+    store(totals, others, reinterpret_cast<index_t>(work_.results + result), group_room, layers_room);
   }
 
   /// So many windows exist from the first on, along the group's side and along the layers'.
-  __device__ __forceinline__ void store(const group& totals, index_t address, int group_room, int layers_room) const {
-    using result = typename operation::result;
+  __device__ __forceinline__ void store(const group& totals, operands others, index_t address, int group_room,
+                                        int layers_room) const {
+    using result = std::remove_pointer_t<decltype(Work::results)>;
     const last_window_pass& pass = plan_.last_pass;
     const int layer_windows = plan_.sides[plan_.layered_side].windows;
     const int step = plan_.sides[pass.side].result_step;
     VF_UNROLL
     for (int layer = 0; layer < layers; ++layer, address += pass.layers_apart * index_t{sizeof(result)}) {
       const int room = layer * layer_windows < layers_room ? group_room - layer * pass.layer_windows : 0;
+      if (room <= 0) return;
+      index<windows_a_thread, typename operands::values> loaded;
+      VF_UNROLL
+      for (int w = 0; w < windows_a_thread; ++w) loaded[w] = others.load(lesser(w * pass.windows_apart, room - 1));
+      others.move_to_next_layer(layer_windows);
       VF_UNROLL
       for (int w = 0; w < windows_a_thread; ++w) {
         const int window = w * pass.windows_apart;
         const auto total = converted<typename operation::accumulator>(totals.of(w, layer));
-        if (window < room)
-          memory_at<result>(stepped(address, step, window * int{sizeof(result)})) = work_.op.finish(total);
+        const auto value = pun<bytes_of<result>>(result(others.apply(loaded[w], work_.op.finish(total))));
+        if (window < room) store_whole(stepped(address, step, window * int{sizeof(result)}), value);
       }
     }
   }
@@ -264,8 +284,8 @@ struct window_kernel {
 inline namespace VF_BUILD {
 
 /// @pre the job has a plan
-template <class Where, class Terms, class Op, class Launcher>
-void run_plan(const window_job<Where, Terms, Op>& whole, const Launcher& launcher) {
+template <class Where, class Terms, class Op, class Function, class Launcher>
+void run_plan(const window_job<Where, Terms, Op, Function>& whole, const Launcher& launcher) {
   using task_type = task_for<decltype(whole.job), false>;
   const window_tiles& tiles = whole.plan->tiles;
   launcher.template start<window_kernel<task_type, decltype(whole.work)>>(

@@ -56,6 +56,14 @@ struct gpu_traits {
   }
 };
 
+/// What planning and a kernel that walks agree on.
+struct walk_facts {
+  int packet = 0;  ///< elements; 0 if it takes none
+  int batch = 1;   ///< moves whose loads are in flight together
+  int packet_batch = 1;
+  int elements = 0;  ///< that a thread should do; 0 for the usual number
+};
+
 /// What planning and the kernels agree on for a task's types. A GPU keeps only so many loads in flight, which is why
 /// narrow elements and many inputs are loaded several elements at a time.
 struct task_facts {
@@ -65,40 +73,51 @@ struct task_facts {
   int packet = 1;             ///< elements that a thread of the runs kernel moves together
   int word = 1;   ///< elements that a thread of the tile kernel evaluates together; at least whole 4-byte words
   int batch = 1;  ///< words whose loads it issues before using any, to cover the latency of memory
-
-  // The same for the walk kernel.
-  int walk_packet = 0;  ///< 0 if it takes none
-  int walk_batch = 1;
-  int walk_packet_batch = 1;
-  bool walk_prefetches = false;
+  walk_facts walk{};
 };
+
+constexpr int power_of_two_below(std::size_t n) { return static_cast<int>(std::bit_floor(greater<std::size_t>(n, 1))); }
+
+inline constexpr std::size_t bytes_in_flight = 64;  ///< for each thread
+
+template <class Task>
+inline constexpr int run_packet = power_of_two_below((2 * chunk_bytes - 1) / Task::widest);
+
+/// Counters that are steady take no part in a batch.
+template <class Task, bool HasSteadyCounters = false>
+inline constexpr walk_facts walk_facts_of = [] {
+  constexpr std::size_t most_loads = 24;
+  constexpr int most_copies = 8;  // of a program in a loop, each of which must be compiled
+  constexpr std::size_t steady = HasSteadyCounters ? Task::counters : 0;
+  constexpr std::size_t inputs = greater<std::size_t>(Task::inputs - steady, 1);
+  constexpr std::size_t bytes = greater<std::size_t>(sizeof(typename Task::values) - steady * sizeof(position), 1);
+  constexpr std::size_t values_in_flight = bytes_in_flight / bytes;
+  walk_facts facts;
+  facts.batch = lesser(power_of_two_below(lesser(most_loads / inputs, 2 * values_in_flight)), most_copies);
+  if (Task::inputs <= few_walked_inputs) {
+    // Narrow results are stored in whole chunks, even if a wider input then takes two loads.
+    const int whole_chunk =
+        lesser(power_of_two_below(chunk_bytes / sizeof(typename Task::result)), 2 * run_packet<Task>);
+    facts.packet = Task::only_moves ? run_packet<Task> : lesser(greater(run_packet<Task>, whole_chunk), most_copies);
+    const int packets = power_of_two_below(values_in_flight / facts.packet);
+    facts.packet_batch = lesser(packets, Task::only_moves ? 4 : most_copies / facts.packet);
+  }
+  return facts;
+}();
+
+template <class Task>
+inline constexpr bool walk_prefetches = Task::inputs > few_walked_inputs;
 
 template <class Task>
 inline constexpr task_facts facts_of = [] {
-  constexpr auto power_of_two_below = [](std::size_t n) {
-    return static_cast<int>(std::bit_floor(greater<std::size_t>(n, 1)));
-  };
-  constexpr std::size_t bytes_in_flight = 64;  // for each thread
-  constexpr std::size_t values_in_flight = bytes_in_flight / sizeof(typename Task::values);
   task_facts facts{sizeof(typename Task::result), Task::widest};
   facts.moves_narrow = Task::only_moves && facts.result_bytes < 4;
-  facts.packet = power_of_two_below((2 * chunk_bytes - 1) / Task::widest);
+  facts.packet = run_packet<Task>;
   facts.word = 4 / std::gcd(4, facts.result_bytes);
+  constexpr std::size_t values_in_flight = bytes_in_flight / sizeof(typename Task::values);
   const std::size_t loads = lesser<std::size_t>(Task::only_moves && Task::widest <= 2 ? 16 : 8, values_in_flight);
   facts.batch = power_of_two_below(loads / facts.word);
-
-  constexpr std::size_t walk_loads = 24;
-  constexpr int most_copies = 8;  // of a program in a loop, each of which must be compiled
-  constexpr std::size_t inputs = greater<std::size_t>(Task::inputs, 1);
-  facts.walk_batch = lesser(power_of_two_below(lesser(walk_loads / inputs, 2 * values_in_flight)), most_copies);
-  facts.walk_prefetches = Task::inputs > few_walked_inputs;
-  if (Task::inputs <= few_walked_inputs) {
-    // Narrow results are stored in whole chunks, even if a wider input then takes two loads.
-    const int whole_chunk = lesser(power_of_two_below(chunk_bytes / facts.result_bytes), 2 * facts.packet);
-    facts.walk_packet = Task::only_moves ? facts.packet : lesser(greater(facts.packet, whole_chunk), most_copies);
-    const int packets = power_of_two_below(values_in_flight / facts.walk_packet);
-    facts.walk_packet_batch = lesser(packets, Task::only_moves ? 4 : most_copies / facts.walk_packet);
-  }
+  facts.walk = walk_facts_of<Task>;
   return facts;
 }();
 

@@ -7,6 +7,7 @@
 #include <viewfuse/detail/gpu/plan/tiling.hpp>
 #include <viewfuse/detail/gpu/plan/walking.hpp>
 #include <viewfuse/detail/lower/lookups.hpp>
+#include <viewfuse/detail/lower/unstacked.hpp>
 
 namespace viewfuse::detail {
 
@@ -40,13 +41,6 @@ struct gpu_request {
   gpu_traits gpu;
 };
 
-template <std::size_t C>
-index<C, int> narrowed_steps(span_of<const index_t> steps) {
-  index<C, int> narrowed{};
-  for (const index_t c : axes<C>()) narrowed[c] = static_cast<int>(steps[c]);
-  return narrowed;
-}
-
 /// `axes` are the layout's, merged.
 template <std::size_t C>
 VF_PLANNER gpu_plan plan_walks(const layout& l, axis_list axes, const walk_choice& chosen, const char* reason) {
@@ -66,18 +60,6 @@ inline double cost_to_beat(const layout& l, const slab_plan& plan) {
   for (const operand& memory : l.operands) is_slow |= memory.size > 0 && memory.size < 4;
   if (is_slow) return tuned.slow_walk_move + tuned.slow_walk_channel * static_cast<double>(l.channels());
   return plan.is_aligned ? 0 : tuned.misaligned_walk_move;
-}
-
-/// The merged axes, but a slow axis of stacked parts stays apart. A block then has one part, and parts share slabs.
-inline folded_axes axes_for_slabs(const layout& l) {
-  const axis_list axes = l.folded.axes;
-  for (index_t k = 1; k < axes.size(); ++k) {
-    const folded_axis& a = axes[k];
-    const bool is_stack = std::ssize(a.pieces) == a.extent && a.pieces[0].filled != a.pieces.back().filled;
-    if (is_stack && size_of(axes.first(k)) >= block_threads * slab_tuning{}.most_moves)
-      return joined_lists(merged(axes.first(k), l.guards), merged(axes.after(k), l.guards));
-  }
-  return l.merged_axes();
 }
 
 template <std::size_t C>
@@ -102,11 +84,11 @@ VF_PLANNER gpu_plan plan_program(const outline& o, const gpu_request& request) {
   if (l.folded.exact && !short_fold<C>::fits(l.folded, l.merged_axes()))
     l = layout_maker::of(o, 0);  // the formula has 64 bits
   const folded_axes axes = l.merged_axes();
-  const walk_choice walks = walker::choose(l, axes, request.facts, request.gpu);
+  const walk_choice walks = walker::choose(l, axes, request.facts.walk, request.gpu);
 
   if constexpr (HasSlabs) {
     if (l.folded.exact && !walks.walk.in_packets) {
-      const slab_choice slabs = slab_shaper<>::choose(l, axes_for_slabs(l), short_fold<C>::capacity, request.gpu);
+      const slab_choice slabs = slab_shaper<>::choose(l, axes, short_fold<C>::capacity, request.gpu);
       if (slabs.plan.blocks > 0 && request.gpu.slab_weight * slabs.cost <= cost_to_beat(l, slabs.plan))
         return plan_slabs<C>(l, slabs);
     }
@@ -138,7 +120,7 @@ VF_PLANNER gpu_plan plan_unary(const outline& o, const gpu_request& request) {
   if constexpr (MayNotFold) {
     if (!l.folded.exact) {
       // Walks evaluate the formula once for each thread, and tiles once for each column and each row.
-      walks = walker::choose(l, axes, request.facts, request.gpu);
+      walks = walker::choose(l, axes, request.facts.walk, request.gpu);
       const bool walks_well = walks.walk.in_packets && walks.walk.moves_a_leg >= walk_tuning{}.packet_moves;
       prefers_tiles = !walks_well && packed_formula<channel_count>::fits(l.addresses);
     }
@@ -194,6 +176,17 @@ struct gpu_kernels_for<Job> {
     }
   }
 };
+
+/// Whether the parts of a stack do enough to gain from it, and fit in a thread's registers together.
+template <class Job, class Apart = decltype(unstacked(std::declval<Job>()))>
+constexpr bool repays_unstacking() {
+  return Apart::plannable && Apart::channel_count <= stack_tuning{}.most_channels &&
+         Job::inputs::size > greater(layers_of<Job>, stack_tuning{}.few_inputs);
+}
+
+/// Whether a job is run as `unstacked` makes it.
+template <class Where, class Job>
+concept runs_unstacked = std::same_as<Where, device> && unstackable<Job> && repays_unstacking<Job>();
 
 template <class Job>
 bool repays_gpu_planning(const outline& o) {

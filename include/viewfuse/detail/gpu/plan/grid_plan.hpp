@@ -20,8 +20,20 @@ struct grid_plan {
   divider blocks_across;
   int block_rows = 0;  ///< 0 if there is no plan
   index<most_grid_channels, bool> ignores_rows{};
+  index<most_grid_channels, bool> ignores_columns{};
 
   [[nodiscard]] index_t blocks() const { return blocks_across.divisor() * ceil_div(rows.size, block_rows); }
+
+  /// Whether so many channels from `first` on all depend on the column alone, or all on the row.
+  [[nodiscard]] VF_INLINE bool follow_one_side(std::size_t first, std::size_t count) const {
+    bool follow_columns = true;
+    bool follow_rows = true;
+    for (std::size_t c = first; c < first + count; ++c) {
+      follow_columns &= ignores_rows[c];
+      follow_rows &= ignores_columns[c];
+    }
+    return follow_columns || follow_rows;
+  }
 };
 
 /// The columns are the fewest of the first axes that fill their blocks, and are tied to no row.
@@ -41,8 +53,11 @@ VF_PLANNER grid_plan plan_grid(const layout& l, const gpu_traits& gpu) {
     grid_plan plan{
         axis_group(axes.first(count)), axis_group(axes.after(count)), divider(across),
         static_cast<int>(clamped(round_up(wanted, grid_plan::batch), tuned.least_rows, grid_plan::most_rows))};
-    for (index_t c = 0; c < l.channels(); ++c)
-      plan.ignores_rows[c] = (l.addresses.steps.axes_of(l.addresses.offsets[c]) & plan.rows.members) == 0;
+    for (index_t c = 0; c < l.channels(); ++c) {
+      const axis_set followed = l.addresses.steps.axes_of(l.addresses.offsets[c]);
+      plan.ignores_rows[c] = (followed & plan.rows.members) == 0;
+      plan.ignores_columns[c] = (followed & plan.columns.members) == 0;
+    }
     return plan;
   }
   return {};

@@ -111,48 +111,11 @@ VF_PLANNER segment_pass plan_segments(const layout& l, axis_list reduced, axis_l
   return pass;
 }
 
-inline constexpr int most_threadwise_axes = 3;
-
-/// Whether each thread should have outputs of its own. It locates those once, and then steps through their terms.
-VF_PLANNER inline bool suits_threadwise(const layout& l, axis_list reduced, axis_list kept) {
-  constexpr reduction_tuning tuned;
-  if (!l.folded.exact || reduced.size() == 0 || reduced.size() > most_threadwise_axes) return false;
-  if (size_of(kept) < tuned.least_own_results || size_of(kept) > INT32_MAX / 2) return false;
-  for (const folded_axis& a : reduced) {
-    if (a.pieces.size() > 1 || a.pieces[0].filled != 0) return false;
-  }
-  const operand& lead = l.operands[l.largest_input()];
-  const bool windows_overlap = saturating_mul(l.size(), lead.size) > lead.span.size();
-  return size_of(reduced) <= (windows_overlap ? tuned.most_window_terms
-                              : lead.size < 4 ? tuned.most_own_narrow_terms
-                                              : tuned.most_own_terms) &&
-         magnitude(usual_slope(kept[0], l.largest_input())) <= tuned.widest_own_stride;
-}
-
-/// A thread's outputs lie `threads` apart. If that is whole positions of a straight axis, it locates only the first.
-struct output_spread {
-  int threads;
-  int positions = 0;
-};
-
 struct gpu_reduction_plan {
   bool is_possible = false;  ///< if not, the source must be collected first
-  bool is_threadwise = false;
-  reduction_axes axes;
-  segment_pass pass;  ///< unless it is threadwise
+  segment_pass pass;
   mark_meanings marks;
   stored_locator locator;
-  index_t straight_extent = 0;  ///< of the slowest kept axis, if that is one piece
-
-  [[nodiscard]] output_spread spread_for(int outputs_a_thread) const {
-    const index_t positions = ceil_div(straight_extent, outputs_a_thread);
-    const index_t idle = positions * outputs_a_thread - straight_extent;
-    if (straight_extent == 0 || idle * reduction_tuning{}.most_idle_share > straight_extent)
-      return {static_cast<int>(ceil_div(axes.kept.size, outputs_a_thread))};
-    return {static_cast<int>(axes.kept.size / straight_extent * positions), static_cast<int>(positions)};
-  }
-
-  [[nodiscard]] index_t segments() const { return is_threadwise ? 1 : pass.segments; }
 };
 
 /// The blocks of a reduction that a multiprocessor should hold. Without a number the assembler saves registers, by
@@ -178,14 +141,9 @@ inline constexpr int reduction_packet = [] {
   return narrowest == 1 ? 8 : 4;
 }();
 
-/// The kernels that are compiled for a pass, beside the one for segments of single terms.
-struct reduction_kernels {
-  index_t packet = 0;  ///< terms; 0 if there is no kernel for packets
-  index_t has_threadwise = 0;
-};
-
+/// `packet` is the terms in one, or 0.
 template <std::size_t C, bool MayNotFold>
-VF_PLANNER gpu_reduction_plan plan_reduction(const outline& o, const reduction_kernels& kernels) {
+VF_PLANNER gpu_reduction_plan plan_reduction(const outline& o, const index_t& packet) {
   const layout l = layout_maker::of(o, reduction_locator<C>::capacity);
   if (l.obstacle != nullptr || !(l.folded.exact || packed_formula<C>::fits(l.addresses))) return {};
   const index_t lead = l.largest_input();
@@ -204,13 +162,8 @@ VF_PLANNER gpu_reduction_plan plan_reduction(const outline& o, const reduction_k
     kept = merged(kept, l.guards);
   }
   const reduction_axes axes{axis_group(reduced), axis_group(kept, count_pieces(reduced)), is_reduced(all[0])};
-  return {true,
-          kernels.has_threadwise != 0 && suits_threadwise(l, reduced, kept),
-          axes,
-          plan_segments(l, reduced, kept, axes, kernels.packet),
-          mark_meanings(l),
-          stored_locator::of<C, reduction_locator<C>, MayNotFold>(l, reduced, kept),
-          !kept.empty() && kept.back().pieces.size() == 1 ? kept.back().extent : 0};
+  return {true, plan_segments(l, reduced, kept, axes, packet), mark_meanings(l),
+          stored_locator::of<C, reduction_locator<C>, MayNotFold>(l, reduced, kept)};
 }
 
 }  // namespace viewfuse::detail

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <viewfuse/detail/gpu/plan/statistics_plan.hpp>
-#include <viewfuse/detail/lower/plan_memory.hpp>
+#include <viewfuse/detail/gpu/plan/threadwise_plan.hpp>
 #include <viewfuse/detail/reduce/statistics.hpp>
 
 namespace viewfuse::detail {
@@ -34,6 +34,23 @@ inline constexpr index_t row_number_inputs<zip<F, Parents...>> = [] {
   return all;
 }();
 
+/// Dense results, one a row, as a destination that has the shape of their terms and stands still along each row.
+template <class Where, class Results, std::size_t R>
+ref<element_t<Results>, R, Where> results_of_rows(const Results& results, const index<R>& shape,
+                                                  const index<R, bool>& is_reduced) {
+  index<R> strides = numbering_of(collapsed(shape, is_reduced));
+  for (index_t& stride : strides) stride *= index_t{sizeof(element_t<Results>)};
+  return {unchecked, as_ref(results).data(), shape, strides};
+}
+
+/// One reduction of borrowed terms, as a job whose program is a statistic.
+template <class Where, class Results, class Terms, class Op>
+auto make_statistic_job(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced,
+                        const Op& op) {
+  const zip<statistic<Op>, Terms> values(unchecked, terms.shape(), {op, {}}, terms);
+  return make_job<Where>(results_of_rows<Where>(results, terms.shape(), is_reduced), values);
+}
+
 /// Whether the kernel may be able to assign a borrowed tree to a destination.
 template <class Destination, class Tree>
 concept suits_statistics_kernel =
@@ -44,16 +61,11 @@ template <class Where, class Destination, class Tree>
 class statistics_job {
   static constexpr std::size_t rank = terms_rank<Tree>;
 
-  /// A destination of one result a row stands still along it.
   static auto make(const Destination& destination, const Tree& tree, statistic_finder<rank>& finder) {
     const auto values = finder.numbered(tree);
     if constexpr (has_result_a_row<Tree>) {
       finder.all_agree &= as_ref(destination).is_dense();
-      using result = element_t<Destination>;
-      index<rank> strides = numbering_of(collapsed(finder.shape, finder.is_reduced));
-      for (index_t& stride : strides) stride *= index_t{sizeof(result)};
-      return make_job<Where>(ref<result, rank, Where>(unchecked, as_ref(destination).data(), finder.shape, strides),
-                             values);
+      return make_job<Where>(results_of_rows<Where>(destination, finder.shape, finder.is_reduced), values);
     } else {
       return make_job<Where>(destination, values);
     }
@@ -68,15 +80,22 @@ class statistics_job {
 
   job_type job;
   const detail::outline outline{job};
-  shared_plan<statistics_plan> plan = nullptr;  ///< null if the tree must be cut into stages after all
+  // At most one of these is not null.
+  shared_plan<threadwise_plan> threadwise = nullptr;
+  shared_plan<statistics_plan> plan = nullptr;
 
   statistics_job(const Destination& destination, const Tree& tree, [[maybe_unused]] int most_cluster_blocks,
                  [[maybe_unused]] const gpu_traits& gpu)
       : job(make(destination, tree, finder_)) {
     if constexpr (is_plannable) {
       if (!finder_.all_agree || shape_of(destination) != tree.shape() || outline.size() == 0) return;
-      const statistics_request request{size_of(collapsed(finder_.shape, finder_.is_reduced, false)),
-                                       row_number_inputs<decltype(job_type::source)> << job_type::outputs::size,
+      const index_t length = size_of(collapsed(finder_.shape, finder_.is_reduced, false));
+      constexpr index_t numbering = row_number_inputs<decltype(job_type::source)> << job_type::outputs::size;
+      if (length <= threadwise_tuning{}.most_terms_for_passes)
+        threadwise = threadwise_plan_for<job_type>(outline, length, numbering);
+      if (threadwise != nullptr) return;
+      const statistics_request request{length,
+                                       numbering,
                                        statistics_packet<task_for<job_type, false>>,
                                        most_cluster_blocks,
                                        gpu.most_block_bytes() - team_shared_bytes,
@@ -87,6 +106,9 @@ class statistics_job {
   }
   statistics_job(const statistics_job&) = delete;
   statistics_job& operator=(const statistics_job&) = delete;
+
+  /// If not, the tree must be cut into stages after all.
+  [[nodiscard]] bool has_plan() const { return threadwise != nullptr || plan != nullptr; }
 };
 
 }  // namespace viewfuse::detail

@@ -4,7 +4,7 @@
 
 #include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
 #include <viewfuse/detail/gpu/plan/packet_check.hpp>
-#include <viewfuse/detail/lower/locator.hpp>
+#include <viewfuse/detail/gpu/plan/row_axes.hpp>
 
 namespace viewfuse::detail {
 
@@ -72,35 +72,14 @@ inline index_t team_for(index_t loads, index_t load_bytes, index_t rows, index_t
   return power_of_two_to(lesser(lesser(team, loads), most_cluster_blocks * block_threads));
 }
 
-/// A layout's axes, merged: two along the rows, in the order of the largest input, and at least one across them.
-struct row_axis_lists {
-  folded_axes along;  ///< empty if the rows are not so simple
-  folded_axes across;
-};
-
-inline bool have_same_offsets(const fold& f, index_t first, index_t second) {
-  bool are_same = f.start[first] == f.start[second];
-  for (const folded_axis& a : f.axes) {
-    for (const piece& p : a.pieces) are_same &= p.lines[first] == p.lines[second];
-  }
-  return are_same;
-}
-
+/// Two axes along the rows, each of one piece; none if the rows are not so simple.
 template <class = on_demand>
-VF_PLANNER row_axis_lists axes_of_rows(const layout& l, const statistics_request& request) {
-  const index_t numbering = std::countr_zero(static_cast<std::uint64_t>(request.numbering_channels));
-  for (index_t c = 0; c < l.channels(); ++c) {
-    if ((request.numbering_channels >> c & 1) != 0 && !have_same_offsets(l.folded, c, numbering)) return {};
-  }
-  folded_axes along;
-  folded_axes across;
-  for (const folded_axis& a : l.folded.axes) (advances_by(a, numbering, 0) ? along : across).push_back(a);
-  sort_by_slope(along, l.largest_input());
-  row_axis_lists found{merged(along, l.guards), merged(across, l.guards)};
+VF_PLANNER row_axis_lists axes_for_teams(const layout& l, const statistics_request& request) {
+  row_axis_lists found = axes_of_rows(l, request.length, request.numbering_channels);
+  if (found.along.empty()) return {};
   while (found.along.size() < row_axes) found.along.push_back(unit_axis(l.channels()));
-  if (found.across.empty()) found.across.push_back(unit_axis(l.channels()));
 
-  bool is_simple = count_pieces(found.along) == row_axes && size_of(found.along) == request.length;
+  bool is_simple = count_pieces(found.along) == row_axes;
   is_simple &= request.length <= longest_int_axis && size_of(found.across) <= INT32_MAX - block_threads;
   for (const folded_axis& a : found.along) {
     for (const line& channel : a.pieces[0].lines) is_simple &= magnitude(channel.slope) <= INT32_MAX / request.packet;
@@ -170,8 +149,7 @@ VF_PLANNER row_teams choose_teams(const layout& l, const row_axis_lists& axes, c
 template <std::size_t C>
 VF_PLANNER statistics_plan plan_statistics(const outline& o, const statistics_request& request) {
   const layout l = layout_maker::of(o, statistics_locator<C>::capacity - row_axes - 1);
-  if (l.obstacle != nullptr || !l.folded.exact) return {};
-  const row_axis_lists axes = axes_of_rows(l, request);
+  const row_axis_lists axes = axes_for_teams(l, request);
   if (axes.along.empty()) return {};
   statistics_locator<C> locator(l.folded, axes.along, axes.across);
   for (const auto& along : span_of(locator.pieces.data(), row_axes)) {

@@ -135,6 +135,7 @@ VF_PLANNER inline double estimate_cost(const tile_plan& t, const task_facts& fac
   if (!rows_follow || t.column_tiles > 1)
     writing += weight.written_range / lesser<double>(row_bytes, t.owned * facts.result_bytes);
   if (!t.rows_on_sectors) writing += (t.joins_rows ? weight.joined_seam : weight.split_seam) / row_bytes;
+  if (t.dense_rows && row_bytes < sector_bytes) writing += weight.short_row / row_bytes;
   const bool sweeps_in_one_stream = rows_follow && t.column_tiles <= tile_tuning{}.most_sweeping_tiles;
   if (!t.lanes_on_rows && !sweeps_in_one_stream) writing += weight.row_streams;
 

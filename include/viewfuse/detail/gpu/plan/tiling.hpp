@@ -54,7 +54,7 @@ class tiler {
     const bool can_cut = layout_.folded.exact && a.pieces.size() == 1 &&
                          layout_.folded.axes.size() < max_planned_rank &&
                          count_pieces(layout_.folded.axes) + 2 <= folder::max_pieces;
-    const bool is_long = a.extent >= tuned_.lone_axis_ratio * tuned_.cut_row;
+    const bool is_long = a.extent >= tuned_.least_cut_rows * tuned_.cut_row;
     return can_cut && is_long && layout_.size() / a.extent < tuned_.lone_axis_ratio;
   }
 

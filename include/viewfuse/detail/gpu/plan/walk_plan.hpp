@@ -33,8 +33,9 @@ struct walk_plan {
   int moves = 1;        ///< that a thread makes at most
   int moves_a_leg = 1;  ///< usually, before it must locate its channels again
 
-  bool in_packets = false;         ///< a thread takes a packet of the first axis at a time
-  std::uint32_t still_inputs = 0;  ///< bit k: input k is the same all through a packet
+  bool in_packets = false;           ///< a thread takes a packet of the first axis at a time
+  std::uint32_t still_inputs = 0;    ///< bit k: input k is the same all through a packet
+  bool has_steady_counters = false;  ///< none changes from one move to the next
 
   /// The inputs that are first to reach new memory.
   index<max_prefetched, std::uint8_t> prefetched{};

@@ -13,6 +13,13 @@ struct walk_choice {
   list_of<index_t> steps;  ///< of each channel, for a move
 };
 
+template <std::size_t C>
+index<C, int> narrowed_steps(span_of<const index_t> steps) {
+  index<C, int> narrowed{};
+  for (const index_t c : axes<C>()) narrowed[c] = static_cast<int>(steps[c]);
+  return narrowed;
+}
+
 /// Whether lanes along an axis, after `leading` along others, would take different branches of a long program, and so
 /// each wait for all of them.
 inline bool would_split_warps(const layout& l, const folded_axis& a, index_t leading) {
@@ -30,7 +37,7 @@ inline index_t evenly(index_t extent, index_t wanted) {
 class walker {
  public:
   /// `axes` are the layout's, merged if it is exact.
-  VF_PLANNER static walk_choice choose(const layout& l, axis_list axes, const task_facts& facts,
+  VF_PLANNER static walk_choice choose(const layout& l, axis_list axes, const walk_facts& facts,
                                        const gpu_traits& gpu) {
     const walker search(l, axes, facts, gpu);
     candidate best = search.along(0);
@@ -53,26 +60,23 @@ class walker {
     double cost = 0;
   };
 
-  walker(const layout& l, axis_list axes, const task_facts& facts, const gpu_traits& gpu)
+  walker(const layout& l, axis_list axes, const walk_facts& facts, const gpu_traits& gpu)
       : layout_(l),
         axes_(axes),
         facts_(facts),
         gpu_(gpu),
         stencils_(l, axes),
-        in_packets_(packet_check(l, axes, facts.walk_packet).passes_from(0)) {
+        in_packets_(packet_check(l, axes, facts.packet).passes_from(0)) {
     for (index_t k = 0; k < axes.size(); ++k) extents_[k] = axes[k].extent;
     extents_[0] /= width();
   }
 
-  [[nodiscard]] index_t width() const { return in_packets_ ? facts_.walk_packet : 1; }
+  [[nodiscard]] index_t width() const { return in_packets_ ? facts_.packet : 1; }
 
   [[nodiscard]] VF_PLANNER candidate along(index_t walked) const {
-    const bool in_stencil = stencil_depth(walked) > 0;
-    const index_t packets = layout_.folded.exact ? tuned_.packet_moves : tuned_.formula_packet_moves;
-    const index_t usual = in_packets_ ? packets : layout_.folded.exact ? tuned_.moves : tuned_.formula_moves;
     const index_t enough_threads = tuned_.threads_a_multiprocessor * gpu_.multiprocessors;
-    const index_t affordable = round_up(ceil_div(layout_.size() / width(), enough_threads), batch());
-    const index_t wanted = lesser(in_stencil ? tuned_.stencil_moves : usual, affordable);
+    const index_t affordable = round_up(ceil_div(size_of(axes_) / width(), enough_threads), batch());
+    const index_t wanted = lesser(usual_moves(walked), affordable);
 
     const index_t run = greater<index_t>(typical_run(walked) / (walked == 0 ? width() : 1), 1);
     candidate made{walked, block_shape(walked, run / wanted)};
@@ -88,7 +92,15 @@ class walker {
     return made;
   }
 
-  [[nodiscard]] index_t batch() const { return in_packets_ ? facts_.walk_packet_batch : facts_.walk_batch; }
+  [[nodiscard]] index_t usual_moves(index_t walked) const {
+    if (facts_.elements > 0) return ceil_div(facts_.elements, width());
+    if (stencil_depth(walked) > 0) return tuned_.stencil_moves;
+    const index_t locating = ceil_div(axes_.size(), tuned_.usual_axes);
+    if (layout_.folded.exact) return in_packets_ ? tuned_.packet_moves : locating * tuned_.moves;
+    return in_packets_ ? tuned_.formula_packet_moves : tuned_.formula_moves;
+  }
+
+  [[nodiscard]] index_t batch() const { return in_packets_ ? facts_.packet_batch : facts_.batch; }
 
   [[nodiscard]] index_t typical_run(index_t k) const {
     if (layout_.folded.exact) {
@@ -216,6 +228,9 @@ class walker {
       plan.shared_bytes = static_cast<int>(variables * index_t{sizeof(line)} * block_threads);
     if (in_packets_) plan.still_inputs = still_inputs(layout_, axes_[0]);
     list_of<index_t> steps = usual_steps(axes_[chosen.walked], plan.move);
+    plan.has_steady_counters = true;
+    for (index_t c = 0; c < layout_.channels(); ++c)
+      plan.has_steady_counters &= layout_.operands[c].size > 0 || steps[c] == 0;
     plan.prefetch_moves = static_cast<int>(tuned_.prefetch_moves);
     for (index_t c = 0; c < layout_.channels() && plan.prefetched_count < int{max_prefetched}; ++c) {
       if (!stencils_.starts_stencil(c) || steps[c] == 0) continue;
@@ -241,7 +256,7 @@ class walker {
 
   const layout& layout_;
   axis_list axes_;
-  task_facts facts_;
+  walk_facts facts_;
   gpu_traits gpu_;
   stencil_finder stencils_;
   bool in_packets_;

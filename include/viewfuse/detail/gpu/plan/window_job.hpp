@@ -1,6 +1,7 @@
 // A reduction of windows, made ready for the window kernel.
 #pragma once
 
+#include <viewfuse/detail/gpu/plan/window_ending.hpp>
 #include <viewfuse/detail/gpu/plan/window_tiling.hpp>
 #include <viewfuse/detail/lower/plan_memory.hpp>
 #include <viewfuse/detail/reduce/resolve.hpp>
@@ -27,7 +28,7 @@ using window_total_t = std::conditional_t<
     std::conditional_t<finds_extreme<Op> && short_integer<Term> && sizeof(Term) == 1, int, few_terms_t<Op, Term>>>;
 
 /// What the kernel does with the cells.
-template <class Op, class Weights, class Cell, class Total, int Layers>
+template <class Op, class Weights, class Cell, class Total, int Layers, class Ending, class Result>
 struct window_work {
   static constexpr int layers = Layers;
   using cell = Cell;
@@ -35,7 +36,8 @@ struct window_work {
   static constexpr bool has_weights = !std::same_as<Weights, no_weights>;
   Op op;
   Weights weights;
-  typename Op::result* results;
+  Ending ending;
+  Result* results;
 };
 
 /// What a row of cells adds to each input.
@@ -55,8 +57,8 @@ template <class Task, class Cell, class Total>
 inline constexpr int window_layers = static_cast<int>(
     power_of_two_to(clamped(chunk_bytes / greater(sizeof(Cell), sizeof(Total)), 1, lesser(window_batch<Task>, 4))));
 
-/// `Terms` is borrowed, has no reductions, and `is_sliding` or `is_weighted`.
-template <class Where, class Terms, class Op>
+/// `Terms` is borrowed, has no reductions, and `is_sliding` or `is_weighted`. `Function` is as for `ending_for`.
+template <class Where, class Terms, class Op, class Function = no_function>
 class window_job {
   static constexpr std::size_t rank = rank_v<Terms>;
 
@@ -84,6 +86,9 @@ class window_job {
   }
 
   decltype(windows_of(std::declval<Terms>())) windows_;
+  bool ending_fits_ = true;
+  using ending = decltype(ending_for<Where>(std::declval<Function>(), {}, ending_fits_));
+  using result = typename ending::template result<typename Op::result>;
   using total = window_total_t<Op, element_t<Terms>>;
   using cell = std::conditional_t<is_weighted<Terms>, element_t<decltype(windows_.parent)>, total>;
 
@@ -101,13 +106,15 @@ class window_job {
 
   job_type job;
   const detail::outline outline{job};
-  window_work<Op, decltype(weights_of(std::declval<Terms>())), cell, total, layers> work;
+  window_work<Op, decltype(weights_of(std::declval<Terms>())), cell, total, layers, ending, result> work;
   shared_plan<window_plan> plan = nullptr;  ///< null if the kernel cannot take it
 
   /// There must be terms, and the results must be dense.
-  window_job(typename Op::result* results, const Terms& terms, const index<rank, bool>& is_reduced, const Op& op,
-             [[maybe_unused]] const gpu_traits& gpu)
-      : windows_(windows_of(terms)), job(storing(windows_.parent)), work{op, weights_of(terms), results} {
+  window_job(result* results, const Terms& terms, const index<rank, bool>& is_reduced, const Op& op,
+             const Function& function, [[maybe_unused]] const gpu_traits& gpu)
+      : windows_(windows_of(terms)),
+        job(storing(windows_.parent)),
+        work{op, weights_of(terms), ending_of(function, is_reduced), results} {
     if constexpr (is_plannable) {
       using task = task_for<job_type, false>;
       window_request request{{},
@@ -120,15 +127,32 @@ class window_job {
                              gpu.shared_bytes,
                              gpu.most_block_bytes(),
                              gpu.l2_bytes};
-      if (!describe_axes(request.axes, terms, is_reduced)) return;
+      if (!ending_fits_ || !describe_axes(request.axes, terms, is_reduced)) return;
       const auto found = remembered(outline, plan_windows<job_type::channel_count>, request);
-      if (found->tiles.blocks > 0) plan = found;
+      if (found->tiles.blocks == 0) return;
+      plan = found;
+      if constexpr (ending::operands > 0) {
+        for (operand_steps& steps : work.ending.steps) steps.arrange(plan->tiles);
+      }
     }
   }
   window_job(const window_job&) = delete;
   window_job& operator=(const window_job&) = delete;
 
  private:
+  ending ending_of(const Function& function, [[maybe_unused]] const index<rank, bool>& is_reduced) {
+    list_of<index_t> parent_axes;
+    if constexpr (ending::operands > 0) {
+      for (const index_t k : axes<rank>()) {
+        if (is_reduced[k] && rank_v<Function> < rank) continue;
+        index_t moved = 0;
+        for (index_t a = 0; a < std::ssize(windows_.origin); ++a) moved = windows_.moves[k][a] != 0 ? a : moved;
+        parent_axes.push_back(moved);
+      }
+    }
+    return ending_for<Where>(function, parent_axes, ending_fits_);
+  }
+
   [[nodiscard]] bool describe_axes(span_of<windows_along> parent_axes, const Terms& terms,
                                    const index<rank, bool>& is_reduced) const {
     index<rank> weight_steps{};

@@ -35,6 +35,7 @@ struct window_side {
   // From one window to the next.
   int result_step = 0;
   int weight_step = 0;
+  int parent_axis = 0;
 };
 
 /// In a buffer, term t of window w of a group is `w * step + t * spacing` values after the first.

@@ -50,7 +50,7 @@ class window_tiler {
     for (const windows_along& a : request_.axes) free_sides -= a.terms > 1 ? 1 : 0;
     if (std::ssize(l.folded.axes) != long_axes || l.dense_axes != long_axes || free_sides < 0) return false;
 
-    list_of<windows_along> outer;
+    list_of<index_t> outer;
     folded_axes outer_axes;
     const folded_axis* next = l.folded.axes.data();
     for (index_t k = parent_shape.size() - 1; k >= 0; --k) {
@@ -58,18 +58,18 @@ class window_tiler {
       const bool is_in_tile = request_.axes[k].terms > 1 || free_sides-- > 0;
       if (next->extent != parent_shape[k] || (!is_in_tile && axes_.empty())) return false;
       if (is_in_tile) {
-        add_side(request_.axes[k], *next++);
+        add_side(request_.axes[k], *next++, k);
       } else {
-        outer.push_back(request_.axes[k]);
+        outer.push_back(k);
         outer_axes.push_back(*next++);
       }
     }
-    while (common_.count < window_sides) add_side({}, unit_axis(l.channels()));
-    for (std::size_t k = 0; k < outer.size(); ++k) add_side(outer[k], outer_axes[k]);
+    while (common_.count < window_sides) add_side({}, unit_axis(l.channels()), 0);
+    for (std::size_t k = 0; k < outer.size(); ++k) add_side(request_.axes[outer[k]], outer_axes[k], outer[k]);
     return true;
   }
 
-  void add_side(const windows_along& whole, const folded_axis& a) {
+  void add_side(const windows_along& whole, const folded_axis& a, index_t parent_axis) {
     for (const index_t number : {a.extent, whole.result_step, whole.weight_step, whole.weight_spacing})
       fits_in_ints_ &= magnitude(number) <= longest_int_axis;
     const index_t grain = greater<index_t>(std::gcd(whole.step, whole.spacing), 1);
@@ -90,7 +90,8 @@ class window_tiler {
                                       static_cast<std::uint32_t>(grain),
                                       static_cast<int>(count_pieces(axes_)),
                                       static_cast<int>(whole.result_step),
-                                      static_cast<int>(whole.weight_step)};
+                                      static_cast<int>(whole.weight_step),
+                                      static_cast<int>(parent_axis)};
     axes_.push_back(a);
   }
 
