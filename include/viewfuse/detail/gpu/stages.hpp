@@ -138,7 +138,7 @@ class gpu_stages {
     const outline o(j);
     constexpr index_t packet = IsFirst ? reduction_packet<task_for<job_type, false>> : 0;
     constexpr bool may_not_fold = job_type::may_not_fold(folded::capacity);
-    const auto plan = remembered(o, plan_reduction<job_type::channel_count, may_not_fold>, packet);
+    const auto plan = remembered(o, {packet}, plan_reduction<job_type::channel_count, may_not_fold>, packet);
     if constexpr (has_rules<Terms>) {
       if (!plan->is_possible) return launch_passes<accumulator>(results, stored_by_elements(terms), is_reduced, op);
     }
