@@ -343,8 +343,8 @@ def bin_volume_f32(volume: Tensor) -> Tensor:
     return functional.avg_pool3d(volume[None], 3)[0]
 
 
-def sinograms_f32(counts: Tensor, dark: Tensor, flat: Tensor) -> Tensor:
-    return -((counts.float() + 2 - dark) / (flat + 260 - dark)).log().transpose(0, 1).contiguous()
+def sinograms_f64(counts: Tensor, dark: Tensor, flat: Tensor) -> Tensor:
+    return -((counts.double() + 2 - dark) / (flat + 260 - dark)).log().transpose(0, 1).contiguous()
 
 
 def dropout_residual_bf16(x: Tensor, residual: Tensor, kept: Tensor) -> Tensor:

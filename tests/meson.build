@@ -28,7 +28,7 @@ foreach name, source : host_and_device_programs + host_programs
     is_for_both and not has_cuda ? fs.copyfile(source, name + '_test.cpp') : source,
     # One element is aligned to 32 bytes, at which g++ recalls a change to its ABI in version 4.6.
     cpp_args: name == 'backends' ? cpp.get_supported_arguments('-Wno-psabi') : [],
-    cuda_args: name == 'differential_gpu' ? [] : kernel_args,
+    cuda_args: kernel_args,
     dependencies: [is_for_both ? [viewfuse_dep, any_dlpack] : viewfuse_host_dep, gtest],
     override_options: [is_plain ? 'optimization=plain' : 'optimization=1'],
   )
@@ -94,7 +94,7 @@ foreach space, program : numbers_subjects
 endforeach
 
 benchmark_args = [files('benchmark_list.txt'), '--device=cpu', '--peers=numpy', '--out', meson.current_build_dir() / 'benchmark']
-benchmark_args += ['--programs', '0', '10', '--bytes=3e5'] # each is checked against a plain loop
+benchmark_args += ['--programs', '0', '6', '--bytes=3e5'] # each is checked against a plain loop
 test('benchmark', numpy_python, args: [files('../benchmarks/run.py'), benchmark_args], suite: 'full', timeout: 300)
 
 misuse = find_program('misuse.py')

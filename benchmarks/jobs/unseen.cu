@@ -62,7 +62,7 @@ void bin_volume_f32(job j) {
               volume);
 }
 
-void sinograms_f32(job j) {
+void sinograms_f64(job j) {
   const auto counts = j.input<u8>({360, 400, 512});
   const auto dark = j.input<float>({400, 512});
   const auto flat = j.input<float>({400, 512});
@@ -105,7 +105,7 @@ int main() {
   RUN_JOB(repeat_heads_bf16);
   RUN_JOB(cosine_rows_f32);
   RUN_JOB(bin_volume_f32);
-  RUN_JOB(sinograms_f32);
+  RUN_JOB(sinograms_f64);
   RUN_JOB(dropout_residual_bf16);
   RUN_JOB(edge_lengths_f32);
   RUN_JOB(spectrogram_frames_f32);

@@ -146,7 +146,9 @@ class window_job {
       for (const index_t k : axes<rank>()) {
         if (is_reduced[k] && rank_v<Function> < rank) continue;
         index_t moved = 0;
-        for (index_t a = 0; a < std::ssize(windows_.origin); ++a) moved = windows_.moves[k][a] != 0 ? a : moved;
+        for (index_t a = 0; is_plannable && a < std::ssize(windows_.origin); ++a) {
+          if (windows_.moves[k][a] != 0) moved = a;
+        }
         parent_axes.push_back(moved);
       }
     }
