@@ -94,7 +94,7 @@ foreach space, program : numbers_subjects
 endforeach
 
 benchmark_args = [files('benchmark_list.txt'), '--device=cpu', '--peers=numpy', '--out', meson.current_build_dir() / 'benchmark']
-benchmark_args += ['--programs', '0', '6', '--bytes=3e5'] # each is checked against a plain loop
+benchmark_args += ['--programs', '0', '10', '--bytes=3e5'] # each is checked against a plain loop
 test('benchmark', numpy_python, args: [files('../benchmarks/run.py'), benchmark_args], suite: 'full', timeout: 300)
 
 misuse = find_program('misuse.py')
