@@ -23,9 +23,12 @@ struct gpu_machine {
   void execute(const Job& job, const vf::detail::outline& outline, bool in_place, tally& paths) const {
     vf::detail::gpu_traits gpu{outline.size() % 2 == 0 ? 1 : 132};  // one multiprocessor makes long walks
     gpu.slab_weight = outline.size() % 3 == 0 ? 1 : 0;
-    const auto plan = vf::detail::plan_on_gpu(job, outline, in_place, gpu);
+    gpu.formula_elements = 0;
+    const auto changed = indirect(job);
+    const vf::detail::outline own(changed);
+    const auto plan = vf::detail::plan_on_gpu(changed, own, in_place, gpu);
     note(paths, plan, in_place);
-    vf::detail::execute(job, outline, &plan, {});
+    vf::detail::execute(changed, own, &plan, {});
   }
 };
 

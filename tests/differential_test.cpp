@@ -22,9 +22,12 @@ struct host_machine {
       constexpr vf::detail::gpu_traits small_gpu{1, 64 << 10, 1 << 19};  // which makes short bands and long walks
       vf::detail::gpu_traits gpu = outline.size() % 2 == 0 ? small_gpu : vf::detail::gpu_traits{};
       gpu.slab_weight = outline.size() % 3 == 0 ? 1 : 0;
-      const auto plan = vf::detail::plan_on_gpu(job, outline, in_place, gpu);
+      gpu.formula_elements = 0;
+      const auto changed = indirect(job);
+      const vf::detail::outline own(changed);
+      const auto plan = vf::detail::plan_on_gpu(changed, own, in_place, gpu);
       note(paths, plan, in_place);
-      emulator::execute(job, outline, plan);
+      emulator::execute(changed, own, plan);
     } else {
       const auto plan = vf::detail::plan_on_cpu(job, outline, {.min_planned_elements = 1});
       note(paths, plan);

@@ -82,8 +82,8 @@ TEST(emulated_reductions, segments_add_up_to_their_element_access) {
       const vf::host_array<index_t, 2> partials({plan.pass.segments, expected.size()});
       const reduction_target<index_t, index_t, summing<index_t>, index_t> target{
           {}, nullptr, partials.data(), expected.size()};
-      run_segments<4>(make_task<false>(job, o, plan.marks), plan.locator.as<reduction_locator<3>>(), plan.pass, target,
-                      emulator::launcher{});
+      run_segments<4>(make_task<false>(job, o, plan.bindings), plan.locator.as<reduction_locator<3>>(), plan.pass,
+                      target, emulator::launcher{});
       EXPECT_EQ(contents(element_by_element(vf::reduced(partials, {0}, vf::sum))),
                 contents(element_by_element(expected)))
           << columns << " columns, along axis " << axis;

@@ -33,21 +33,22 @@ class streamed;
 /// Runs a job, of which `o` is the outline, in order with other work on the memory that it `uses`.
 template <class Job>
 void run_in_order(Job& j, const outline& o, bool in_place, stream on, use_list& uses) {
-  if constexpr (runs_unstacked<typename Job::where, Job>) {
-    auto apart = unstacked(j);
-    run_in_order(apart, outline(apart), in_place, on, uses);
-  } else {
-    const auto plan = plan_for(j, o, in_place);
-    ordered_use<typename Job::where> order(uses.items(), on);
-    order.watch(j);
-    execute(j, o, plan.get(), on);
-  }
+  const auto plan = plan_for(j, o, in_place);
+  ordered_use<typename Job::where> order(uses.items(), on);
+  order.watch(j);
+  execute(j, o, plan.get(), on);
 }
 
 /// The same, where `uses` is only the source's memory. The job must not be empty.
 template <class Job, class Destination>
 void run(Job& j, const outline& o, bool in_place, stream on, const Destination& destination, use_list&& uses) {
-  run_in_order(j, o, in_place, on, uses.add(access_of<Job>(o), destination));
+  uses.add(access_of<Job>(o), destination);
+  if constexpr (has_gpu_form<typename Job::where, Job>) {
+    auto changed = gpu_form(j);
+    run_in_order(changed, outline(changed), in_place, on, uses);
+  } else {
+    run_in_order(j, o, in_place, on, uses);
+  }
 }
 
 /// `collect_into`, for a source that shares no memory with the destination, and broadcasts to it.

@@ -1,6 +1,7 @@
 // Counts the paths that jobs take, so that a test can fail if one of them was never tried.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <string>
@@ -33,6 +34,9 @@ inline constexpr std::array gpu_paths{"runs",
                                       "packets",
                                       "packets, by formula",
                                       "still packets",
+                                      "indirections",
+                                      "indirections, by formula",
+                                      "indirect packets",
                                       "variables in shared memory",
                                       "walks along the first axis",
                                       "walks along a later axis",
@@ -67,6 +71,8 @@ inline void note(tally& paths, const viewfuse::detail::gpu_plan& plan, bool in_p
     ++paths["walks" + how];
     ++paths[plan.walk.walked == 0 ? "walks along the first axis" : "walks along a later axis"];
     if (plan.walk.in_packets) ++paths["packets" + how];
+    if (std::ranges::any_of(plan.bindings.indirect_strides, std::identity{}))
+      ++paths[plan.walk.in_packets ? "indirect packets" : "indirections" + how];
     if (plan.walk.still_inputs != 0) ++paths["still packets"];
     if (plan.walk.shared_bytes != 0) ++paths["variables in shared memory"];
   }

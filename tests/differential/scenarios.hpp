@@ -138,7 +138,16 @@ class scenarios {
   void row_gathers(trial& t) {
     t.favours_plain_buffers = true;
     const auto x = leaf<u32, 3, space>(t, {t.between(1, 12), t.between(1, 12), 4 * t.between(1, 40)});
-    collect(x | take<false> | shift<>);
+    collect(x | roll | take<false> | shift<>);
+  }
+
+  /// Two look-ups side by side. One has a fill, and one a parent that is a function.
+  void indirections(trial& t) {
+    const auto x = leaf<u16, 3, space>(t);
+    const int64_t axis = t.below(3);
+    const int64_t count = x.model.shape[axis];
+    const auto first = take_some<true>(x | tap<border::edge>, axis, count);
+    collect(mixed<u16>(first, take_some<false>(mixed<u32>(x, x | flip), axis, count)) | permute | pad<>);
   }
 
   template <border Mode, std::size_t R, std::size_t Taps>
@@ -300,6 +309,7 @@ class scenarios {
       {"grids", &scenarios::grids<false>},
       {"filling grids", &scenarios::grids<true>},
       {"row gathers", &scenarios::row_gathers},
+      {"indirections", &scenarios::indirections},
       {"filters with more fills than marks", &scenarios::filters<border::fill, 2, 34>},
       {"reflecting filters", &scenarios::filters<border::reflect, 3, 6>},
       {"wrapping slabs", &scenarios::slabs<u8, border::wrap>},

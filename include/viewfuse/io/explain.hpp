@@ -140,8 +140,9 @@ template <class Where, class V>
 std::string describe_job(const V& v) {
   using home = home_t<V>;
   auto j = make_job<home>(stand_in_for<element_t<V>, home>(shape_of(v)), v);
-  if constexpr (runs_unstacked<Where, decltype(j)>) {
-    return "stack:  each position works out all its parts\n" + describe_plan<Where>(unstacked(j));
+  if constexpr (has_gpu_form<Where, decltype(j)>) {
+    const char* const stack = runs_unstacked<decltype(j)> ? "stack:  each position works out all its parts\n" : "";
+    return stack + describe_plan<Where>(gpu_form(j));
   } else {
     return describe_plan<Where>(j);
   }

@@ -12,6 +12,22 @@ namespace detail {
 /// The default border of `take`: an index out of range is an error.
 struct no_border {};
 
+/// From an index of a `take` to one of its indices.
+template <std::size_t IndexRank>
+struct indices_rule {
+  static constexpr int bends = 0;
+  static constexpr bool finds_indices = true;
+  index_t axis;
+
+  template <std::size_t R, coordinate C>
+  VF_INLINE index<IndexRank, C> operator()([[maybe_unused]] const index<R, C>& i) const {
+    index<IndexRank, C> within{};
+    VF_UNROLL
+    for (const index_t k : axes<IndexRank>()) within[k] = pick(i, axis + k);
+    return within;
+  }
+};
+
 template <std::size_t ParentRank, std::size_t IndexRank, class Border>
 struct take_rule {
   static constexpr bool guarded = std::same_as<Border, no_border>;
@@ -26,12 +42,11 @@ struct take_rule {
     return {axis, extent, {guard.call, memory<Space>::fault_flag()}};
   }
 
+  [[nodiscard]] VF_INLINE indices_rule<IndexRank> rule_of_indices() const { return {axis}; }
+
   template <std::size_t R, coordinate C>
   VF_INLINE index<ParentRank, C> operator()(const index<R, C>& i, const auto& indices) const {
-    index<IndexRank, C> within{};
-    VF_UNROLL
-    for (const index_t k : axes<IndexRank>()) within[k] = pick(i, axis + k);
-    const C taken = indices(within);
+    const C taken = indices(rule_of_indices()(i));
     index<ParentRank, C> source{};
     VF_UNROLL
     for (const index_t k : axes<ParentRank>())
@@ -48,8 +63,11 @@ struct take_rule {
     if constexpr (pad_mode<Border>) {
       return Border::inside(repeats<Border> ? given.modulo(Border::period(extent)) : value, extent);
     } else {
-      const index_t from_start = value < 0 && value >= -extent ? value + extent : value;
-      return guarded ? guard(from_start, extent) : clamped(from_start, -1, extent);
+      const index_t from_start = value < 0 ? value + extent : value;
+      if (!guarded) return clamped(from_start, -1, extent);
+      const bool is_in_range = is_inside(from_start, extent);
+      if (!is_in_range) guard.report(value, extent);
+      return is_in_range ? from_start : 0;
     }
   }
 };

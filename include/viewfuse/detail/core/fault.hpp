@@ -13,14 +13,17 @@ struct range_guard {
 
   /// Needs extent > 0.
   VF_INLINE index_t operator()(index_t c, index_t extent) const {
-    if (c < 0 || c >= extent) {
-#ifdef __CUDA_ARCH__
-      if (device_flag != nullptr) *device_flag = 1;
-#else
-      term::fail_out_of_range(call, c, extent);
-#endif
-    }
+    if (!is_inside(c, extent)) report(c, extent);
     return clamped(c, 0, extent - 1);
+  }
+
+  VF_INLINE void report([[maybe_unused]] index_t c, [[maybe_unused]] index_t extent) const {
+#ifdef __CUDA_ARCH__
+    // A plain store would keep what follows from the kernel's parameters inside loops.
+    if (device_flag != nullptr) asm volatile("st.global.u32 [%0], 1;" ::"l"(device_flag));
+#else
+    term::fail_out_of_range(call, c, extent);
+#endif
   }
 
   VF_HOST_DEVICE term operator()([[maybe_unused]] const term& c, [[maybe_unused]] index_t extent) const {

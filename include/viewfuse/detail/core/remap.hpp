@@ -11,6 +11,7 @@ namespace detail {
 //   one_to_one  no two outputs share a parent element, so the view can be written through;
 //   bends       each parent coordinate follows one output axis, in at most this many more affine pieces;
 //   reads_table the result is the parent's at `position(index)`, whatever the output index is;
+//   finds_indices  its parent is the indices of an indirection;
 //   slides      it is affine, and reads each element of its parent many times;
 //   opaque      the planner must not call it;
 //   guarded     it checks its range, and `borrowed_for<Space>()` remakes it to report from that space;

@@ -5,6 +5,7 @@
 #include <viewfuse/detail/gpu/plan/reduction_plan.hpp>
 #include <viewfuse/detail/gpu/plan/statistics_job.hpp>
 #include <viewfuse/detail/gpu/plan/window_job.hpp>
+#include <viewfuse/detail/lower/squares.hpp>
 
 #ifdef __CUDACC__
 #include <viewfuse/detail/gpu/kernels/segment_kernel.hpp>
@@ -54,10 +55,12 @@ class gpu_stages {
 #else
   template <class Accumulator, class Results, class Terms, class Op>
   void combine(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced, const Op& op) {
-    if (reduces_threadwise(results, terms, is_reduced, op)) return;
-    using for_few = few_terms_t<Op, element_t<Terms>>;
-    static_assert(reduction_tuning{}.long_share <= most_terms_in_int);
-    launch_passes<for_few, true>(results, zip(convert<Accumulator>{}, terms), is_reduced, op);
+    if constexpr (may_have_squares<Terms>) {
+      bool are_all_squares = true;
+      const auto shorter = with_squares(terms, are_all_squares);
+      if (are_all_squares) return launch_reduction<Accumulator>(results, shorter, is_reduced, op);
+    }
+    launch_reduction<Accumulator>(results, terms, is_reduced, op);
   }
 
   template <class Results, class Terms, class Op, class Function = no_function>
@@ -109,6 +112,15 @@ class gpu_stages {
     run_plan(whole, gpu_launcher{on_});
   }
 
+  template <class Accumulator, class Results, class Terms, class Op>
+  void launch_reduction(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced,
+                        const Op& op) {
+    if (reduces_threadwise(results, terms, is_reduced, op)) return;
+    using for_few = few_terms_t<Op, element_t<Terms>>;
+    static_assert(reduction_tuning{}.long_share <= most_terms_in_int);
+    launch_passes<for_few, true>(results, zip(convert<Accumulator>{}, terms), is_reduced, op);
+  }
+
   /// Returns false unless the rows are many and short.
   template <class Results, class Terms, class Op>
   bool reduces_threadwise(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced,
@@ -132,7 +144,7 @@ class gpu_stages {
   void launch_passes(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced,
                      const Op& op) {
     using accumulator = element_t<Terms>;
-    auto j = make_reduction_job<Where>(terms, is_reduced);
+    auto j = indirect(make_reduction_job<Where>(terms, is_reduced));
     using job_type = decltype(j);
     using folded = reduction_locator<job_type::channel_count>;
     const outline o(j);
@@ -154,7 +166,7 @@ class gpu_stages {
       ordered_use<Where> order(uses.items(), on_);
       order.watch(j);
       order.watch(target);
-      const auto task = make_task<false>(j, o, plan->marks);
+      const auto task = make_task<false>(j, o, plan->bindings);
       with_locator<folded>(j, o, plan->locator, [&](const auto& locator) {
         run_segments<packet>(task, locator, plan->pass, target, gpu_launcher{on_});
       });

@@ -25,7 +25,7 @@ class substitution {
  public:
   /// Until `set` says otherwise, each old axis is 0.
   VF_PLANNER substitution(const addressing& old, span_of<const index_t> shape)
-      : old_(old), builder_(shape), variables_(old.steps.variables()) {}
+      : old_(old), builder_(shape), variables_(old.steps.variables()), is_dropped_(old.steps.variables()) {}
 
   /// Adds `factor` times a new axis to what an old one stands for.
   VF_PLANNER void add(index_t old_axis, index_t new_axis, index_t factor = 1) {
@@ -33,13 +33,15 @@ class substitution {
   }
   /// Lets an old axis stand for a constant, to which `add` may add.
   void set(index_t old_axis, index_t constant) { variables_[old_axis] = bounded_sum::constant(constant); }
+  /// Lets a step stand for 0.
+  void drop(index_t variable) { is_dropped_[variable] = 1; }
 
   /// Keeps the marks in `noticed`.
   /// @post each offset and mark at a new index is the old one at the index that it stands for
   VF_PLANNER addressing finish(fill_mask noticed = ~fill_mask{0}) && {
     const list_of<index_t> uses = count_uses(old_, noticed);
     for (index_t v = old_.steps.rank(); v < old_.steps.variables(); ++v) {
-      if (uses[v] > 0) variables_[v] = replay(old_.steps.step_of(v), noticed);
+      if (uses[v] > 0 && is_dropped_[v] == 0) variables_[v] = replay(old_.steps.step_of(v), noticed);
     }
     addressing made;
     for (const linear_sum& offset : old_.offsets) made.offsets.push_back(replay(offset).value);
@@ -89,6 +91,7 @@ class substitution {
   const addressing& old_;
   formula_builder builder_;
   list_of<bounded_sum> variables_;  ///< what each old one stands for
+  list_of<char> is_dropped_;
 };
 
 /// `a` without its axes of extent 1, unless it has no other, and without steps that affect nothing.
@@ -108,6 +111,24 @@ VF_PLANNER inline addressing tidied(addressing a) {
     if (a.steps.shape[old_axis] > 1) next.add(old_axis, new_axis++);
   }
   return std::move(next).finish();
+}
+
+/// Takes out each look-up that only adds a multiple of itself to offsets, and adds that factor to the channel's stride.
+/// @pre no channel depends on two look-ups
+VF_PLANNER inline addressing without_plain_lookups(addressing a, span_of<int> strides) {
+  const interval in_int{INT32_MIN, INT32_MAX};
+  substitution rest(a, a.steps.shape);
+  for (index_t axis = 0; axis < a.steps.rank(); ++axis) rest.add(axis, axis);
+  for (index_t v = a.steps.rank(); v < a.steps.variables(); ++v) {
+    const step& own = a.steps.step_of(v);
+    bool is_plain = own.operation == step::lookup && in_int.holds(own.range);
+    for (const step& s : a.steps.steps) is_plain &= a.steps.factor_of(s.a, v) == 0 && a.steps.factor_of(s.b, v) == 0;
+    for (const linear_sum& offset : a.offsets) is_plain &= magnitude(a.steps.factor_of(offset, v)) <= in_int.high;
+    if (!is_plain) continue;
+    for (index_t c = 0; c < strides.size(); ++c) strides[c] += static_cast<int>(a.steps.factor_of(a.offsets[c], v));
+    rest.drop(v);
+  }
+  return tidied(std::move(rest).finish());
 }
 
 }  // namespace viewfuse::detail

@@ -32,6 +32,26 @@ constexpr bool takes_terms() {
   }
 }
 
+/// Of a node that has parents.
+template <class V>
+inline constexpr std::size_t parent_count = 1;
+template <class F, class... Parents>
+inline constexpr std::size_t parent_count<zip<F, Parents...>> = sizeof...(Parents);
+template <std::size_t R, class Rule, class... Parents>
+inline constexpr std::size_t parent_count<remap<R, Rule, Parents...>> = sizeof...(Parents);
+
+/// A zip with `change(parent)` in place of each parent. Those must broadcast to its shape.
+template <class F, class... Parents, class Change, std::size_t... Ks>
+auto with_parents(const zip<F, Parents...>& node, [[maybe_unused]] const Change& change,
+                  std::index_sequence<Ks...> /*parents*/) {
+  return zip<F, decltype(change(at<Ks>(node.inputs())))...>(unchecked, node.shape(), node.functor(),
+                                                            change(at<Ks>(node.inputs()))...);
+}
+template <class F, class... Parents, class Change>
+auto with_parents(const zip<F, Parents...>& node, const Change& change) {
+  return with_parents(node, change, std::index_sequence_for<Parents...>{});
+}
+
 template <class Rule>
 concept sliding = Rule::slides;
 

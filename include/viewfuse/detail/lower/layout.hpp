@@ -14,6 +14,7 @@ struct operand {
   int size = 0;         ///< of an element; 0 for a counter
   int source = 0;
   int read = 0;
+  bool is_index = false;  ///< of an indirection
 };
 
 struct layout {
@@ -23,6 +24,8 @@ struct layout {
   list_of<operand> operands;  ///< the outputs first
   list_of<fill_mask> guards;  ///< for each operand, the marks that hide it
   list_of<fill_mask> fill_marks;
+  /// For each operand, the bytes that a position of its indirection adds. Its fold is that of position 0.
+  list_of<int> indirect_strides;
   index_t outputs = 0;
   /// Over so many of the first axes the destination is one unbroken range of memory.
   int dense_axes = 0;
@@ -36,6 +39,18 @@ struct layout {
   /// Whether a channel's neighbours along an axis are neighbours in memory, or the same element.
   [[nodiscard]] bool is_contiguous(const folded_axis& a, index_t channel) const {
     return operands[channel].size == 0 || magnitude(usual_slope(a, channel)) <= operands[channel].size;
+  }
+
+  /// The least that a channel is likely to move along an axis, in bytes.
+  [[nodiscard]] index_t stride_along(const folded_axis& a, index_t channel) const {
+    const index_t slope = magnitude(usual_slope(a, channel));
+    return slope == 0 && moves_indices(a) ? magnitude(indirect_strides[channel]) : slope;
+  }
+
+  [[nodiscard]] VF_PLANNER bool moves_indices(const folded_axis& a) const {
+    bool moves = false;
+    for (index_t c = outputs; c < channels(); ++c) moves |= operands[c].is_index && usual_slope(a, c) != 0;
+    return moves;
   }
 
   /// The input that suffers most from a walk in the destination's order; the destination if there is no input.
@@ -114,12 +129,16 @@ class layout_maker {
     if (l.obstacle != nullptr) return l;
     l.outputs = job.outputs;
     l.fill_marks = job.fill_marks;
+    bool has_indirections = false;
     for (const channel& c : job.channels) {
       const outline_node& leaf = o.nodes[c.node];
-      l.operands.push_back({leaf.address, leaf.span, leaf.element_bytes, job.reads[c.read].source, c.read});
+      l.operands.push_back({leaf.address, leaf.span, leaf.element_bytes, job.reads[c.read].source, c.read, c.is_index});
       l.guards.push_back(c.guards);
+      l.indirect_strides.push_back(0);
+      has_indirections |= c.is_index;
     }
-    choose_axes(l, job.addresses(), most_pieces);
+    choose_axes(l, has_indirections ? without_plain_lookups(job.addresses(), l.indirect_strides) : job.addresses(),
+                most_pieces);
     if (l.addresses.steps.rank() > index_t{max_planned_rank}) l.obstacle = "it has more than 8 axes that do not merge";
     if (l.obstacle == nullptr) arrange(l);
     return l;

@@ -20,6 +20,7 @@ struct channel {
   int node;          ///< in the outline
   int read;          ///< channels with equal maps into one source share one
   fill_mask guards;  ///< marked just where its read's are
+  bool is_index;     ///< of an indirection
 };
 
 struct lowered_job {
@@ -111,7 +112,9 @@ class lowering {
       const bounded_sum c = node.fills ? held_by_fill(landed[k].sum(), axis) : landed[k].sum();
       landed[k] = {builder_, formula_builder::known_within(c, axis)};
     }
+    const index_t first_channel = std::ssize(made_.channels);
     visit(node.first_parent, landed, guards | (node.fills ? made_.fill_marks.back() : 0));
+    for (channel& c : span_of<channel>(made_.channels).after(first_channel)) c.is_index |= node.finds_indices;
   }
 
   /// `c` held inside an axis, with a mark of the newest fill where it was outside.
@@ -159,7 +162,7 @@ class lowering {
       found.coordinates.push_back(i[k].sum());
       found.offset = builder_.add_multiple(found.offset, stride, i[k].sum());
     }
-    made_.channels.push_back({number, static_cast<int>(made_.reads.size()), guards});
+    made_.channels.push_back({number, static_cast<int>(made_.reads.size()), guards, false});
     made_.reads.push_back(std::move(found));
   }
 

@@ -47,6 +47,10 @@ VF_PLANNER void run_on_terms(const void* erased, const term* i, [[maybe_unused]]
   for (const term& c : found) *result++ = c;
 }
 
+/// g++ 13 gets a bare `requires` wrong in an expression that is evaluated at run time.
+template <class Rule>
+concept index_finder = Rule::finds_indices;
+
 /// Its address stands for a type.
 template <class T>
 inline char type_tag;
@@ -71,6 +75,7 @@ struct outline_node {
   rule_on_terms follow = nullptr;  ///< null if the rule is opaque
   bool fills = false;
   bool is_users = false;
+  bool finds_indices = false;
 
   [[nodiscard]] index_t size() const {
     index_t product = 1;
@@ -135,6 +140,7 @@ class outline {
       added.rule_type = &type_tag<bare>;
       added.fills = has_fill<Rule>;
       added.is_users = is_users_rule<Rule>;
+      added.finds_indices = index_finder<bare>;
       if constexpr (takes_terms<Rule, R, looks_up>()) added.follow = run_on_terms<bare, R, rank_v<Parent>, looks_up>;
       if constexpr (!looks_up && requires { requires bare::guarded; }) made.guard = &rule.guard;
       return number;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include <cstring>
-#include <viewfuse/detail/lower/job.hpp>
+#include <viewfuse/detail/lower/indirect.hpp>
 
 namespace viewfuse::detail {
 
@@ -134,6 +134,38 @@ inline constexpr bool only_passes_on<input<T>> = true;
 template <class T, class Inner>
 inline constexpr bool only_passes_on<filled_with<T, Inner>> =
     only_passes_on<Inner> && std::same_as<T, typename Inner::result>;
+
+template <class T, class Rule, class Indices, class Inner>
+inline constexpr bool only_passes_on<applied<T, indirection<Rule>, Indices, Inner>> = only_passes_on<Inner>;
+
+/// Joins the bits that some parts have for their inputs. `Counts` are the inputs of each.
+template <std::size_t... Counts>
+constexpr std::uint64_t joined_bits(std::same_as<std::uint64_t> auto... bits) {
+  std::uint64_t all = 0;
+  [[maybe_unused]] std::size_t first = 0;
+  ((all |= bits == 0 ? 0 : bits << first, first += Counts), ...);
+  return all;
+}
+
+template <class Part>
+inline constexpr std::uint64_t all_inputs = (std::uint64_t{1} << Part::inputs) - 1;
+
+/// A bit for each input of a program that an indirection moves, or else that one needs only to find its position.
+template <class Part, bool AreMoved>
+inline constexpr std::uint64_t indirection_inputs = 0;
+template <class T, class Inner, bool AreMoved>
+inline constexpr std::uint64_t indirection_inputs<filled_with<T, Inner>, AreMoved> =
+    indirection_inputs<Inner, AreMoved>;
+template <class T, class F, class... Arguments, bool AreMoved>
+inline constexpr std::uint64_t indirection_inputs<applied<T, F, Arguments...>, AreMoved> =
+    joined_bits<Arguments::inputs...>(indirection_inputs<Arguments, AreMoved>...);
+template <class T, class Rule, class Indices, class Inner, bool AreMoved>
+inline constexpr std::uint64_t indirection_inputs<applied<T, indirection<Rule>, Indices, Inner>, AreMoved> =
+    AreMoved ? all_inputs<Inner> << Indices::inputs : (indirection<Rule>::uses_index ? 0 : all_inputs<Indices>);
+
+/// A functor that holds the value of a reduction, and so ignores its argument.
+template <class F>
+concept is_statistic = F::holds_statistic;
 
 /// A functor of parts, of which fills hide all but one at each index.
 template <class F>

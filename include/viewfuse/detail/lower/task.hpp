@@ -7,13 +7,15 @@
 
 namespace viewfuse::detail {
 
-/// The part of a plan that says what the marks of its locator mean.
-struct mark_meanings {
+/// The part of a plan that goes into its task.
+struct task_bindings {
   list_of<fill_mask> guards;  ///< of each channel
-  list_of<fill_mask> fills;   ///< of each fill
+  list_of<fill_mask> fills;   ///< the marks that mean each fill
+  list_of<int> indirect_strides;
 
-  mark_meanings() = default;
-  explicit mark_meanings(const layout& l) : guards(l.guards), fills(l.fill_marks) {}
+  task_bindings() = default;
+  explicit task_bindings(const layout& l)
+      : guards(l.guards), fills(l.fill_marks), indirect_strides(l.indirect_strides) {}
 };
 
 template <class Where, class Outputs, class Inputs, class Program>
@@ -39,6 +41,9 @@ struct task<Where, type_list<Outputs...>, type_list<Inputs...>, Program> {
   /// The size of the widest element in memory.
   static constexpr std::size_t widest = widest_of(type_list<Outputs..., Inputs...>{});
   static constexpr bool only_moves = is_move<Program>;
+  static constexpr bool passes_on = only_moves || only_passes_on<Program>;
+  static constexpr std::uint64_t indirect_inputs = indirection_inputs<Program, true>;
+  static constexpr std::uint64_t index_inputs = indirection_inputs<Program, false>;
   static constexpr bool joins_parts = has_join<Program>;
   static constexpr std::size_t counters = (0 + ... + std::size_t{std::same_as<Inputs, position>});
   static constexpr bool reads_memory = counters < inputs;
@@ -49,6 +54,7 @@ struct task<Where, type_list<Outputs...>, type_list<Inputs...>, Program> {
   byte_range last_span;            ///< of the last channel; no byte outside it may be touched
   index<channel_count, fill_mask> guards;
   index<greater<std::size_t>(Program::fills, 1), fill_mask> marks_of_fill;
+  index<indirect_inputs != 0 ? channel_count : 1, int> indirect_strides;
   Program program;
 
   [[nodiscard]] VF_INLINE result evaluate(const values& loaded, fill_mask filled) const {
@@ -109,22 +115,25 @@ using task_for = std::conditional_t<
     task<typename Job::where, typename Job::outputs, typename Job::inputs, Program>>;
 
 /// Fills in a task's arrays, and returns the span of its last channel.
-[[gnu::noinline]] inline byte_range bind_channels(const outline& o, const mark_meanings& marks, index_t* addresses,
+[[gnu::noinline]] inline byte_range bind_channels(const outline& o, const task_bindings& bindings, index_t* addresses,
                                                   fill_mask* guards, span_of<fill_mask> marks_of_fill) {
   byte_range last_span;
   channel_leaves::for_each(o, [&](const outline_node& leaf) {
     *addresses++ = leaf.address;
     last_span = leaf.span;
   });
-  for (const fill_mask mask : marks.guards) *guards++ = mask;
-  for (index_t k = 0; k < lesser(marks_of_fill.size(), std::ssize(marks.fills)); ++k) marks_of_fill[k] = marks.fills[k];
+  for (const fill_mask mask : bindings.guards) *guards++ = mask;
+  for (index_t k = 0; k < lesser(marks_of_fill.size(), std::ssize(bindings.fills)); ++k)
+    marks_of_fill[k] = bindings.fills[k];
   return last_span;
 }
 
 template <bool MayMove = true, class Job>
-task_for<Job, MayMove> make_task(const Job& j, const outline& o, const mark_meanings& marks) {
-  task_for<Job, MayMove> made{{}, {}, {}, {}, program_of<MayMove>(j)};
-  made.last_span = bind_channels(o, marks, made.addresses.data(), made.guards.data(), made.marks_of_fill);
+task_for<Job, MayMove> make_task(const Job& j, const outline& o, const task_bindings& bindings) {
+  task_for<Job, MayMove> made{{}, {}, {}, {}, {}, program_of<MayMove>(j)};
+  if constexpr (task_for<Job, MayMove>::indirect_inputs != 0)
+    std::memcpy(&made.indirect_strides, bindings.indirect_strides.data(), sizeof made.indirect_strides);
+  made.last_span = bind_channels(o, bindings, made.addresses.data(), made.guards.data(), made.marks_of_fill);
   return made;
 }
 

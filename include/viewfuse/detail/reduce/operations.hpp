@@ -31,6 +31,9 @@ concept short_integer = whole_number<T> && sizeof(T) <= 2;
 inline constexpr index_t most_terms_in_int = 1 << 15;
 
 template <class Op>
+concept ignores_repeats = Op::ignores_repeats;
+
+template <class Op>
 concept sums_in_int = Op::fits_in_int;
 
 /// Enough for `most_terms_in_int` terms of type T.

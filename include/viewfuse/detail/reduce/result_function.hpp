@@ -70,13 +70,6 @@ auto call_in(const zip<F, Parents...>& node, std::index_sequence<Ks...> parents)
 }
 
 template <class V>
-inline constexpr std::size_t parent_count = 1;
-template <class F, class... Parents>
-inline constexpr std::size_t parent_count<zip<F, Parents...>> = sizeof...(Parents);
-template <std::size_t R, class Rule, class... Parents>
-inline constexpr std::size_t parent_count<remap<R, Rule, Parents...>> = sizeof...(Parents);
-
-template <class V>
 auto function_in([[maybe_unused]] const V& tree) {
   if constexpr (is_reduction<V>) {
     return the_result{};

@@ -11,6 +11,7 @@ template <class Op>
 struct statistic {
   using author = library;
   using result = typename Op::result;
+  static constexpr bool holds_statistic = true;
   Op op;
   reduction_identity identity;
   bytes_of<result> value{};

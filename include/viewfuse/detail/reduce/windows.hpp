@@ -114,7 +114,7 @@ template <class Accumulator, class Stages, class Results, class T, std::size_t R
 void reduce_line(Stages& stages, const Results& results, const ref<const T, R, Space>& terms,
                  const reduction_facts<R>& facts, const Op& op) {
   if constexpr (Stages::windows.splits_lines) {
-    const window_split parts = split_window(facts.terms, requires { requires Op::ignores_repeats; });
+    const window_split parts = split_window(facts.terms, ignores_repeats<Op>);
     const bool saves_reads = parts.length + parts.count + Stages::windows.pass < facts.terms;
     for (index_t pair = 0; saves_reads && pair < index_t{R * R}; ++pair) {
       const index_t reduced = pair / R;

@@ -1,7 +1,7 @@
 // What a thread has loaded of every input of a task, for a few moves. At each move it takes some neighbouring elements.
 #pragma once
 
-#include <viewfuse/detail/gpu/kernels/thread.hpp>
+#include <viewfuse/detail/gpu/kernels/indirect_place.hpp>
 
 namespace viewfuse::detail {
 

@@ -8,14 +8,10 @@ namespace viewfuse::detail {
 
 /// A bit for each input that a part of a program loads once its statistics are known, from its own first input on.
 template <class Part>
-inline constexpr std::uint64_t live_inputs = (std::uint64_t{1} << Part::inputs) - 1;
+inline constexpr std::uint64_t live_inputs = all_inputs<Part>;
 template <class Result, class F, class... Arguments>
-inline constexpr std::uint64_t live_inputs<applied<Result, F, Arguments...>> = [] {
-  std::uint64_t all = 0;
-  [[maybe_unused]] std::size_t first = 0;
-  ((all |= live_inputs<Arguments> << first, first += Arguments::inputs), ...);
-  return all;
-}();
+inline constexpr std::uint64_t live_inputs<applied<Result, F, Arguments...>> =
+    joined_bits<Arguments::inputs...>(live_inputs<Arguments>...);
 template <class Result, class Op, class Terms>
 inline constexpr std::uint64_t live_inputs<applied<Result, statistic<Op>, Terms>> = 0;
 template <>
@@ -34,7 +30,7 @@ __device__ __forceinline__ void for_each_statistic(const Visit& visit, applied<R
     for_each_statistic<Input + sum_of_first<Arguments::inputs...>(k), Fill + sum_of_first<Arguments::fills...>(k)>(
         visit, at<k>(part.arguments), at<k>(copies.arguments)...);
   });
-  if constexpr (requires { part.f.identity.serial; }) visit(number<Input>{}, number<Fill>{}, part, copies...);
+  if constexpr (is_statistic<F>) visit(number<Input>{}, number<Fill>{}, part, copies...);
 }
 
 /// Gives every copy of a statistic in a program the value that follows from its total.

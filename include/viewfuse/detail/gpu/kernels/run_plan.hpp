@@ -18,7 +18,7 @@ void run_plan(const Job& j, const outline& o, const gpu_plan& plan, const Launch
   using kernels = gpu_kernels_for<Job>;
   using task_type = typename kernels::task;
   if (plan.method == gpu_plan::nothing) return;
-  const task_type task = make_task(j, o, plan.marks);
+  const task_type task = make_task(j, o, plan.bindings);
 
   if constexpr (kernels::tiles_and_runs) {
     if (plan.method == gpu_plan::runs) {

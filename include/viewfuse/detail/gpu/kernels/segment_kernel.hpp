@@ -61,7 +61,8 @@ class packet_totals {
   __device__ __forceinline__ void add_batch(next_packets& next, std::uint32_t still_inputs) {
     next_packets own = next;
     if constexpr (IsWhole) own.left = Count;
-    const input_packets<Task, Count, Width> loaded(own, still_inputs);
+    const input_packets<Task, Count, Width> loaded(followed<Count>(task_, task_.program, own, own.filled),
+                                                   still_inputs);
     VF_UNROLL
     for (int move = 0; move < Count; ++move) {
       const bool exists = move == 0 || move < own.left;
@@ -109,6 +110,7 @@ struct segment_kernel {
       if constexpr (decltype(task.program)::fills == 0) start.filled = 0;  // tests would keep loads from overlapping
       const auto run = static_cast<int>(pass.reduced_size == 1 ? 1 : lesser(start.run, end - flat));
       const int packets = ((run - 1) >> log_spacing) + 1;
+      if constexpr (Width == 1 && Task::inputs > 2) prefetch(task, pass, start, packets, lane);
       totals.add(start, packets, log_spacing, pass.still_inputs);
       output = start.offset[0];
       flat += packets << log_spacing;
@@ -126,6 +128,19 @@ struct segment_kernel {
   }
 
  private:
+  /// Inputs that read the same memory leave few bytes in flight. So each lane asks L2 for other moves of its run.
+  __device__ __forceinline__ static void prefetch(const Task& task, const segment_pass& pass,
+                                                  const place<Task::channel_count>& start, int moves, int lane) {
+    VF_UNROLL_BY(1)
+    for (int move = lane; move < moves; move += 1 << pass.log_team) {
+      VF_UNROLL
+      for (std::size_t c = Task::outputs; c < lesser<std::size_t>(Task::channel_count, Task::outputs + 32); ++c) {
+        if ((pass.prefetched_inputs >> (c - Task::outputs) & 1) != 0)
+          prefetch_to_l2(task.addresses[c] + start.offset[c] + start.slope[c] * (move << pass.log_team));
+      }
+    }
+  }
+
   /// Only lane 0 gets it.
   template <class Op>
   __device__ __forceinline__ static auto total_of_team(const packet_totals<Task, Target, Width>& own, const Op& op,

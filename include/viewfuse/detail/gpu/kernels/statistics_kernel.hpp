@@ -145,7 +145,8 @@ class row_share {
   __device__ __forceinline__ void visit_batch(const Part& part, int first, std::uint32_t still_inputs,
                                               const Visit& visit) const {
     using loaded_batch = input_packets<Task, Batch, Width>;
-    const loaded_batch loaded(moves_from{*this, first}, still_inputs);
+    const loaded_batch loaded(followed<Batch, Input, Fill>(task_, part, moves_from{*this, first}, start_.filled),
+                              still_inputs);
     VF_UNROLL
     for (int move = 0; move < Batch; ++move) {
       const typename loaded_batch::at_move inputs{loaded, move};
@@ -198,7 +199,7 @@ void run_plan(const statistics_job<Where, Destination, Tree>& whole, const Launc
   if (whole.threadwise != nullptr)
     return run_threadwise<has_result_a_row<Tree>>(whole.job, whole.outline, *whole.threadwise, launcher);
   using task_type = task_for<typename whole_type::job_type, false>;
-  const task_type task = make_task<false>(whole.job, whole.outline, whole.plan->marks);
+  const task_type task = make_task<false>(whole.job, whole.outline, whole.plan->bindings);
   const row_teams& teams = whole.plan->teams;
   const auto start = [&](auto width) {
     launcher.template start<statistics_kernel<task_type, width, has_result_a_row<Tree>>>(

@@ -52,7 +52,7 @@ class row_walker<Task, InPackets, std::index_sequence<Ns...>> {
       if constexpr (HasOneResultARow) {
         store({evaluate<0, 0>(copies[Ns], typename Task::values{})...}, 0);
       } else {
-        for_each_term<live_inputs<program>>([&](const loaded_term& loaded, int term, bool /*is_first*/) {
+        for_each_term<0, 0>(task_.program, [&](const loaded_term& loaded, int term, bool /*is_first*/) {
           store({evaluate<0, 0>(copies[Ns], loaded.values(Ns / width, Ns % width))...}, term);
         });
       }
@@ -77,7 +77,7 @@ class row_walker<Task, InPackets, std::index_sequence<Ns...>> {
     using running = few_terms_t<Op, typename Terms::result>;
     static_assert(threadwise_table<channels>::most_terms <= most_terms_in_int);
     index<rows, partial<running, where>> totals{};
-    for_each_term<(live_inputs<Terms> << Input)>([&](const loaded_term& loaded, int /*term*/, bool is_first) {
+    for_each_term<Input, Fill>(*terms[0], [&](const loaded_term& loaded, int /*term*/, bool is_first) {
       ((totals[Ns].started = !is_first), ...);
       (totals[Ns].add(first.f.op,
                       converted<running>(evaluate<Input, Fill>(*terms[Ns], loaded.values(Ns / width, Ns % width)))),
@@ -105,16 +105,19 @@ class row_walker<Task, InPackets, std::index_sequence<Ns...>> {
     }
   };
 
-  /// Calls `visit(loaded, term, is_first)`. The loads of a group of terms are in flight together.
-  template <std::uint64_t Used, class Visit>
-  __device__ __forceinline__ void for_each_term(const Visit& visit) const {
-    constexpr int group = terms_loaded_together<Task, Used>;
+  /// Calls `visit(loaded, term, is_first)` with the inputs of a part of the program. The loads of a group of terms are
+  /// in flight together.
+  template <std::size_t Input, std::size_t Fill, class Part, class Visit>
+  __device__ __forceinline__ void for_each_term(const Part& part, const Visit& visit) const {
+    constexpr std::uint64_t used = live_inputs<Part> << Input;
+    constexpr int group = terms_loaded_together<Task, used & ~Task::index_inputs>;
     index<group, loaded_term> loaded;
     const auto load_from = [&](int first) {
       VF_UNROLL
       for (int k = 0; k < group; ++k) {
         if (k > 0 && first + k >= table_.terms) break;
-        loaded[k] = loaded_term(term_place<Used>{*this, first + k}, still_inputs_);
+        const term_place<used> place{*this, first + k};
+        loaded[k] = loaded_term(followed<moves, Input, Fill>(task_, part, place, filled_), still_inputs_);
       }
     };
     // The loads end the loop's body. At its start the assembler would mix them with their uses, and wait several times.
@@ -180,7 +183,7 @@ inline namespace VF_BUILD {
 template <bool HasOneResultARow, class Job, class Launcher>
 void run_threadwise(const Job& j, const outline& o, const threadwise_plan& plan, const Launcher& launcher) {
   launcher.template start<threadwise_kernel<task_for<Job, false>, HasOneResultARow>>(
-      plan.walk.blocks(), 0, make_task<false>(j, o, plan.marks),
+      plan.walk.blocks(), 0, make_task<false>(j, o, plan.bindings),
       plan.locator.as<threadwise_table<Job::channel_count>>(), plan.walk);
 }
 

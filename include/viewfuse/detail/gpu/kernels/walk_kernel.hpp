@@ -30,7 +30,7 @@ class leg_walker {
   __device__ __forceinline__ void run() {
     std::conditional_t<walk_prefetches<Task>, prefetcher<batch>, no_prefetcher> ahead(leg_, plan_);
     // The loads end the loop's body. At its start the assembler would mix them with their uses, and wait several times.
-    loaded_batch loaded(*this, plan_.still_inputs);
+    loaded_batch loaded = load_batch();
     VF_UNROLL_BY(1)
     while (true) {
       ahead.fetch_batch(leg_, plan_);
@@ -40,23 +40,28 @@ class leg_walker {
         store(evaluate_batch<Width>(task_, task_.program, typename loaded_batch::at_move{loaded, move}, filled_), move);
       }
       if (!cursor_.advance(batch)) return;
-      loaded = loaded_batch(*this, plan_.still_inputs);
+      loaded = load_batch();
     }
   }
 
   /// Loads an input only where the program reaches it, and so spends nothing on parts that fills hide.
   __device__ __forceinline__ void run_lazily() {
-    prefetcher<1> ahead(leg_, plan_);
+    constexpr int moves = lazy_batch<Task>;
+    prefetcher<moves> ahead(leg_, plan_);
     VF_UNROLL_BY(1)
     do {
       ahead.fetch_batch(leg_, plan_);
-      store(evaluate_batch<1>(task_, task_.program, *this, filled_), 0);
-    } while (cursor_.advance(1));
+      const auto results = evaluate_batch<moves>(task_, task_.program, *this, filled_);
+      VF_UNROLL
+      for (int move = 0; move < moves; ++move) {
+        if (cursor_.has_move(move)) store({results[move]}, move);
+      }
+    } while (cursor_.advance(moves));
   }
 
   template <std::size_t K>
-  [[nodiscard]] __device__ __forceinline__ auto get(int /*element*/) const {
-    return Task::template load<K>(address(Task::outputs + K, 0));
+  [[nodiscard]] __device__ __forceinline__ auto get(int move) const {
+    return Task::template load<K>(address(Task::outputs + K, move));
   }
 
   [[nodiscard]] __device__ __forceinline__ bool is_wanted(std::size_t channel) const {
@@ -69,6 +74,10 @@ class leg_walker {
   }
 
  private:
+  [[nodiscard]] __device__ __forceinline__ loaded_batch load_batch() const {
+    return loaded_batch(followed<batch>(task_, task_.program, *this, filled_), plan_.still_inputs);
+  }
+
   __device__ __forceinline__ void store(const index<Width, result>& results, int move) const {
     store_results<InPackets>(task_, results, filled_, [&](std::size_t c) { return cursor_.address(c, move); });
   }
@@ -120,7 +129,7 @@ struct walk_kernel {
     if constexpr (MayFill && !Task::joins_parts && Task::inputs > few_walked_inputs / 2) {
       if (all_lanes_agree(filled == 0)) return by_elements(task, plan, steps, leg, 0).run();
     }
-    if constexpr (MayFill && Task::inputs > few_walked_inputs) {
+    if constexpr (MayFill && Task::inputs > few_walked_inputs && Task::indirect_inputs == 0) {
       by_elements(task, plan, steps, leg, filled).run_lazily();
     } else {
       by_elements(task, plan, steps, leg, filled).run();

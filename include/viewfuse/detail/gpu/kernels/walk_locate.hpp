@@ -45,7 +45,7 @@ class leg_cursor {
 /// The blocks that a multiprocessor has registers for, if a thread keeps an address and a value of C channels.
 template <std::size_t C>
 inline constexpr int walk_blocks = [] {
-  constexpr index<3, std::size_t> most_channels{42, 14, 9};  // for two, three and four blocks
+  constexpr index<3, std::size_t> most_channels{42, 14, 8};  // for two, three and four blocks
   int blocks = 1;
   for (const std::size_t most : most_channels) blocks += C <= most ? 1 : 0;
   return blocks;

@@ -289,7 +289,7 @@ void run_plan(const window_job<Where, Terms, Op, Function>& whole, const Launche
   using task_type = task_for<decltype(whole.job), false>;
   const window_tiles& tiles = whole.plan->tiles;
   launcher.template start<window_kernel<task_type, decltype(whole.work)>>(
-      tiles.blocks, tiles.shared_bytes, make_task<false>(whole.job, whole.outline, whole.plan->marks),
+      tiles.blocks, tiles.shared_bytes, make_task<false>(whole.job, whole.outline, whole.plan->bindings),
       whole.plan->locator.template as<window_locator<task_type::channel_count>>(),
       pack<window_tiles, decltype(whole.work)>{{tiles}, {whole.work}});
 }

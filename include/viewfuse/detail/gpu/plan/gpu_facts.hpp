@@ -49,6 +49,8 @@ struct gpu_traits {
   int l2_bytes = 50 << 20;
   tile_cost_weights tile_weights{};
   double slab_weight = 1;  ///< of the estimated cost of slabs, beside that of a walk
+  /// To evaluate a formula once costs as much as to evaluate the whole tree for so many elements.
+  index_t formula_elements = 8;
 
   /// The shared memory that a block may ask for: what any GPU gives, or half of a multiprocessor's.
   [[nodiscard]] int most_block_bytes() const {
@@ -80,8 +82,25 @@ constexpr int power_of_two_below(std::size_t n) { return static_cast<int>(std::b
 
 inline constexpr std::size_t bytes_in_flight = 64;  ///< for each thread
 
+/// The sizes of the channels that are loaded or stored in packets, which indices are not.
 template <class Task>
-inline constexpr int run_packet = power_of_two_below((2 * chunk_bytes - 1) / Task::widest);
+struct packed_sizes {
+  std::size_t widest = 1;
+  std::size_t of_indices = 0;  ///< together, as they are loaded
+
+  constexpr packed_sizes() {
+    std::uint64_t indices = Task::index_inputs;
+    for (std::size_t c = 0; c < Task::channel_count; ++c) {
+      const bool is_index = c >= Task::outputs && std::exchange(indices, indices >> 1) % 2 == 1;
+      const auto size = static_cast<std::size_t>(Task::sizes[c]);
+      if (is_index) of_indices += size > 0 ? size : sizeof(position);
+      if (!is_index) widest = greater(widest, size);
+    }
+  }
+};
+
+template <class Task>
+inline constexpr int run_packet = power_of_two_below((2 * chunk_bytes - 1) / packed_sizes<Task>{}.widest);
 
 /// Counters that are steady take no part in a batch.
 template <class Task, bool HasSteadyCounters = false>
@@ -98,12 +117,17 @@ inline constexpr walk_facts walk_facts_of = [] {
     // Narrow results are stored in whole chunks, even if a wider input then takes two loads.
     const int whole_chunk =
         lesser(power_of_two_below(chunk_bytes / sizeof(typename Task::result)), 2 * run_packet<Task>);
-    facts.packet = Task::only_moves ? run_packet<Task> : lesser(greater(run_packet<Task>, whole_chunk), most_copies);
-    const int packets = power_of_two_below(values_in_flight / facts.packet);
-    facts.packet_batch = lesser(packets, Task::only_moves ? 4 : most_copies / facts.packet);
+    facts.packet = Task::passes_on ? run_packet<Task> : lesser(greater(run_packet<Task>, whole_chunk), most_copies);
+    const std::size_t packed_bytes = bytes - lesser(packed_sizes<Task>{}.of_indices, bytes - 1);
+    const int packets = power_of_two_below(bytes_in_flight / packed_bytes / facts.packet);
+    facts.packet_batch = lesser(packets, Task::passes_on ? 4 : most_copies / facts.packet);
   }
   return facts;
 }();
+
+/// The moves that a walk takes together when it loads lazily. Of a join it loads only one part, so it needs several.
+template <class Task>
+inline constexpr int lazy_batch = Task::joins_parts && Task::widest <= 8 ? 4 : 1;
 
 template <class Task>
 inline constexpr bool walk_prefetches = Task::inputs > few_walked_inputs;

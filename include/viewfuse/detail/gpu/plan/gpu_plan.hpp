@@ -24,7 +24,7 @@ struct gpu_plan {
 
   kind method = elements;
   const char* reason = "";
-  mark_meanings marks{};
+  task_bindings bindings{};
   stored_locator locator{};
   // The one that `method` names.
   runs_plan run{};
@@ -41,15 +41,22 @@ struct gpu_request {
   gpu_traits gpu;
 };
 
+inline constexpr const char* formula_too_often = "it has no fold, and its runs are too short to repay a formula";
+
 /// `axes` are the layout's, merged.
 template <std::size_t C>
-VF_PLANNER gpu_plan plan_walks(const layout& l, axis_list axes, const walk_choice& chosen, const char* reason) {
+VF_PLANNER gpu_plan plan_walks(const layout& l, axis_list axes, const walk_choice& chosen, const gpu_request& request,
+                               const char* reason) {
+  const index_t leg_elements =
+      index_t{chosen.walk.moves_a_leg} * (chosen.walk.in_packets ? request.facts.walk.packet : 1);
+  if (!l.folded.exact && leg_elements < lesser<index_t>(request.gpu.formula_elements, chosen.walk.moves))
+    return {gpu_plan::elements, formula_too_often};
   if (!l.folded.exact && !packed_formula<C>::fits(l.addresses)) return {gpu_plan::elements, "its rules are very long"};
   if (chosen.walk.threads == 0) return {gpu_plan::elements, "it would take too many threads"};
   auto table =
       l.folded.exact ? walk_table(short_fold<C>::of(l, l.folded, axes)) : walk_table(packed_formula<C>(l.addresses));
   table.steps = narrowed_steps<C>(chosen.steps);
-  return {gpu_plan::walks, reason, mark_meanings(l), stored_locator(table, l.folded.exact), {}, {}, chosen.walk};
+  return {gpu_plan::walks, reason, task_bindings(l), stored_locator(table, l.folded.exact), {}, {}, chosen.walk};
 }
 
 /// The most that an element may cost in slabs, for them to beat a walk through the cache. That waits on memory for
@@ -65,7 +72,7 @@ inline double cost_to_beat(const layout& l, const slab_plan& plan) {
 template <std::size_t C>
 VF_PLANNER gpu_plan plan_slabs(const layout& l, const slab_choice& chosen) {
   const slab_table<C> table{narrowed_steps<C>(chosen.steps), short_fold<C>::of(l, chosen.folded, chosen.folded.axes)};
-  gpu_plan plan{gpu_plan::slabs, "its operands cannot all be loaded in aligned packets", mark_meanings(l),
+  gpu_plan plan{gpu_plan::slabs, "its operands cannot all be loaded in aligned packets", task_bindings(l),
                 stored_locator(table, true)};
   plan.slab = chosen.plan;
   return plan;
@@ -95,13 +102,13 @@ VF_PLANNER gpu_plan plan_program(const outline& o, const gpu_request& request) {
   }
   if constexpr (HasGrids) {
     if (!l.folded.exact && walks.walk.moves_a_leg < grid_tuning{}.short_walk && packed_formula<C>::fits(l.addresses)) {
-      gpu_plan plan{gpu_plan::grids, "it looks indices up along every long axis", mark_meanings(l),
+      gpu_plan plan{gpu_plan::grids, "it looks indices up along every long axis", task_bindings(l),
                     stored_locator(packed_formula<C>(l.addresses), false)};
       plan.grid = plan_grid(l, request.gpu);
       if (plan.grid.block_rows > 0) return plan;
     }
   }
-  return plan_walks<C>(l, axes, walks, "it has several operands, or reads no array");
+  return plan_walks<C>(l, axes, walks, request, "it has several operands, or reads no array");
 }
 
 /// For a job that turns one array into one other.
@@ -128,11 +135,14 @@ VF_PLANNER gpu_plan plan_unary(const outline& o, const gpu_request& request) {
   if (prefers_tiles) {
     const tile_choice chosen = tiler::choose(l, request.facts, request.in_place, request.gpu);
     if (!chosen.axes.columns.empty()) {
+      const index_t shorter_side = lesser(size_of(chosen.axes.columns), size_of(chosen.axes.rows));
+      if (!l.folded.exact && shorter_side < request.gpu.formula_elements)
+        return {gpu_plan::elements, formula_too_often};
       const auto locator =
           stored_locator::of<channel_count, unary_locator, MayNotFold>(l, chosen.axes.columns, chosen.axes.rows);
       return {gpu_plan::tiles,
               obstacle != nullptr ? obstacle : "tiles evaluate the rules least often",
-              mark_meanings(l),
+              task_bindings(l),
               locator,
               {},
               chosen.tiles};
@@ -140,9 +150,9 @@ VF_PLANNER gpu_plan plan_unary(const outline& o, const gpu_request& request) {
   }
   if constexpr (MayNotFold) {
     if (!l.folded.exact)
-      return plan_walks<channel_count>(l, axes, walks, "it has no fold, and tiles would gain nothing");
+      return plan_walks<channel_count>(l, axes, walks, request, "it has no fold, and tiles would gain nothing");
   }
-  return {gpu_plan::runs, reason, mark_meanings(l), stored_locator(unary_locator(l.folded, axes, {}), true),
+  return {gpu_plan::runs, reason, task_bindings(l), stored_locator(unary_locator(l.folded, axes, {}), true),
           plan_runs(l, axes, request.facts)};
 }
 
@@ -166,7 +176,8 @@ struct gpu_kernels_for<Job> {
   static constexpr bool slabs = !task::is_unary && !Job::looks_up && task::reads_memory &&
                                 Job::channel_count <= slab_tuning{}.most_channels &&
                                 task::widest <= slab_tuning{}.widest;
-  static constexpr bool grids = !task::is_unary && Job::looks_up && Job::channel_count <= most_grid_channels;
+  static constexpr bool grids =
+      !task::is_unary && Job::looks_up && task::indirect_inputs == 0 && Job::channel_count <= most_grid_channels;
 
   static constexpr auto planner() {
     if constexpr (tiles_and_runs) {
@@ -180,13 +191,26 @@ struct gpu_kernels_for<Job> {
 /// Whether the parts of a stack do enough to gain from it, and fit in a thread's registers together.
 template <class Job, class Apart = decltype(unstacked(std::declval<Job>()))>
 constexpr bool repays_unstacking() {
-  return Apart::plannable && Apart::channel_count <= stack_tuning{}.most_channels &&
-         Job::inputs::size > greater(layers_of<Job>, stack_tuning{}.few_inputs);
+  const std::size_t few_inputs = clamped(layers_of<Job>, stack_tuning{}.few_inputs, few_walked_inputs);
+  return Apart::plannable && Apart::channel_count <= stack_tuning{}.most_channels && Job::inputs::size > few_inputs;
 }
 
-/// Whether a job is run as `unstacked` makes it.
+template <class Job>
+concept runs_unstacked = unstackable<Job> && repays_unstacking<Job>();
+
+/// Whether a job that is run in `Where` is first changed by `gpu_form`.
 template <class Where, class Job>
-concept runs_unstacked = std::same_as<Where, device> && unstackable<Job> && repays_unstacking<Job>();
+concept has_gpu_form = std::same_as<Where, device> && (runs_unstacked<Job> || gains_indirections<Job>);
+
+/// The job that a GPU runs in place of one that only assigns.
+template <class Job>
+auto gpu_form(const Job& j) {
+  if constexpr (runs_unstacked<Job>) {
+    return indirect(unstacked(j));
+  } else {
+    return indirect(j);
+  }
+}
 
 template <class Job>
 bool repays_gpu_planning(const outline& o) {

@@ -20,13 +20,14 @@ class packet_check {
 
   /// Whether along the first axis every channel is contiguous or still, in whole and aligned packets.
   [[nodiscard]] VF_PLANNER bool passes_from(index_t first_channel) const {
-    if (packet_ == 0 || axes_[0].extent % packet_ != 0) return false;
+    if (packet_ == 0 || axes_[0].extent % packet_ != 0 || layout_.moves_indices(axes_[0])) return false;
     for (index_t c = first_channel; c < layout_.channels(); ++c) {
       const index_t size = layout_.operands[c].size;
       const index_t slope = usual_slope(axes_[0], c);
       const bool is_still = slope == 0 && c >= layout_.outputs;
       if (!is_still && slope != greater<index_t>(size, 1)) return false;
       const auto alignment = static_cast<index_t>(is_still || size == 0 ? 1 : natural_alignment(packet_ * size));
+      if (layout_.indirect_strides[c] % alignment != 0) return false;
       if (!(layout_.folded.exact ? pieces_keep_packets(c, alignment) : formula_keeps_packets(c, alignment)))
         return false;
     }

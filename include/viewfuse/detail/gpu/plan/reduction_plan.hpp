@@ -5,6 +5,7 @@
 
 #include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
 #include <viewfuse/detail/gpu/plan/packet_check.hpp>
+#include <viewfuse/detail/gpu/plan/reuse.hpp>
 #include <viewfuse/detail/lower/lookups.hpp>
 
 namespace viewfuse::detail {
@@ -32,7 +33,7 @@ struct reduction_target {
 struct reduction_axes {
   axis_group reduced;  ///< both in the order of the lead input
   axis_group kept;
-  bool reduces_fastest_axis = false;
+  index_t side_by_side = 1;  ///< outputs along the axes that are faster than any reduced one
 
   [[nodiscard]] static axis_group join(axis_group inner, const axis_group& outer) {
     for (const axis& a : outer) inner.add(a);
@@ -60,6 +61,8 @@ struct segment_pass {
   index_t output_step = 0;         ///< within a packet
   std::uint32_t still_inputs = 0;  ///< bit k: input k is the same all through a packet
 
+  std::uint32_t prefetched_inputs = 0;  ///< a bit for each
+
   [[nodiscard]] bool in_packets() const { return log_packet_terms > 0 || output_step != 0; }
 };
 
@@ -72,25 +75,36 @@ inline index_t output_step_along(const folded_axis& a) {
   return step;
 }
 
+/// A bit for the first input of each stencil.
+template <class = on_demand>
+VF_PLANNER std::uint32_t leading_inputs(const layout& l, axis_list reduced, axis_list kept) {
+  const folded_axes axes = joined_lists(reduced, kept);
+  const stencil_finder stencils(l, axes);
+  std::uint32_t found = 0;
+  for (index_t k = 0; k < lesser<index_t>(l.channels() - l.outputs, 32); ++k)
+    found |= std::uint32_t{stencils.starts_stencil(l.outputs + k)} << k;
+  return found;
+}
+
 /// `packet` is the elements in one, or 0.
 template <class = on_demand>
 VF_PLANNER segment_pass plan_segments(const layout& l, axis_list reduced, axis_list kept, const reduction_axes& given,
                                       index_t packet) {
   constexpr reduction_tuning tuned;
   segment_pass pass{given.join(given.reduced, given.kept), {}, given.reduced.size};
-  const bool lanes_reduce =
-      given.reduces_fastest_axis || given.kept.size <= tuned.few_outputs || pass.axes.size <= tuned.few_terms;
+  const bool lanes_reduce = given.side_by_side <= tuned.few_outputs || pass.axes.size <= tuned.few_terms;
   const auto has_packets_along = [&](axis_list first, axis_list rest) {
     return l.folded.exact && first.size() > 0 &&
            packet_check(l, joined_lists(first, rest), packet).passes_from(l.outputs);
   };
-  if (given.reduces_fastest_axis && has_packets_along(reduced, kept)) {
+  if (given.side_by_side == 1 && has_packets_along(reduced, kept)) {
     pass.log_packet_terms = std::countr_zero(static_cast<unsigned>(packet));
     pass.still_inputs = still_inputs(l, reduced[0]);
   } else if (!lanes_reduce && has_packets_along(kept, reduced)) {
     pass.output_step = output_step_along(kept[0]);
     pass.still_inputs = still_inputs(l, kept[0]);
   }
+  if (given.side_by_side == 1 && !pass.in_packets()) pass.prefetched_inputs = leading_inputs(l, reduced, kept);
   const index_t packet_terms = index_t{1} << pass.log_packet_terms;
   const index_t group = pass.output_step != 0 ? packet : 1;
 
@@ -114,7 +128,7 @@ VF_PLANNER segment_pass plan_segments(const layout& l, axis_list reduced, axis_l
 struct gpu_reduction_plan {
   bool is_possible = false;  ///< if not, the source must be collected first
   segment_pass pass;
-  mark_meanings marks;
+  task_bindings bindings;
   stored_locator locator;
 };
 
@@ -155,14 +169,17 @@ VF_PLANNER gpu_reduction_plan plan_reduction(const outline& o, const index_t& pa
   sort_by_slope(all, lead, unbounded);
   folded_axes reduced;
   folded_axes kept;
-  for (const folded_axis& a : all)
+  index_t side_by_side = 1;
+  for (const folded_axis& a : all) {
     (is_reduced(a) ? reduced : kept).push_back(l.folded.exact ? straightened(a, lead) : a);
+    if (reduced.empty()) side_by_side *= a.extent;
+  }
   if (l.folded.exact) {
     reduced = merged(reduced, l.guards);
     kept = merged(kept, l.guards);
   }
-  const reduction_axes axes{axis_group(reduced), axis_group(kept, count_pieces(reduced)), is_reduced(all[0])};
-  return {true, plan_segments(l, reduced, kept, axes, packet), mark_meanings(l),
+  const reduction_axes axes{axis_group(reduced), axis_group(kept, count_pieces(reduced)), side_by_side};
+  return {true, plan_segments(l, reduced, kept, axes, packet), task_bindings(l),
           stored_locator::of<C, reduction_locator<C>, MayNotFold>(l, reduced, kept)};
 }
 

@@ -22,9 +22,10 @@ class stencil_finder {
     }
   }
 
-  /// Whether an input reads memory, and no earlier one is in its stencil.
+  /// Whether an input reads memory directly, and no earlier one is in its stencil.
   [[nodiscard]] bool starts_stencil(index_t c) const {
-    return c >= layout_.outputs && layout_.operands[c].size > 0 && first_alike_[c] == c;
+    return c >= layout_.outputs && layout_.operands[c].size > 0 && layout_.indirect_strides[c] == 0 &&
+           first_alike_[c] == c;
   }
 
   /// How many positions along an axis the reads of a stencil span, less one.

@@ -20,19 +20,15 @@ inline constexpr int statistics_packet = [] {
 
 /// A bit for each input of a job's source that numbers the rows.
 template <class Tree>
-inline constexpr index_t row_number_inputs = 0;
+inline constexpr std::uint64_t row_number_inputs = 0;
 template <std::size_t R, class Rule, class Parent>
-inline constexpr index_t row_number_inputs<remap<R, Rule, Parent>> = row_number_inputs<Parent>;
+inline constexpr std::uint64_t row_number_inputs<remap<R, Rule, Parent>> = row_number_inputs<Parent>;
 template <class Values, class Numbers>
-inline constexpr index_t row_number_inputs<zip<with_row_number, Values, Numbers>> =
-    index_t{1} << channels<Values>::elements::size;
+inline constexpr std::uint64_t row_number_inputs<zip<with_row_number, Values, Numbers>> =
+    std::uint64_t{1} << channels<Values>::elements::size;
 template <class F, class... Parents>
-inline constexpr index_t row_number_inputs<zip<F, Parents...>> = [] {
-  index_t all = 0;
-  [[maybe_unused]] std::size_t first = 0;
-  ((all |= row_number_inputs<Parents> << first, first += channels<Parents>::elements::size), ...);
-  return all;
-}();
+inline constexpr std::uint64_t row_number_inputs<zip<F, Parents...>> =
+    joined_bits<channels<Parents>::elements::size...>(row_number_inputs<Parents>...);
 
 /// Dense results, one a row, as a destination that has the shape of their terms and stands still along each row.
 template <class Where, class Results, std::size_t R>
@@ -48,7 +44,7 @@ template <class Where, class Results, class Terms, class Op>
 auto make_statistic_job(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced,
                         const Op& op) {
   const zip<statistic<Op>, Terms> values(unchecked, terms.shape(), {op, {}}, terms);
-  return make_job<Where>(results_of_rows<Where>(results, terms.shape(), is_reduced), values);
+  return indirect(make_job<Where>(results_of_rows<Where>(results, terms.shape(), is_reduced), values));
 }
 
 /// Whether the kernel may be able to assign a borrowed tree to a destination.
@@ -65,9 +61,9 @@ class statistics_job {
     const auto values = finder.numbered(tree);
     if constexpr (has_result_a_row<Tree>) {
       finder.all_agree &= as_ref(destination).is_dense();
-      return make_job<Where>(results_of_rows<Where>(destination, finder.shape, finder.is_reduced), values);
+      return indirect(make_job<Where>(results_of_rows<Where>(destination, finder.shape, finder.is_reduced), values));
     } else {
-      return make_job<Where>(destination, values);
+      return indirect(make_job<Where>(destination, values));
     }
   }
 

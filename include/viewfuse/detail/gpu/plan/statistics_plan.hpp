@@ -48,7 +48,7 @@ struct row_teams {
 
 struct statistics_plan {
   row_teams teams;
-  mark_meanings marks;
+  task_bindings bindings;
   stored_locator locator;
 };
 
@@ -97,7 +97,7 @@ VF_PLANNER kept_read read_to_keep(const layout& l, const folded_axis& parts, con
   const bool is_still = (teams.still_inputs >> (lead - l.outputs) & 1) != 0;
   constexpr statistics_tuning tuned;
   const bool stays_in_l2 = l.operands[lead].span.size() <= request.l2_bytes / 2 && teams.team() <= block_threads;
-  if (stays_in_l2 || teams.team() < tuned.least_keeping_team) return {};
+  if (stays_in_l2 || l.indirect_strides[lead] != 0 || teams.team() < tuned.least_keeping_team) return {};
   if (!teams.in_packets || is_still || packet_bytes == 0 || packet_bytes % chunk_bytes != 0) return {};
   std::uint32_t channels = 0;
   for (index_t c = l.outputs; c < l.channels(); ++c)
@@ -124,9 +124,9 @@ VF_PLANNER row_teams choose_teams(const layout& l, const row_axis_lists& axes, c
   if (!in_packets && part.extent < request.length) return {};
 
   const index_t lead = l.largest_input();
-  const index_t row_stride = magnitude(usual_slope(axes.across[0], lead));
+  const index_t row_stride = l.stride_along(axes.across[0], lead);
   const bool rows_lie_side_by_side =
-      axes.across[0].extent >= warp_threads && row_stride != 0 && row_stride < magnitude(usual_slope(part, lead));
+      axes.across[0].extent >= warp_threads && row_stride != 0 && row_stride < l.stride_along(part, lead);
   const index_t width = in_packets ? request.packet : 1;
   const index_t loads = request.length / width;
   const index_t load_bytes = width * greater(l.operands[lead].size, 1);
@@ -161,7 +161,7 @@ VF_PLANNER statistics_plan plan_statistics(const outline& o, const statistics_re
     if ((teams.kept.channels >> c & 1) != 0)
       locator.pieces[1].slope[c] = teams.part_packets.divisor() * teams.kept.packet_bytes;
   }
-  return {teams, mark_meanings(l), stored_locator(locator, true)};
+  return {teams, task_bindings(l), stored_locator(locator, true)};
 }
 
 }  // namespace viewfuse::detail

@@ -24,7 +24,7 @@ inline constexpr int threadwise_rows = Task::inputs <= 16 && Task::widest <= 8 ?
 
 struct threadwise_plan {
   walk_plan walk;  ///< no threads if there is no plan
-  mark_meanings marks;
+  task_bindings bindings;
   stored_locator locator;
 };
 
@@ -91,7 +91,7 @@ VF_PLANNER threadwise_plan plan_threadwise(const outline& o, const threadwise_re
     for (index_t c = 0; c < index_t{C}; ++c)
       table.term_offsets[term][c] = static_cast<int>(offset_at(axes.along, term, c));
   }
-  return {chosen.walk, mark_meanings(l), stored_locator(table, true)};
+  return {chosen.walk, task_bindings(l), stored_locator(table, true)};
 }
 
 template <class Job>

@@ -150,12 +150,12 @@ class walker {
   [[nodiscard]] second_side second_side_for(index_t walked) const {
     // A channel that strides along the first axis has the rest of its sectors along another.
     for (index_t c = layout_.channels() - 1; c >= 0; --c) {
-      const index_t stride = magnitude(usual_slope(axes_[0], c));
+      const index_t stride = layout_.stride_along(axes_[0], c);
       if (layout_.operands[c].size == 0 || stride <= layout_.operands[c].size) continue;
       index_t finest = 0;
       for (index_t k = 1; k < axes_.size(); ++k) {
-        const index_t slope = magnitude(usual_slope(axes_[k], c));
-        if (slope != 0 && slope < magnitude(usual_slope(axes_[finest], c))) finest = k;
+        const index_t slope = layout_.stride_along(axes_[k], c);
+        if (slope != 0 && slope < layout_.stride_along(axes_[finest], c)) finest = k;
       }
       if (finest == 0) continue;
       const index_t sector_of_results = clamped(sector_bytes / layout_.operands[0].size, 4, warp_threads / 2);

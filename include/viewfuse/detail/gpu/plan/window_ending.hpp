@@ -10,16 +10,12 @@ struct no_function {};
 
 /// A bit for each leaf of a function of refs that may stand for the results. The first of those does.
 template <class Tree>
-inline constexpr std::uint32_t possible_results = 0;
+inline constexpr std::uint64_t possible_results = 0;
 template <class T, std::size_t R, class Space>
-inline constexpr std::uint32_t possible_results<ref<T, R, Space>> = std::is_const_v<T> ? 0 : 1;
+inline constexpr std::uint64_t possible_results<ref<T, R, Space>> = std::is_const_v<T> ? 0 : 1;
 template <class F, class... Parents>
-inline constexpr std::uint32_t possible_results<zip<F, Parents...>> = [] {
-  std::uint32_t all = 0;
-  [[maybe_unused]] std::size_t first = 0;
-  ((all |= possible_results<Parents> << first, first += channels<Parents>::elements::size), ...);
-  return all;
-}();
+inline constexpr std::uint64_t possible_results<zip<F, Parents...>> =
+    joined_bits<channels<Parents>::elements::size...>(possible_results<Parents>...);
 
 /// The bytes from one window to the next in an operand.
 struct operand_steps {

@@ -97,7 +97,7 @@ struct window_tiles {
 
 struct window_plan {
   window_tiles tiles;
-  mark_meanings marks;
+  task_bindings bindings;
   stored_locator locator;
 };
 

@@ -140,7 +140,7 @@ VF_PLANNER window_plan plan_windows(const outline& o, const window_request& requ
   if (l.obstacle != nullptr || !l.folded.exact) return {};
   const auto chosen = window_tiler<>::choose(l, o.shape(), request);
   if (chosen.tiles.blocks == 0) return {};
-  return {chosen.tiles, mark_meanings(l), stored_locator(window_locator<C>(l.folded, chosen.axes, {}), true)};
+  return {chosen.tiles, task_bindings(l), stored_locator(window_locator<C>(l.folded, chosen.axes, {}), true)};
 }
 
 }  // namespace viewfuse::detail
