@@ -44,8 +44,7 @@ template <class Job, class Destination>
 void run(Job& j, const outline& o, bool in_place, stream on, const Destination& destination, use_list&& uses) {
   uses.add(access_of<Job>(o), destination);
   if constexpr (has_gpu_form<typename Job::where, Job>) {
-    auto changed = gpu_form(j);
-    run_in_order(changed, outline(changed), in_place, on, uses);
+    with_gpu_form(j, [&](auto changed) { run_in_order(changed, outline(changed), in_place, on, uses); });
   } else {
     run_in_order(j, o, in_place, on, uses);
   }

@@ -194,9 +194,10 @@ void execute(const Job& job, const viewfuse::detail::outline& outline, const vie
 /// `vf::collect_into` on host memory, through the GPU's plan and kernels. The two must not overlap, unless in place.
 template <viewfuse::view Destination, viewfuse::view Source>
 void collect_into(const Destination& destination, const Source& source, bool in_place = false) {
-  const auto job = gpu_form(viewfuse::detail::make_job<viewfuse::host>(destination, source));
-  const viewfuse::detail::outline outline(job);
-  if (outline.size() > 0) execute(job, outline, viewfuse::detail::plan_on_gpu(job, outline, in_place, {}));
+  with_gpu_form(viewfuse::detail::make_job<viewfuse::host>(destination, source), [&](const auto& job) {
+    const viewfuse::detail::outline outline(job);
+    if (outline.size() > 0) execute(job, outline, viewfuse::detail::plan_on_gpu(job, outline, in_place, {}));
+  });
 }
 
 }  // namespace emulator

@@ -142,7 +142,7 @@ std::string describe_job(const V& v) {
   auto j = make_job<home>(stand_in_for<element_t<V>, home>(shape_of(v)), v);
   if constexpr (has_gpu_form<Where, decltype(j)>) {
     const char* const stack = runs_unstacked<decltype(j)> ? "stack:  each position works out all its parts\n" : "";
-    return stack + describe_plan<Where>(gpu_form(j));
+    return stack + with_gpu_form(j, [](const auto& changed) { return describe_plan<Where>(changed); });
   } else {
     return describe_plan<Where>(j);
   }

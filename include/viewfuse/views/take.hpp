@@ -70,6 +70,16 @@ struct take_rule {
       return is_in_range ? from_start : 0;
     }
   }
+
+  /// The same with no border, in a third of a GPU's instructions. Of a longer axis than an `int` counts, only the check
+  /// is right.
+  [[nodiscard]] VF_INLINE int short_position(int given) const {
+    const auto count = static_cast<std::uint32_t>(lesser(extent, index_t{INT32_MAX} + 1));
+    const auto value = static_cast<std::uint32_t>(given);
+    const std::uint32_t from_start = lesser(value, value + count);  // the sum wraps round for a negative index
+    if (from_start >= count) guard.report(given, extent);
+    return static_cast<int>(lesser(from_start, count - 1));
+  }
 };
 
 template <view P, view Indices, class Border>

@@ -5,7 +5,6 @@
 #include <viewfuse/detail/gpu/plan/reduction_plan.hpp>
 #include <viewfuse/detail/gpu/plan/statistics_job.hpp>
 #include <viewfuse/detail/gpu/plan/window_job.hpp>
-#include <viewfuse/detail/lower/squares.hpp>
 
 #ifdef __CUDACC__
 #include <viewfuse/detail/gpu/kernels/segment_kernel.hpp>
@@ -55,12 +54,12 @@ class gpu_stages {
 #else
   template <class Accumulator, class Results, class Terms, class Op>
   void combine(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced, const Op& op) {
-    if constexpr (may_have_squares<Terms>) {
-      bool are_all_squares = true;
-      const auto shorter = with_squares(terms, are_all_squares);
-      if (are_all_squares) return launch_reduction<Accumulator>(results, shorter, is_reduced, op);
-    }
-    launch_reduction<Accumulator>(results, terms, is_reduced, op);
+    with_fewest_inputs<repeat_tuning{}.in_reductions>(terms, [&](const auto& fewest) {
+      if (reduces_threadwise(results, fewest, is_reduced, op)) return;
+      using for_few = few_terms_t<Op, element_t<Terms>>;
+      static_assert(reduction_tuning{}.long_share <= most_terms_in_int);
+      launch_passes<for_few, true>(results, zip(convert<Accumulator>{}, fewest), is_reduced, op);
+    });
   }
 
   template <class Results, class Terms, class Op, class Function = no_function>
@@ -80,18 +79,8 @@ class gpu_stages {
   template <class Destination, class Tree, class... Source>
     requires suits_statistics_kernel<Destination, Tree>
   bool assigns_by_rows(const Destination& destination, const Tree& tree, const Source&... source) {
-    using whole_type = statistics_job<Where, Destination, Tree>;
-    if constexpr (whole_type::is_plannable) {
-      whole_type whole(destination, tree, most_cluster_blocks(), current_traits());
-      if (!whole.has_plan()) return false;
-      if constexpr (sizeof...(Source) > 0) {
-        if constexpr (has_result_a_term<Tree>) check_destination(whole.job, whole.outline);
-        if (find_overlap<Where>(whole.outline, source...) == overlap::unknown) return false;
-      }
-      const access kind = has_result_a_row<Tree> ? access::overwrite : access_of<decltype(whole.job)>(whole.outline);
-      launch_whole(whole, use_list(uses_).add(kind, destination), whole.job);
-    }
-    return whole_type::is_plannable;
+    return with_fewest_inputs<repeat_tuning{}.beside_statistics>(
+        tree, [&](const auto& fewest) { return launches_by_rows(destination, fewest, source...); });
   }
 #endif
 
@@ -112,13 +101,20 @@ class gpu_stages {
     run_plan(whole, gpu_launcher{on_});
   }
 
-  template <class Accumulator, class Results, class Terms, class Op>
-  void launch_reduction(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced,
-                        const Op& op) {
-    if (reduces_threadwise(results, terms, is_reduced, op)) return;
-    using for_few = few_terms_t<Op, element_t<Terms>>;
-    static_assert(reduction_tuning{}.long_share <= most_terms_in_int);
-    launch_passes<for_few, true>(results, zip(convert<Accumulator>{}, terms), is_reduced, op);
+  template <class Destination, class Tree, class... Source>
+  bool launches_by_rows(const Destination& destination, const Tree& tree, const Source&... source) {
+    using whole_type = statistics_job<Where, Destination, Tree>;
+    if constexpr (whole_type::is_plannable) {
+      whole_type whole(destination, tree, most_cluster_blocks(), current_traits());
+      if (!whole.has_plan()) return false;
+      if constexpr (sizeof...(Source) > 0) {
+        if constexpr (has_result_a_term<Tree>) check_destination(whole.job, whole.outline);
+        if (find_overlap<Where>(whole.outline, source...) == overlap::unknown) return false;
+      }
+      const access kind = has_result_a_row<Tree> ? access::overwrite : access_of<decltype(whole.job)>(whole.outline);
+      launch_whole(whole, use_list(uses_).add(kind, destination), whole.job);
+    }
+    return whole_type::is_plannable;
   }
 
   /// Returns false unless the rows are many and short.

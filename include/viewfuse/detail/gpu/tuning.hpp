@@ -96,6 +96,13 @@ struct stack_tuning {
   std::size_t most_channels = 48;
 };
 
+/// The inputs that a second form of a job, without its repeated operands, must spare to repay compiling it.
+struct repeat_tuning {
+  std::size_t in_reductions = 2;
+  std::size_t beside_statistics = 4;
+  std::size_t elsewhere = 5;
+};
+
 struct grid_tuning {
   index_t short_walk = 4;  ///< walks of fewer moves give way to a grid
   index_t least_rows = 8;  ///< of a block

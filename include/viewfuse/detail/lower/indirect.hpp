@@ -22,11 +22,15 @@ struct indirection {
   static constexpr bool uses_index = has_fill<Rule>;
   Rule rule;
 
-  [[nodiscard]] VF_INLINE index_t position(std::integral auto given) const {
+  /// It is held inside the axis, and means nothing if the extent exceeds an `int`.
+  template <std::integral Index>
+  [[nodiscard]] VF_INLINE int position(Index given) const {
     if constexpr (has_fill<Rule>) {
-      return clamped(rule.rule.position(integer(given)), 0, rule.rule.extent - 1);
+      return static_cast<int>(clamped(rule.rule.position(integer(given)), 0, rule.rule.extent - 1));
+    } else if constexpr (Rule::guarded && std::same_as<decltype(+given), int>) {
+      return rule.short_position(given);
     } else {
-      return rule.position(integer(given));
+      return static_cast<int>(rule.position(integer(given)));
     }
   }
 
@@ -95,9 +99,7 @@ concept gains_indirections =
 template <class Job>
 auto indirect(const Job& j) {
   if constexpr (gains_indirections<Job>) {
-    const auto source = with_indirections(j.source);
-    return job<typename Job::where, decltype(Job::destination), std::remove_const_t<decltype(source)>>{j.destination,
-                                                                                                       source};
+    return with_source(j, with_indirections(j.source));
   } else {
     return j;
   }

@@ -130,6 +130,11 @@ struct job {
   }
 };
 
+template <class Where, class Destination, class Old, class Source>
+job<Where, Destination, Source> with_source(const job<Where, Destination, Old>& j, const Source& source) {
+  return {j.destination, source};
+}
+
 template <class Job>
 inline constexpr const char* why_unplanned = Job::plannable ? "it is too small to repay planning" : Job::obstacle;
 

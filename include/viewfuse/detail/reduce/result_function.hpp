@@ -2,15 +2,11 @@
 // then worked out once for each result, however many elements use it, and needs no pass of its own.
 #pragma once
 
+#include <viewfuse/detail/lower/unary_function.hpp>
 #include <viewfuse/detail/reduce/node.hpp>
 #include <viewfuse/views/generated.hpp>
 
 namespace viewfuse::detail {
-
-template <class V>
-inline constexpr bool is_scalar = false;
-template <class T>
-inline constexpr bool is_scalar<zip<constant<T>>> = true;
 
 template <class V>
 inline constexpr bool is_result_function = false;
@@ -20,33 +16,6 @@ template <class F, class... Parents>
 inline constexpr bool is_result_function<zip<F, Parents...>> =
     built_in_functor<F> && std::is_empty_v<F> && (0 + ... + int{follows_one_reduction<Parents>}) == 1 &&
     ((follows_one_reduction<Parents> || is_scalar<Parents>) && ...);
-
-// The parts of such a function. Each takes the reduction's result, and can list the bytes of its scalars.
-
-struct the_result {
-  VF_INLINE auto operator()(const auto& result) const { return result; }
-  void list_scalars(list_of<char>& /*bytes*/) const {}
-};
-
-template <class T>
-struct the_scalar {
-  T value;
-
-  VF_INLINE T operator()(const auto& /*result*/) const { return value; }
-  void list_scalars(list_of<char>& bytes) const {
-    for (const char byte : span_of(reinterpret_cast<const char*>(&value), sizeof value)) bytes.push_back(byte);
-  }
-};
-
-template <class F, class Indices, class... Parts>
-struct the_call;
-template <class F, std::size_t... Ks, class... Parts>
-struct the_call<F, std::index_sequence<Ks...>, Parts...> {
-  pack<Parts...> parts;
-
-  VF_INLINE auto operator()(const auto& result) const { return F{}(at<Ks>(parts)(result)...); }
-  void list_scalars(list_of<char>& bytes) const { (at<Ks>(parts).list_scalars(bytes), ...); }
-};
 
 template <class Op, class Function>
 struct followed_by : Op {
@@ -59,26 +28,6 @@ struct followed_by : Op {
     return function(Op::finish(total));
   }
 };
-
-template <class V>
-auto function_in(const V& tree);
-
-template <class F, class... Parents, std::size_t... Ks>
-auto call_in(const zip<F, Parents...>& node, std::index_sequence<Ks...> parents) {
-  using call_type = the_call<F, decltype(parents), decltype(function_in(at<Ks>(node.inputs())))...>;
-  return call_type{{{function_in(at<Ks>(node.inputs()))}...}};
-}
-
-template <class V>
-auto function_in([[maybe_unused]] const V& tree) {
-  if constexpr (is_reduction<V>) {
-    return the_result{};
-  } else if constexpr (is_scalar<V>) {
-    return the_scalar<element_t<V>>{tree.functor().value};
-  } else {
-    return call_in(tree, std::make_index_sequence<parent_count<V>>{});
-  }
-}
 
 template <std::size_t K = 0, class V>
 const auto& reduction_in(const V& tree) {
@@ -95,9 +44,10 @@ template <class V>
   requires is_result_function<V>
 auto as_reduction(const V& tree) {
   const auto& inner = reduction_in(tree);
-  using op = followed_by<std::remove_cvref_t<decltype(inner.operation())>, decltype(function_in(tree))>;
+  const auto function = function_of<std::remove_cvref_t<decltype(inner)>>(tree);
+  using op = followed_by<std::remove_cvref_t<decltype(inner.operation())>, std::remove_const_t<decltype(function)>>;
   return reduction<rank_v<V>, op, std::remove_cvref_t<decltype(inner.parent())>>(
-      inner.shape(), inner.facts(), op{inner.operation(), function_in(tree)}, inner.parent());
+      inner.shape(), inner.facts(), op{inner.operation(), function}, inner.parent());
 }
 
 }  // namespace viewfuse::detail

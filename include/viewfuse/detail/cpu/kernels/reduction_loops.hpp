@@ -74,7 +74,7 @@ inline constexpr bool finishes_in_one_loop<zip<F, Parents...>> =
 // The program that finishes an accumulator: `result`, within the parts of any function that follows it.
 
 template <class Part>
-Part around(const the_result& /*function*/, const Part& result) {
+Part around(const the_operand& /*function*/, const Part& result) {
   return result;
 }
 template <class T, class Part>

@@ -65,7 +65,7 @@ class indirect_place {
     VF_UNROLL
     for (int move = 0; move < Moves; ++move) {
       const auto given = indices.template evaluate<typename Task::where, Input, Fill>(loaded[move], filled_);
-      const auto position = static_cast<int>(f.position(given));
+      const int position = f.position(given);
       VF_UNROLL
       for (std::size_t k = Input + Indices::inputs; k < Input + Count; ++k) positions_[k][move] = position;
     }

@@ -13,6 +13,12 @@ using layered = index<Layers, bytes_of<T>>;
 template <class T, int Layers>
 using layered_place = shared_place<layered<T, Layers>, bytes<Layers * sizeof(T)>>;
 
+/// What a cell becomes before it meets its weights. Floats become doubles slowly, so where their products are added as
+/// doubles, the factors are converted: several products share each.
+template <class Cell, class Weights, class Total>
+using weighted_operand_t =
+    std::conditional_t<std::same_as<Cell, float> && std::same_as<Weights, window_weights<multiply, float>>, Total, Cell>;
+
 /// The running totals of a group, in each layer.
 template <class Where, class T, class Op, int Layers>
 class window_group {
@@ -36,34 +42,42 @@ class window_group {
   __device__ __forceinline__ void add_weighted(layered_place<Cell, Layers> first, const window_line& line,
                                                const Weights& weights, index_t address) {
     using weight = typename Weights::weight;
+    using operand = weighted_operand_t<Cell, Weights, T>;
+    const auto operands_at = [](const layered_place<Cell, Layers>& place) {
+      const layered<Cell, Layers> cells = place.load();
+      layered<operand, Layers> operands;
+      VF_UNROLL
+      for (int k = 0; k < Layers; ++k) operands[k] = pun<bytes_of<operand>>(operand(pun<Cell>(cells[k])));
+      return operands;
+    };
     const auto weight_of = [&](int t) {
       return pun<weight>(load_at<bytes_of<weight>>(stepped(address, line.weight_spacing, t)));
     };
-    const auto add_term = [&](int w, const layered<Cell, Layers>& cells, const weight& factor) {
+    const auto add_term = [&](int w, const layered<operand, Layers>& cells, const weight& factor) {
       totals terms;
       VF_UNROLL
       for (int k = 0; k < Layers; ++k)
-        terms[k] = pun<bytes_of<T>>(converted<T>(call<Where>(weights.f, pun<Cell>(cells[k]), factor)));
+        terms[k] = pun<bytes_of<T>>(converted<T>(call<Where>(weights.f, pun<operand>(cells[k]), factor)));
       add(totals_[w], terms);
     };
     if (line.step != line.spacing) {
       VF_UNROLL_BY(1)
       for (int t = 0; t < line.terms; ++t, first += line.spacing) {
         VF_UNROLL
-        for (int w = 0; w < count; ++w) add_term(w, (first + w * line.step).load(), weight_of(t));
+        for (int w = 0; w < count; ++w) add_term(w, operands_at(first + w * line.step), weight_of(t));
       }
       return;
     }
 
     // Windows that are one term apart hand their cells on in registers. Cell n is held at n % count.
-    index<count, layered<Cell, Layers>> held{};
+    index<count, layered<operand, Layers>> held{};
     VF_UNROLL
-    for (int n = 0; n + 1 < count; ++n, first += line.spacing) held[n] = first.load();
+    for (int n = 0; n + 1 < count; ++n, first += line.spacing) held[n] = operands_at(first);
     VF_UNROLL_BY(1)
     for (int t = 0; true;) {
       VF_UNROLL
       for (int k = 0; k < count; ++k, first += line.spacing) {
-        held[(k + count - 1) % count] = first.load();
+        held[(k + count - 1) % count] = operands_at(first);
         const weight factor = weight_of(t);
         VF_UNROLL
         for (int w = 0; w < count; ++w) add_term(w, held[(k + w) % count], factor);

@@ -7,6 +7,7 @@
 #include <viewfuse/detail/gpu/plan/tiling.hpp>
 #include <viewfuse/detail/gpu/plan/walking.hpp>
 #include <viewfuse/detail/lower/lookups.hpp>
+#include <viewfuse/detail/lower/repeats.hpp>
 #include <viewfuse/detail/lower/unstacked.hpp>
 
 namespace viewfuse::detail {
@@ -198,18 +199,22 @@ constexpr bool repays_unstacking() {
 template <class Job>
 concept runs_unstacked = unstackable<Job> && repays_unstacking<Job>();
 
-/// Whether a job that is run in `Where` is first changed by `gpu_form`.
+/// Whether a job that is run in `Where` is first changed by `with_gpu_form`.
 template <class Where, class Job>
-concept has_gpu_form = std::same_as<Where, device> && (runs_unstacked<Job> || gains_indirections<Job>);
+concept has_gpu_form = std::same_as<Where, device> && (runs_unstacked<Job> || gains_indirections<Job> ||
+                                                       may_repeat<decltype(Job::source), repeat_tuning{}.elsewhere>);
 
-/// The job that a GPU runs in place of one that only assigns.
-template <class Job>
-auto gpu_form(const Job& j) {
-  if constexpr (runs_unstacked<Job>) {
-    return indirect(unstacked(j));
-  } else {
-    return indirect(j);
-  }
+/// Calls `use` on the job that a GPU runs in place of one that only assigns.
+template <class Job, class Use>
+auto with_gpu_form(const Job& j, const Use& use) {
+  return with_fewest_inputs<repeat_tuning{}.elsewhere>(j.source, [&](const auto& source) {
+    const auto fewest = with_source(j, source);
+    if constexpr (runs_unstacked<std::remove_const_t<decltype(fewest)>>) {
+      return use(indirect(unstacked(fewest)));
+    } else {
+      return use(indirect(fewest));
+    }
+  });
 }
 
 template <class Job>

@@ -96,7 +96,9 @@ class walker {
     if (facts_.elements > 0) return ceil_div(facts_.elements, width());
     if (stencil_depth(walked) > 0) return tuned_.stencil_moves;
     const index_t locating = ceil_div(axes_.size(), tuned_.usual_axes);
-    if (layout_.folded.exact) return in_packets_ ? tuned_.packet_moves : locating * tuned_.moves;
+    const index_t results_a_word = greater(4 / layout_.operands[0].size, 1);
+    if (layout_.folded.exact)
+      return in_packets_ ? tuned_.packet_moves : greater(locating, results_a_word) * tuned_.moves;
     return in_packets_ ? tuned_.formula_packet_moves : tuned_.formula_moves;
   }
 

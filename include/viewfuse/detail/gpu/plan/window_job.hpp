@@ -27,14 +27,6 @@ using window_total_t = std::conditional_t<
     is_float_filter<Op, Term>, float,
     std::conditional_t<finds_extreme<Op> && short_integer<Term> && sizeof(Term) == 1, int, few_terms_t<Op, Term>>>;
 
-/// Whether products of floats are added as doubles. Converting is slow, so the cells are converted and not the
-/// products, which are then fused with their additions.
-template <class Terms, class Total>
-inline constexpr bool fuses_products = false;
-template <class Windows, class Weights>
-inline constexpr bool fuses_products<zip<multiply, Windows, Weights>, double> =
-    std::same_as<element_t<Windows>, float> && std::same_as<element_t<Weights>, float>;
-
 /// What the kernel does with the cells.
 template <class Op, class Weights, class Cell, class Total, int Layers, class Ending, class Result>
 struct window_work {
@@ -98,7 +90,7 @@ class window_job {
   using ending = decltype(ending_for<Where>(std::declval<Function>(), {}, ending_fits_));
   using result = typename ending::template result<typename Op::result>;
   using total = window_total_t<Op, element_t<Terms>>;
-  using cell = std::conditional_t<is_weighted<Terms> && !fuses_products<Terms, total>,
+  using cell = std::conditional_t<is_weighted<Terms>,
                                   element_t<decltype(windows_.parent)>, total>;
 
  public:
