@@ -21,12 +21,17 @@ struct emulated_gpu {
     const auto gpu = is_tiny ? vf::detail::gpu_traits{.multiprocessors = 1, .l2_bytes = 0} : vf::detail::gpu_traits{};
     return collected_by_one_kernel<space>(v, gpu, 1, emulator::launcher{});
   }
+
+  static auto as_small_windows(const auto& v) { return collected_as_small_windows<space>(v, emulator::launcher{}); }
 };
 
 TEST(emulated_reductions, windows_match_their_element_access) { fused_reductions<emulated_gpu>().windows(); }
 TEST(emulated_reductions, filters_match_their_element_access) { fused_reductions<emulated_gpu>().filters(); }
 TEST(emulated_reductions, functions_of_windows_match_plain_loops) {
   fused_reductions<emulated_gpu>().functions_of_windows();
+}
+TEST(emulated_reductions, small_windows_match_their_element_access) {
+  fused_reductions<emulated_gpu>().small_windows();
 }
 TEST(emulated_reductions, short_rows_match_plain_loops) { fused_reductions<emulated_gpu>().short_rows(); }
 TEST(emulated_reductions, statistics_match_plain_loops) { fused_reductions<emulated_gpu>().statistics(3000); }

@@ -15,6 +15,10 @@ struct gpu {
     return collected_by_one_kernel<space>(v, vf::detail::current_traits(), vf::detail::most_cluster_blocks(),
                                           vf::detail::gpu_launcher{});
   }
+
+  static auto as_small_windows(const auto& v) {
+    return collected_as_small_windows<space>(v, vf::detail::gpu_launcher{});
+  }
 };
 
 class fused : public testing::Test {
@@ -27,6 +31,7 @@ class fused : public testing::Test {
 TEST_F(fused, windows_match_their_element_access) { fused_reductions<gpu>().windows(); }
 TEST_F(fused, filters_match_their_element_access) { fused_reductions<gpu>().filters(); }
 TEST_F(fused, functions_of_windows_match_plain_loops) { fused_reductions<gpu>().functions_of_windows(); }
+TEST_F(fused, small_windows_match_their_element_access) { fused_reductions<gpu>().small_windows(); }
 TEST_F(fused, short_rows_match_plain_loops) { fused_reductions<gpu>().short_rows(); }
 TEST_F(fused, statistics_match_plain_loops) { fused_reductions<gpu>().statistics(60'000); }
 TEST_F(fused, groups_match_plain_loops) { fused_reductions<gpu>().groups(); }

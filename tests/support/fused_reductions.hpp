@@ -16,7 +16,7 @@ vf::host_array<vf::element_t<V>, V::rank> element_by_element(const V& v) {
   return made;
 }
 
-/// `Machine` has a `space`, and `in_one_kernel(view)`, which gives an optional host array.
+/// `Machine` has a `space`, and `in_one_kernel(view)` and `as_small_windows(view)`, which give an optional host array.
 template <class Machine>
 class fused_reductions {
   using space = typename Machine::space;
@@ -88,6 +88,41 @@ class fused_reductions {
       };
       check(tree, any_array<float>(shape), any_array<std::uint8_t>(vf::index<3>{shape[1], 1, shape[3]}));
     });
+  }
+
+  /// Channels come last, in whole packets, or first. The pads differ from side to side, and may exceed the windows.
+  void small_windows() {
+    constexpr index_t cases_a_round = 500;
+    repeat(
+        [&] {
+          const bool has_packets = round_ % 2 == 0;
+          const vf::index<2> window{between(2, 3), between(1, 3)};
+          const vf::index<2> sliding{has_packets ? 0 : 1, has_packets ? 1 : 2};
+          vf::index<3> shape = vf::detail::repeat<3>(4 * between(2, 3));
+          vf::index<3> before{};
+          vf::index<3> after{};
+          vf::index<5> steps = vf::detail::repeat<5>(1);
+          for (const index_t axis : sliding) {
+            steps[axis] = dice_.one_in(4) ? 2 : 1;
+            shape[axis] = steps[axis] * between(72, 80);
+            before[axis] = between(0, 2);
+            after[axis] = between(0, 1);
+          }
+          const auto windows = [&](const auto& x, const auto& border) {
+            return x | vf::padded(before, after, border) | vf::windowed(window, sliding) | vf::strided(steps);
+          };
+          const auto tree = [&](const auto& x, const auto& weights, const auto& bias) {
+            const auto filtered = vf::reduced(windows(x, 7) * weights, {3, 4}, vf::sum);
+            const auto column = vf::iota<int>(filtered.shape()[2]);
+            return filtered * vf::reduced(windows(x, vf::pad::reflect), {3, 4}, vf::argmax) - bias + column;
+          };
+          const auto x = any_array<std::int16_t>(shape);
+          const auto weights = any_array<int>(window);
+          const auto bias = any_array<int>(vf::index<2>{windows(x, 7).shape()[1], 1});
+          compare(Machine::as_small_windows(tree(vf::to<space>(x), vf::to<space>(weights), vf::to<space>(bias))),
+                  tree(x, weights, bias));
+        },
+        cases_a_round);
   }
 
   /// Rows have up to `longest` elements.

@@ -3,7 +3,7 @@
 
 #include <viewfuse/collect.hpp>
 #include <viewfuse/detail/gpu/plan/reduction_plan.hpp>
-#include <viewfuse/detail/gpu/plan/statistics_job.hpp>
+#include <viewfuse/detail/gpu/plan/small_windows_job.hpp>
 #include <viewfuse/detail/gpu/plan/window_job.hpp>
 
 #ifdef __CUDACC__
@@ -48,6 +48,7 @@ class gpu_stages {
 
 #ifndef __CUDACC__
   bool reduces_windows(const auto&... /*arguments*/) { return false; }
+  bool assigns_small_windows(const auto&... /*arguments*/) { return false; }
   template <class Accumulator, class... Arguments>
   __attribute__((unavailable("viewfuse: device views are reduced by nvcc: move this call to a .cu file"))) void combine(
       const Arguments&... arguments);
@@ -70,6 +71,18 @@ class gpu_stages {
       whole_type whole(as_ref(results).data(), terms, facts.is_reduced, op, function, current_traits());
       if (whole.plan == nullptr) return false;
       launch_whole(whole, use_list(uses_).add(access::overwrite, results), whole.job, whole.work);
+    }
+    return whole_type::is_plannable;
+  }
+
+  /// Does a `small_windows_job` in one kernel, or returns false.
+  template <class Destination, may_have_small_windows Tree>
+  bool assigns_small_windows(const Destination& destination, const Tree& tree) {
+    using whole_type = small_windows_job<Where, Destination, Tree>;
+    if constexpr (whole_type::is_plannable) {
+      whole_type whole(destination, tree);
+      if (whole.plan == nullptr) return false;
+      launch_whole(whole, use_list(uses_).add(access::overwrite, destination), whole.job);
     }
     return whole_type::is_plannable;
   }
@@ -121,11 +134,13 @@ class gpu_stages {
   template <class Results, class Terms, class Op>
   bool reduces_threadwise(const Results& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced,
                           const Op& op) {
+    const index_t length = terms.size() / results.size();
+    if (!are_many_rows(results.size(), length)) return false;
     auto j = make_statistic_job<Where>(results, terms, is_reduced, op);
     if constexpr (may_be_threadwise<decltype(j)>) {
       const outline o(j);
       constexpr index_t destination_channel = 1;  // as a bit
-      const auto plan = threadwise_plan_for<decltype(j)>(o, terms.size() / results.size(), destination_channel);
+      const auto plan = threadwise_plan_for<decltype(j)>(o, length, destination_channel);
       if (plan == nullptr) return false;
       use_list uses = uses_;
       ordered_use<Where> order(uses.add(access::overwrite, results).items(), on_);
@@ -156,6 +171,7 @@ class gpu_stages {
         segments > 1 ? temporary<accumulator>(index<2>{segments, results.size()}) : array<accumulator, 2, Where>();
     reduction_target<accumulator, element_t<Results>, Op, Short> target{op, as_ref(results).data(),
                                                                         partials.borrow().data(), results.size()};
+    if (IsFirst) target.runs_backwards = std::exchange(next_runs_backwards_, !next_runs_backwards_);
     {
       use_list uses = uses_;
       uses.add(access::overwrite, results).add(access::overwrite, partials);
@@ -186,6 +202,7 @@ class gpu_stages {
   use_list uses_;
   stream on_;
   list_of<shared<block>> temporaries_;
+  bool next_runs_backwards_ = true;
 };
 
 }  // namespace viewfuse::detail::inline VF_BUILD

@@ -26,6 +26,17 @@ struct unread_data {
   }
 };
 
+/// The piece that starts at some `variables`, which have room for the steps, and is at most `room` long.
+VF_PLANNER inline piece piece_from(const addressing& a, span_of<line> variables, axis_set watched, index_t room) {
+  const formula& f = a.steps;
+  const unread_data data{{f.checker}, f.count_of(step::lookup) > 0};
+  const line_evaluator evaluate(ref_to(f), variables.data(), watched, data);
+  piece found{lesser(evaluate.run, room), evaluate.filled, {}};
+  found.lines.reserve(a.offsets.size());
+  for (const linear_sum& offset : a.offsets) found.lines.push_back(evaluate(offset));
+  return found;
+}
+
 /// The piece that starts at row-major position `flat` of some axes, with all others at 0, and runs along the last of
 /// them by `move` positions at a time. Its lines are whole offsets, and its marks those that these axes alone decide.
 VF_PLANNER inline piece trace(const addressing& a, axis_set axes, index_t flat, index_t move = 1) {
@@ -40,12 +51,7 @@ VF_PLANNER inline piece trace(const addressing& a, axis_set axes, index_t flat, 
     variables[k].slope = move;
     room = ceil_div(f.shape[k] - variables[k].value, move);
   }
-  const unread_data data{{f.checker}, f.count_of(step::lookup) > 0};
-  const line_evaluator evaluate(ref_to(f), variables.data(), axes, data);
-  piece found{lesser(evaluate.run, room), evaluate.filled, {}};
-  found.lines.reserve(a.offsets.size());
-  for (const linear_sum& offset : a.offsets) found.lines.push_back(evaluate(offset));
-  return found;
+  return piece_from(a, variables, axes, room);
 }
 
 struct folded_axis {

@@ -44,7 +44,7 @@ inline constexpr bool is_function_of = std::same_as<Tree, Operand>;
 template <class Operand, class F, class... Parents>
 inline constexpr bool is_function_of<Operand, zip<F, Parents...>> =
     std::same_as<zip<F, Parents...>, Operand> || is_scalar<zip<F, Parents...>> ||
-    (built_in_functor<F> && std::is_empty_v<F> && ... && is_function_of<Operand, Parents>);
+    (built_in_functor<F> && std::is_empty_v<F> && (is_function_of<Operand, Parents> && ...));
 
 template <std::size_t K = 0, class Node>
 const auto& first_operand(const Node& node) {
@@ -78,9 +78,8 @@ inline constexpr bool combines_nonlinearly<zip<F, Parents...>> =
     (0 + ... + int{inputs_in<Parents> > 0}) > 1;
 
 template <class Tree>
-concept may_repeat_operand = combines_nonlinearly<Tree> && requires(const Tree& tree) {
-  *repeated_operand<Tree>(first_operand(tree));
-};
+concept may_repeat_operand =
+    combines_nonlinearly<Tree> && requires(const Tree& tree) { *repeated_operand<Tree>(first_operand(tree)); };
 
 /// Whether all parts of a tree that have the operand's type are copies of it.
 template <class Operand, class Tree>
@@ -117,7 +116,7 @@ using without_repeats_t = decltype(without_repeats(std::declval<const Tree&>(), 
 
 /// Whether a tree may lose so many inputs.
 template <class Tree, std::size_t Inputs>
-concept may_repeat = inputs_in<Tree> > Inputs && inputs_in<without_repeats_t<Tree>> + Inputs <= inputs_in<Tree>;
+concept may_repeat = inputs_in<Tree> > Inputs&& inputs_in<without_repeats_t<Tree>> + Inputs <= inputs_in<Tree>;
 
 /// Calls `use` on the tree without its repeats if that is right and spares so many inputs, and else on the tree.
 template <std::size_t SparedInputs, class Tree, class Use>

@@ -195,6 +195,7 @@ struct extreme_of {
         if constexpr (!Greater) asm("min.NaN.f32 %0, %1, %2;" : "=f"(extreme) : "f"(a), "f"(b));
         return extreme;
       }
+      if constexpr (std::same_as<A, B> && half_precision<A>) return Greater ? __hmax_nan(a, b) : __hmin_nan(a, b);
 #endif
       // No integer holds both operands of a clash, but the greater is never negative, and the lesser is never huge.
       using extreme_integer = std::conditional_t<Greater, std::uint64_t, std::int64_t>;

@@ -3,7 +3,7 @@
 
 #include <optional>
 #include <viewfuse/detail/cpu/kernels/reduction_loops.hpp>
-#include <viewfuse/detail/gpu/plan/statistics_job.hpp>
+#include <viewfuse/detail/gpu/plan/small_windows_job.hpp>
 #include <viewfuse/detail/gpu/plan/window_job.hpp>
 
 namespace viewfuse::detail {
@@ -26,6 +26,14 @@ class described_stages {
     const auto results = temporary<element_t<V>>(tree.shape());
     resolver parts(*this);
     std::optional<decltype(parts.resolved(tree))> rest;
+    if constexpr (std::same_as<Where, device> && may_have_small_windows<tree_type>) {
+      if (small_windows_job<Home, decltype(results), tree_type>(results, tree).plan != nullptr) {
+        lines +=
+            "GPU:    a team of 1, which walks across the windows\nwhy:    all reductions are of the same small "
+            "windows\n";
+        return rest;
+      }
+    }
     if constexpr (std::same_as<Where, device> && uses_statistics<tree_type>) {
       if (const std::string kernel = kernel_by_rows(results, tree); !kernel.empty()) {
         lines += text("GPU:    ", kernel, "\nwhy:    each reduction is a statistic of the rows that use it\n");

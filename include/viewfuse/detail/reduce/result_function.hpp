@@ -29,14 +29,15 @@ struct followed_by : Op {
   }
 };
 
+/// The first reduction in a tree that has only zips above it.
 template <std::size_t K = 0, class V>
 const auto& reduction_in(const V& tree) {
   if constexpr (is_reduction<V>) {
     return tree;
-  } else if constexpr (is_scalar<std::remove_cvref_t<decltype(at<K>(tree.inputs()))>>) {
-    return reduction_in<K + 1>(tree);
-  } else {
+  } else if constexpr (has_reductions<std::remove_cvref_t<decltype(at<K>(tree.inputs()))>>) {
     return reduction_in(at<K>(tree.inputs()));
+  } else {
+    return reduction_in<K + 1>(tree);
   }
 }
 

@@ -27,13 +27,15 @@ inline constexpr std::size_t terms_rank<reduction<R, Op, Parent>> = rank_v<Paren
 
 /// Whether only zips lie above the outermost reductions, which go from rank `Terms` to rank `Results`, and whether any
 /// within those keep their axes, under nothing but zips.
-template <class Tree, std::size_t Terms = terms_rank<Tree>, std::size_t Results = Terms>
+template <class Tree, std::size_t Terms = terms_rank<Tree>, std::size_t Results = Terms, bool TakesWindows = false>
 inline constexpr bool keeps_rows = !has_reductions<Tree>;
-template <class F, class... Parents, std::size_t Terms, std::size_t Results>
-inline constexpr bool keeps_rows<zip<F, Parents...>, Terms, Results> = (keeps_rows<Parents, Terms, Results> && ...);
-template <class Op, class Parent, std::size_t Terms, std::size_t Results>
-inline constexpr bool keeps_rows<reduction<Results, Op, Parent>, Terms, Results> =
-    Terms > 0 && rank_v<Parent> == Terms && !has_windows<Parent> && keeps_rows<Parent, Terms>;
+template <class F, class... Parents, std::size_t Terms, std::size_t Results, bool TakesWindows>
+inline constexpr bool keeps_rows<zip<F, Parents...>, Terms, Results, TakesWindows> =
+    (keeps_rows<Parents, Terms, Results, TakesWindows> && ...);
+template <class Op, class Parent, std::size_t Terms, std::size_t Results, bool TakesWindows>
+inline constexpr bool keeps_rows<reduction<Results, Op, Parent>, Terms, Results, TakesWindows> =
+    Terms > 0 && rank_v<Parent> == Terms && (TakesWindows || !has_windows<Parent>) &&
+    keeps_rows<Parent, Terms, Terms, TakesWindows>;
 
 /// Whether a tree is made of reductions and scalars alone, and so is the same all along a row.
 template <class Tree>
@@ -64,5 +66,21 @@ concept has_result_a_row =
 
 template <class Tree>
 concept uses_statistics = has_result_a_row<Tree> || has_result_a_term<Tree>;
+
+/// Whether windows lie anywhere under a tree's reductions.
+template <class Tree, bool IsReduced = false>
+inline constexpr bool reduces_any_windows = false;
+template <std::size_t R, class Rule, class Parent>
+inline constexpr bool reduces_any_windows<remap<R, Rule, Parent>, true> =
+    sliding<Rule> || reduces_any_windows<Parent, true>;
+template <class F, class... Parents, bool IsReduced>
+inline constexpr bool reduces_any_windows<zip<F, Parents...>, IsReduced> =
+    (reduces_any_windows<Parents, IsReduced> || ...);
+template <std::size_t R, class Op, class Parent, bool IsReduced>
+inline constexpr bool reduces_any_windows<reduction<R, Op, Parent>, IsReduced> = reduces_any_windows<Parent, true>;
+
+/// Whether a tree is a function of reductions whose rows may be the same windows, and of any views without reductions.
+template <class Tree>
+concept has_result_a_window = reduces_any_windows<Tree> && keeps_rows<Tree, terms_rank<Tree>, rank_v<Tree>, true>;
 
 }  // namespace viewfuse::detail

@@ -18,13 +18,28 @@ struct functor_for_rows<divide, Dividend, Divisor> {
   static divide_by_constant of(const divide& /*operation*/) { return {}; }
 };
 
-/// Rewrites a tree that `uses_statistics`, whose terms have rank R.
+/// From an index of some terms to one of a view that goes with their results.
+template <std::size_t ParentRank>
+struct kept_axes_rule {
+  static constexpr int bends = 0;
+  index<ParentRank> kept;
+
+  template <std::size_t R, coordinate C>
+  VF_INLINE index<ParentRank, C> operator()(const index<R, C>& i) const {
+    index<ParentRank, C> source{};
+    for (const index_t k : axes<ParentRank>()) source[k] = pick(i, kept[k]);
+    return source;
+  }
+};
+
+/// Rewrites a tree that `uses_statistics` or `has_result_a_window`, whose terms have rank R.
 template <std::size_t R>
 class statistic_finder {
  public:
   index<R> shape{};  ///< of the terms
   index<R, bool> is_reduced{};
-  bool all_agree = true;  ///< on those two; if not, the new tree means nothing
+  bool all_agree = true;     ///< on those two; if not, the new tree means nothing
+  bool has_several = false;  ///< reductions that are not copies of one
 
   /// The tree with a `statistic` for each reduction, and with the number of each row.
   template <class Tree>
@@ -43,7 +58,52 @@ class statistic_finder {
     }
   }
 
+  /// A tree with one result a row, with a `statistic` for each reduction, and with the rank of the terms throughout.
+  template <class Tree>
+  auto over_terms(const Tree& tree) {
+    note_rows(reduction_in(tree));
+    const auto values = part_over_terms<rank_v<Tree>>(tree);
+    all_agree &= tree.shape() == reduction_in(tree).shape();
+    return values;
+  }
+
  private:
+  template <std::size_t ResultRank, class Part>
+  auto part_over_terms(const Part& part) {
+    if constexpr (is_reduction<Part>) {
+      return rewritten_reduction(part);
+    } else if constexpr (has_reductions<Part>) {
+      return zip_over_terms<ResultRank>(part, std::make_index_sequence<parent_count<Part>>{});
+    } else if constexpr (rank_v<Part> == 0 || ResultRank == R) {
+      return part;
+    } else {
+      index<R> own_shape = repeat<R>(1);
+      kept_axes_rule<rank_v<Part>> rule{};
+      for (index_t k = R - 1, own = rank_v<Part>; own > 0; --k) {
+        if (is_reduced[k]) continue;
+        rule.kept[--own] = k;
+        own_shape[k] = part.shape()[own];
+      }
+      return remap(own_shape, rule, part);
+    }
+  }
+
+  template <std::size_t ResultRank, class F, class... Parents, std::size_t... Ks>
+  auto zip_over_terms(const zip<F, Parents...>& node, std::index_sequence<Ks...> /*parents*/) {
+    return widened_zip(node.functor(), part_over_terms<ResultRank>(at<Ks>(node.inputs()))...);
+  }
+
+  template <class Node>
+  void note_rows(const Node& node) {
+    if (!std::exchange(has_rows_, true)) {
+      shape = node.parent().shape();
+      is_reduced = node.facts().is_reduced;
+      first_ = node.facts().identity;
+    }
+    all_agree &= shape == node.parent().shape() && is_reduced == node.facts().is_reduced;
+    has_several |= !(node.facts().identity == first_);
+  }
+
   template <class F, class... Parents>
   static auto unchecked_zip(const index<widest_rank<Parents...>>& joint, const F& f, const Parents&... parents) {
     return zip<F, Parents...>(unchecked, joint, f, parents...);
@@ -81,11 +141,7 @@ class statistic_finder {
 
   template <std::size_t ResultRank, class Op, class Parent>
   auto rewritten_reduction(const reduction<ResultRank, Op, Parent>& node) {
-    if (!std::exchange(has_rows_, true)) {
-      shape = node.parent().shape();
-      is_reduced = node.facts().is_reduced;
-    }
-    all_agree &= shape == node.parent().shape() && is_reduced == node.facts().is_reduced;
+    note_rows(node);
     const auto terms = rewritten(node.parent());
     if constexpr (requires { requires std::same_as<typename Op::term, position_if_extreme>; }) {
       const zip placed(make_placed_term{}, terms, positions_in_rows(terms.shape(), node.facts().is_reduced));
@@ -104,6 +160,7 @@ class statistic_finder {
   }
 
   bool has_rows_ = false;
+  reduction_identity first_{};
 };
 
 }  // namespace viewfuse::detail

@@ -15,7 +15,7 @@ class grid_kernel {
   static constexpr int batch = MayFill ? 1 : grid_plan::batch;  // rows may differ in their marks
 
   /// For each of a block's rows. Sums of offsets wrap round, and only a whole one is in range.
-  struct row_table {
+  struct located_rows {
     alignas(chunk_bytes) index<channels, index<warp_threads, std::uint32_t>> offset;
     index<warp_threads, fill_mask> filled;
   };
@@ -25,7 +25,7 @@ class grid_kernel {
   struct elements {
     const Task& task;
     const index<channels, std::uint32_t>& column;
-    const row_table& rows;
+    const located_rows& rows;
     const grid_plan& plan;
     int first_row;
 
@@ -96,12 +96,12 @@ class grid_kernel {
 
  public:
   static constexpr int min_blocks = channels <= 20 ? 4 : 1;
-  static constexpr int shared_bytes = sizeof(row_table);
+  static constexpr int shared_bytes = sizeof(located_rows);
 
   template <class Locator>
   __device__ __forceinline__ static void run(const Task& task, const Locator& locator, const grid_plan& plan,
                                              std::byte* shared) {
-    auto& rows = *reinterpret_cast<row_table*>(shared);
+    auto& rows = *reinterpret_cast<located_rows*>(shared);
     index_t block = blockIdx.x;
     const index_t column = plan.blocks_across.take_remainder(block) * grid_plan::block_columns + thread_number();
     const index_t first_row = block * plan.block_rows;

@@ -96,7 +96,8 @@ struct segment_kernel {
     wait_for_previous_kernel();
     const int team = 1 << pass.log_team;
     const int lane = thread_number() & (team - 1);
-    index_t segment = (index_t{blockIdx.x} * block_threads + thread_number()) >> pass.log_team;
+    const index_t block = target.runs_backwards ? pass.blocks() - 1 - blockIdx.x : blockIdx.x;
+    index_t segment = (block * block_threads + thread_number()) >> pass.log_team;
     const bool is_active = segment < pass.teams;
     const index_t first = pass.output_groups.take_remainder(segment) * pass.group_terms;
     const index_t end = first + lesser((segment + 1) * pass.segment_length, pass.reduced_size);
@@ -166,8 +167,7 @@ template <index_t Packet, class Task, class Locator, class Target, class Launche
 void run_segments(const Task& task, const Locator& locator, const segment_pass& pass, const Target& target,
                   const Launcher& launcher) {
   const auto start = [&](auto width) {
-    launcher.template start<segment_kernel<Task, Target, width>>(ceil_div(pass.teams << pass.log_team, block_threads),
-                                                                 0, task, locator,
+    launcher.template start<segment_kernel<Task, Target, width>>(pass.blocks(), 0, task, locator,
                                                                  pack<segment_pass, Target>{{pass}, {target}});
   };
   if constexpr (Packet > 0 && !Locator::reads_memory) {

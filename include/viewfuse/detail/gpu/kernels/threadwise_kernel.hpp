@@ -5,7 +5,7 @@
 #include <viewfuse/detail/gpu/kernels/packet.hpp>
 #include <viewfuse/detail/gpu/kernels/program_statistics.hpp>
 #include <viewfuse/detail/gpu/kernels/walk_locate.hpp>
-#include <viewfuse/detail/gpu/plan/threadwise_plan.hpp>
+#include <viewfuse/detail/gpu/plan/small_windows_job.hpp>
 #include <viewfuse/detail/reduce/partial.hpp>
 
 namespace viewfuse::detail {
@@ -21,11 +21,11 @@ inline constexpr int terms_loaded_together = [] {
 }();
 
 /// A thread's work on one leg of its walk. It takes the rows `Ns` together, each with its own copy of the program.
-template <class Task, bool InPackets, class Rows = std::make_index_sequence<threadwise_rows<Task>>>
+template <class Task, class Table, bool InPackets, class Rows = std::make_index_sequence<threadwise_rows<Task>>>
 class row_walker;
 
-template <class Task, bool InPackets, std::size_t... Ns>
-class row_walker<Task, InPackets, std::index_sequence<Ns...>> {
+template <class Task, class Table, bool InPackets, std::size_t... Ns>
+class row_walker<Task, Table, InPackets, std::index_sequence<Ns...>> {
   using where = typename Task::where;
   using program = decltype(Task::program);
   static constexpr std::size_t channels = Task::channel_count;
@@ -35,13 +35,11 @@ class row_walker<Task, InPackets, std::index_sequence<Ns...>> {
   using loaded_term = input_packets<Task, moves, width>;
 
  public:
-  __device__ __forceinline__ row_walker(const Task& task, const threadwise_table<channels>& table,
-                                        const walk_plan& plan, const walk_leg<channels>& leg)
-      : task_(task),
-        table_(table),
-        still_inputs_(plan.still_inputs),
-        filled_(program::fills > 0 ? leg.filled : 0),
-        cursor_(leg, table.steps) {}
+  __device__ __forceinline__ row_walker(const Task& task, const Table& table, const walk_plan& plan,
+                                        const walk_leg<channels>& leg)
+      : task_(task), table_(table), still_inputs_(plan.still_inputs), filled_(leg.filled), cursor_(leg, table.steps) {
+    if constexpr (Table::has_cases) first_term_ = table.first_terms[leg.filled];
+  }
 
   template <bool HasOneResultARow>
   __device__ __forceinline__ void run() {
@@ -50,10 +48,11 @@ class row_walker<Task, InPackets, std::index_sequence<Ns...>> {
       index<rows, program> copies{(static_cast<void>(Ns), task_.program)...};
       find_statistics(copies);
       if constexpr (HasOneResultARow) {
-        store({evaluate<0, 0>(copies[Ns], typename Task::values{})...}, 0);
+        const loaded_term loaded = load_term<0, 0>(task_.program, 0);
+        store({evaluate<0, 0, Ns>(copies[Ns], loaded, 0)...}, 0);
       } else {
         for_each_term<0, 0>(task_.program, [&](const loaded_term& loaded, int term, bool /*is_first*/) {
-          store({evaluate<0, 0>(copies[Ns], loaded.values(Ns / width, Ns % width))...}, term);
+          store({evaluate<0, 0, Ns>(copies[Ns], loaded, term)...}, term);
         });
       }
     } while (cursor_.advance(moves));
@@ -75,20 +74,34 @@ class row_walker<Task, InPackets, std::index_sequence<Ns...>> {
                                                           const Others&... others) const {
     const index<rows, const Terms*> terms{&at<0>(first.arguments), &at<0>(others.arguments)...};
     using running = few_terms_t<Op, typename Terms::result>;
-    static_assert(threadwise_table<channels>::most_terms <= most_terms_in_int);
+    static_assert(threadwise_tuning{}.most_terms <= most_terms_in_int);
     index<rows, partial<running, where>> totals{};
-    for_each_term<Input, Fill>(*terms[0], [&](const loaded_term& loaded, int /*term*/, bool is_first) {
+    for_each_term<Input, Fill>(*terms[0], [&](const loaded_term& loaded, int term, bool is_first) {
       ((totals[Ns].started = !is_first), ...);
-      (totals[Ns].add(first.f.op,
-                      converted<running>(evaluate<Input, Fill>(*terms[Ns], loaded.values(Ns / width, Ns % width)))),
-       ...);
+      (totals[Ns].add(first.f.op, converted<running>(evaluate<Input, Fill, Ns>(*terms[Ns], loaded, term))), ...);
     });
     return index<rows, typename Op::accumulator>{converted<typename Op::accumulator>(totals[Ns].get())...};
   }
 
-  template <std::size_t Input, std::size_t Fill, class Part>
-  [[nodiscard]] __device__ __forceinline__ auto evaluate(const Part& part, const typename Task::values& values) const {
-    return part.template evaluate<where, Input, Fill>(values, {filled_, task_.marks_of_fill.data()});
+  [[nodiscard]] __device__ __forceinline__ fill_mask marks_of([[maybe_unused]] int term) const {
+    if constexpr (program::fills == 0) {
+      return 0;
+    } else if constexpr (Table::has_cases) {
+      return table_.term_marks[first_term_ + term];
+    } else {
+      return filled_;
+    }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ index_t address_of(std::size_t channel, int move, int term) const {
+    return cursor_.address(channel, move, table_.term_offsets[first_term_ + term][channel]);
+  }
+
+  /// A part of the program, at one term of row N.
+  template <std::size_t Input, std::size_t Fill, std::size_t N, class Part>
+  [[nodiscard]] __device__ __forceinline__ auto evaluate(const Part& part, const loaded_term& loaded, int term) const {
+    return part.template evaluate<where, Input, Fill>(loaded.values(N / width, N % width),
+                                                      {marks_of(term), task_.marks_of_fill.data()});
   }
 
   /// The `Place` of `input_packets`, for the inputs that have a bit in `Used`.
@@ -98,12 +111,20 @@ class row_walker<Task, InPackets, std::index_sequence<Ns...>> {
     int term;
 
     [[nodiscard]] __device__ __forceinline__ bool is_wanted(std::size_t c) const {
-      return (Used >> (c - Task::outputs) & 1) != 0 && !walker.task_.hidden(c, walker.filled_);
+      return (Used >> (c - Task::outputs) & 1) != 0 &&
+             (Table::has_cases || !walker.task_.hidden(c, walker.marks_of(term)));
     }
     [[nodiscard]] __device__ __forceinline__ index_t address(std::size_t c, int move) const {
-      return walker.cursor_.address(c, move, walker.table_.term_offsets[term][c]);
+      return walker.address_of(c, move, term);
     }
   };
+
+  /// The inputs of a part of the program.
+  template <std::size_t Input, std::size_t Fill, class Part>
+  [[nodiscard]] __device__ __forceinline__ loaded_term load_term(const Part& part, int term) const {
+    const term_place<(live_inputs<Part> << Input)> place{*this, term};
+    return loaded_term(followed<moves, Input, Fill>(task_, part, place, marks_of(term)), still_inputs_);
+  }
 
   /// Calls `visit(loaded, term, is_first)` with the inputs of a part of the program. The loads of a group of terms are
   /// in flight together.
@@ -116,8 +137,7 @@ class row_walker<Task, InPackets, std::index_sequence<Ns...>> {
       VF_UNROLL
       for (int k = 0; k < group; ++k) {
         if (k > 0 && first + k >= table_.terms) break;
-        const term_place<used> place{*this, first + k};
-        loaded[k] = loaded_term(followed<moves, Input, Fill>(task_, part, place, filled_), still_inputs_);
+        loaded[k] = load_term<Input, Fill>(part, first + k);
       }
     };
     // The loads end the loop's body. At its start the assembler would mix them with their uses, and wait several times.
@@ -136,8 +156,7 @@ class row_walker<Task, InPackets, std::index_sequence<Ns...>> {
 
   __device__ __forceinline__ void store(const index<rows, typename Task::result>& results, int term) const {
     const auto store_move = [&](const auto& packet, int move) {
-      store_results<InPackets>(task_, packet, 0,
-                               [&](std::size_t c) { return cursor_.address(c, move, table_.term_offsets[term][c]); });
+      store_results<InPackets>(task_, packet, 0, [&](std::size_t c) { return address_of(c, move, term); });
     };
     if constexpr (InPackets) {
       store_move(results, 0);
@@ -147,18 +166,19 @@ class row_walker<Task, InPackets, std::index_sequence<Ns...>> {
   }
 
   const Task& task_;
-  const threadwise_table<channels>& table_;
+  const Table& table_;
   std::uint32_t still_inputs_;
-  fill_mask filled_;
+  fill_mask filled_;    ///< with cases, the number of the leg's
+  int first_term_ = 0;  ///< of its case
   leg_cursor<channels> cursor_;
 };
 
-template <class Task, bool HasOneResultARow>
+template <class Task, class Table, bool HasOneResultARow>
 struct threadwise_kernel {
   static constexpr int min_blocks = Task::inputs <= 2 ? 4 : walk_blocks<Task::channel_count + 5>;
 
-  __device__ __forceinline__ static void run(const Task& task, const threadwise_table<Task::channel_count>& table,
-                                             const walk_plan& plan, std::byte* /*shared*/) {
+  __device__ __forceinline__ static void run(const Task& task, const Table& table, const walk_plan& plan,
+                                             std::byte* /*shared*/) {
     const int thread = static_cast<int>(blockIdx.x) * block_threads + thread_number();
     wait_for_previous_kernel();
     if (thread >= plan.threads) return;
@@ -169,22 +189,29 @@ struct threadwise_kernel {
       done += leg.moves;
       if constexpr (threadwise_rows<Task> > 1) {
         if (plan.in_packets) {
-          row_walker<Task, true>(task, table, plan, leg).template run<HasOneResultARow>();
+          row_walker<Task, Table, true>(task, table, plan, leg).template run<HasOneResultARow>();
           continue;
         }
       }
-      row_walker<Task, false>(task, table, plan, leg).template run<HasOneResultARow>();
+      row_walker<Task, Table, false>(task, table, plan, leg).template run<HasOneResultARow>();
     }
   }
 };
 
 inline namespace VF_BUILD {
 
-template <bool HasOneResultARow, class Job, class Launcher>
+template <bool HasOneResultARow, bool HasCases = false, class Job, class Launcher>
 void run_threadwise(const Job& j, const outline& o, const threadwise_plan& plan, const Launcher& launcher) {
-  launcher.template start<threadwise_kernel<task_for<Job, false>, HasOneResultARow>>(
-      plan.walk.blocks(), 0, make_task<false>(j, o, plan.bindings),
-      plan.locator.as<threadwise_table<Job::channel_count>>(), plan.walk);
+  using table =
+      std::conditional_t<HasCases, bordered_row_table<Job::channel_count>, plain_row_table<Job::channel_count>>;
+  launcher.template start<threadwise_kernel<task_for<Job, false>, table, HasOneResultARow>>(
+      plan.walk.blocks(), 0, make_task<false>(j, o, plan.bindings), plan.locator.as<table>(), plan.walk);
+}
+
+/// @pre the job has a plan
+template <class Where, class Destination, class Tree, class Launcher>
+void run_plan(const small_windows_job<Where, Destination, Tree>& whole, const Launcher& launcher) {
+  run_threadwise<true, true>(whole.job, whole.outline, *whole.plan, launcher);
 }
 
 }  // namespace VF_BUILD

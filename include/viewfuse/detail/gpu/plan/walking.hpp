@@ -36,10 +36,12 @@ inline index_t evenly(index_t extent, index_t wanted) {
 
 class walker {
  public:
-  /// `axes` are the layout's, merged if it is exact.
-  VF_PLANNER static walk_choice choose(const layout& l, axis_list axes, const walk_facts& facts,
-                                       const gpu_traits& gpu) {
-    const walker search(l, axes, facts, gpu);
+  /// `axes` are the layout's, merged if it is exact. `overlaps`, if there are any, give each the depth of a stencil
+  /// that the layout does not show.
+  VF_PLANNER static walk_choice choose(const layout& l, axis_list axes, const walk_facts& facts, const gpu_traits& gpu,
+                                       span_of<const index_t> overlaps = {}) {
+    walker search(l, axes, facts, gpu);
+    for (index_t k = 0; k < overlaps.size(); ++k) search.overlaps_[k] = overlaps[k];
     candidate best = search.along(0);
     for (index_t k = 1; k < axes.size(); ++k) {
       if (const candidate next = search.along(k); next.cost < best.cost) best = next;
@@ -119,7 +121,7 @@ class walker {
   }
 
   [[nodiscard]] index_t stencil_depth(index_t k) const {
-    index_t deepest = 0;
+    index_t deepest = overlaps_[k];
     for (index_t c = 0; c < layout_.channels(); ++c)
       deepest = greater(deepest, stencils_.starts_stencil(c) ? stencils_.depth(c, k) : 0);
     return deepest;
@@ -134,7 +136,8 @@ class walker {
       const int size = layout_.operands[c].size;
       const bool is_still = usual_slope(axes_[walked], c) == 0;
       // Neighbouring lanes already share what lies along the first axis.
-      const index_t depth = walked == 0 ? 0 : lesser(stencils_.depth(c, walked), tuned_.stencil_moves / 2);
+      const index_t depth =
+          walked == 0 ? 0 : lesser(greater(stencils_.depth(c, walked), overlaps_[walked]), tuned_.stencil_moves / 2);
       spared += size * (1 - 1 / moves) * static_cast<double>(is_still ? 1 : depth);
       all += size;
     }
@@ -262,6 +265,7 @@ class walker {
   gpu_traits gpu_;
   stencil_finder stencils_;
   bool in_packets_;
+  per_axis overlaps_{};
   per_axis extents_{};  ///< the first in packets
 };
 
