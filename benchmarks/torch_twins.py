@@ -357,3 +357,71 @@ def edge_lengths_f32(places: Tensor, start: Tensor, end: Tensor) -> Tensor:
 
 def spectrogram_frames_f32(sound: Tensor, taper: Tensor) -> Tensor:
     return sound.unfold(1, 400, 160) * taper
+
+
+def embedding_bag_f32(table: Tensor, bags: Tensor) -> Tensor:
+    return functional.embedding_bag(bags, table, mode="mean")
+
+
+def combine_experts_bf16(outputs: Tensor, slots: Tensor, gates: Tensor) -> Tensor:
+    return (outputs[slots] * gates).sum(1).bfloat16()
+
+
+def smooth_mesh_f32(places: Tensor, neighbours: Tensor) -> Tensor:
+    return 0.5 * places + 0.5 * places[neighbours].mean(1)
+
+
+def palette_u8(colours: Tensor, image: Tensor) -> Tensor:
+    return colours[image.int()]
+
+
+def remap_rgb_u8(pixels: Tensor, places: Tensor) -> Tensor:
+    return ((pixels[places].short() + pixels[places + 1] + 1) // 2).byte()
+
+
+def skin_vertices_f32(offsets: Tensor, bones: Tensor, weights: Tensor, rest: Tensor) -> Tensor:
+    return rest + (offsets[bones] * weights).sum(1)
+
+
+def pair_scores_f32(users: Tensor, items: Tensor, user: Tensor, item: Tensor) -> Tensor:
+    return (users[user] * items[item]).sum(1)
+
+
+def blur_pool_nhwc_f32(x: Tensor, taps: Tensor) -> Tensor:
+    channels = x.shape[3]
+    padded = functional.pad(x.permute(0, 3, 1, 2), (1, 1, 1, 1), "reflect")
+    pooled = functional.conv2d(padded, taps.expand(channels, 1, 3, 3), stride=2, groups=channels)
+    return pooled.permute(0, 2, 3, 1).contiguous()
+
+
+def despeckle_f32(image: Tensor) -> Tensor:
+    means = functional.avg_pool2d(functional.pad(image[None], (1, 1, 1, 1), "replicate"), 3, 1)[0]
+    return torch.minimum(image, means + 0.25)
+
+
+def residual_norm_f64(u: Tensor, sources: Tensor) -> Tensor:
+    sides = u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2]
+    return (sides - 4 * u[1:-1, 1:-1] - sources).square().sum(1).sqrt()
+
+
+def modulated_norm_f32(x: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
+    return functional.layer_norm(x, x.shape[2:], eps=1e-6) * (1 + scale) + shift
+
+
+def common_reference_f32(probes: Tensor) -> Tensor:
+    return probes - probes.mean(1, keepdim=True)
+
+
+def mosaic_u8(tiles: Tensor) -> Tensor:
+    framed = functional.pad(tiles, (0, 0, 2, 2, 2, 2), value=255)
+    return framed.reshape(12, 14, 364, 484, 3).transpose(1, 2).contiguous()
+
+
+def haar_bands_f32(image: Tensor) -> Tensor:
+    a, b, c, d = (image[y::2, x::2] for y in (0, 1) for x in (0, 1))
+    return 0.5 * torch.stack([a + across * b + down * (c + across * d) for down in (1, -1) for across in (1, -1)])
+
+
+def motion_blocks_u8(frames: Tensor) -> Tensor:
+    changes = (frames[1:].short() - frames[:-1]).abs()
+    return changes.reshape(16, 135, 16, 240, 16).sum((2, 4), dtype=torch.int32)

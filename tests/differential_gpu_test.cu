@@ -37,9 +37,10 @@ TEST(differential, gpu_matches_the_model) {
   scenarios(gpu_machine{}).run(setting("VIEWFUSE_CASES", 6000), 400'000, gpu_paths);
 }
 
-TEST(differential, gpu_stacks_and_weights_of_positions_match_their_element_access) {
+TEST(differential, gpu_planned_programs_match_their_element_access) {
   if (!vf::gpu_available()) GTEST_SKIP() << "there is no GPU";
   planned_programs<gpu_machine>().stacks();
+  planned_programs<gpu_machine>().repeated_operands();
   planned_programs<gpu_machine>().weights_of_positions();
 }
 

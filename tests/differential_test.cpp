@@ -53,6 +53,9 @@ struct emulated_machine {
 };
 
 TEST(differential, emulated_stacks_match_their_element_access) { planned_programs<emulated_machine>().stacks(); }
+TEST(differential, emulated_repeated_operands_match_their_element_access) {
+  planned_programs<emulated_machine>().repeated_operands();
+}
 TEST(differential, emulated_weights_of_positions_match_their_element_access) {
   planned_programs<emulated_machine>().weights_of_positions();
 }

@@ -35,6 +35,7 @@ TEST(emulated_reductions, small_windows_match_their_element_access) {
 }
 TEST(emulated_reductions, short_rows_match_plain_loops) { fused_reductions<emulated_gpu>().short_rows(); }
 TEST(emulated_reductions, statistics_match_plain_loops) { fused_reductions<emulated_gpu>().statistics(3000); }
+TEST(emulated_reductions, looked_up_rows_match_plain_loops) { fused_reductions<emulated_gpu>().looked_up_rows(); }
 TEST(emulated_reductions, groups_match_plain_loops) { fused_reductions<emulated_gpu>().groups(); }
 
 TEST(emulated_reductions, statistics_of_different_rows_take_stages) {
@@ -68,6 +69,21 @@ TEST(emulated_reductions, short_sums_match_their_element_access) {
       EXPECT_EQ(contents(found), contents(element_by_element(expected))) << columns << " columns, shifted by " << shift;
     }
   }
+}
+
+TEST(emulated_reductions, indirections_take_what_numpy_does_and_refuse_the_rest) {
+  const auto table = counting<vf::host>({5, 4});
+  const auto first_taken = [&](int position) {
+    const vf::host_array<int, 2> row({1, 4});
+    emulator::collect_into(row, vf::take(table, array_of<vf::host, int>({1}, {position}), 0));
+    return row(0, 0);
+  };
+  for (const int position : {-5, -1, 0, 4}) EXPECT_EQ(first_taken(position), table((position + 5) % 5, 0));
+
+  // An emulated thread cannot throw.
+  const auto rule = vf::take(table, vf::iota<int>(1), 0).rule();
+  for (const int position : {INT32_MIN, -6, 5, INT32_MAX})
+    EXPECT_THROW(static_cast<void>(rule.short_position(position)), vf::error) << position;
 }
 
 /// Packets lie along the terms, across the outputs, or nowhere. The factors are still along one axis.

@@ -34,6 +34,7 @@ TEST_F(fused, functions_of_windows_match_plain_loops) { fused_reductions<gpu>().
 TEST_F(fused, small_windows_match_their_element_access) { fused_reductions<gpu>().small_windows(); }
 TEST_F(fused, short_rows_match_plain_loops) { fused_reductions<gpu>().short_rows(); }
 TEST_F(fused, statistics_match_plain_loops) { fused_reductions<gpu>().statistics(60'000); }
+TEST_F(fused, looked_up_rows_match_plain_loops) { fused_reductions<gpu>().looked_up_rows(); }
 TEST_F(fused, groups_match_plain_loops) { fused_reductions<gpu>().groups(); }
 
 TEST_F(fused, a_softmax_in_place_is_one_kernel_in_a_graph) {

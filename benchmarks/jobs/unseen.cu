@@ -5,108 +5,114 @@ namespace {
 
 using namespace bench;
 
-void harris_response_f32(job j) {
-  const auto dx = j.input<float>({2160, 3840});
-  const auto dy = j.input<float>({2160, 3840});
-  const auto summed = [](const auto& product) {
-    return product | vf::padded({1, 1}, {1, 1}) | vf::windowed({3, 3}) | vf::reduced({2, 3}, vf::sum);
+void skin_vertices_f32(job j) {
+  constexpr int vertices = 2'000'000;
+  const auto offsets = j.input<float>({128, 3});
+  const auto bones = j.input<int>({vertices, 4}, 128);
+  const auto weights = j.input<float>({vertices, 4, 1});
+  const auto rest = j.input<float>({vertices, 3});
+  const auto posed = [&] { return rest + vf::reduced(vf::take(offsets, bones, 0) * weights, {1}, vf::sum); };
+  j.time_view(posed, bones, weights, rest);
+}
+
+void pair_scores_f32(job j) {
+  const auto users = j.input<float>({300'000, 64});
+  const auto items = j.input<float>({300'000, 64});
+  const auto user = j.input<int>({400'000}, 300'000);
+  const auto item = j.input<int>({400'000}, 300'000);
+  const auto scores = [&] { return vf::reduced(vf::take(users, user, 0) * vf::take(items, item, 0), {1}, vf::sum); };
+  j.time_view(scores, vf::take(users, user, 0), vf::take(items, item, 0));
+}
+
+void blur_pool_nhwc_f32(job j) {
+  const auto x = j.input<float>({32, 64, 64, 192});
+  const auto taps = j.input<float>({3, 3});
+  const auto pooled = [&] {
+    const auto padded = vf::padded(x, {0, 1, 1, 0}, {0, 1, 1, 0}, vf::pad::reflect);
+    const auto windows = padded | vf::windowed({3, 3}, {1, 2}) | vf::strided({1, 2, 2, 1, 1, 1});
+    return vf::reduced(windows * taps, {4, 5}, vf::sum);
   };
-  const auto response = [&] {
-    const auto xx = summed(dx * dx);
-    const auto yy = summed(dy * dy);
-    const auto xy = summed(dx * dy);
-    return xx * yy - xy * xy - 0.04 * (xx + yy) * (xx + yy);
+  j.time_view(pooled, x);
+}
+
+void despeckle_f32(job j) {
+  const auto image = j.input<float>({4000, 5000});
+  const auto limited = [&] {
+    const auto windows = image | vf::padded({1, 1}, {1, 1}, vf::pad::edge) | vf::windowed({3, 3});
+    return vf::minimum(image, vf::reduced(windows, {2, 3}, vf::mean) + 0.25);
   };
-  j.time_view(response, dx, dy);
+  j.time_view(limited, image);
 }
 
-void chroma_key_u8(job j) {
-  const auto front = j.input<u8>({2160, 3840, 3});
-  const auto back = j.input<u8>({2160, 3840, 3});
-  const auto key = j.input<u8>({3});
-  const auto keyed = [&] {
-    return vf::where(vf::reduced(vf::abs(front - key), {2}, vf::sum, vf::keepdims) < 200, back, front);
+void residual_norm_f64(job j) {
+  const auto u = j.input<double>({4002, 4002});
+  const auto sources = j.input<double>({4000, 4000});
+  const auto at = [&](int y, int x) { return vf::sliced(u, range{1 + y, 4001 + y}, range{1 + x, 4001 + x}); };
+  const auto row_norms = [&] {
+    const auto residual = at(1, 0) + at(-1, 0) + at(0, 1) + at(0, -1) - 4 * at(0, 0) - sources;
+    return vf::sqrt(vf::reduced(residual * residual, {1}, vf::sum));
   };
-  j.time_view(keyed, front, back);
+  j.time_view(row_norms, u, sources);
 }
 
-void shallow_water_f32(job j) {
-  const auto height = j.input<float>({3000, 3000});
-  const auto u = j.input<float>({3000, 3000});
-  const auto v = j.input<float>({3000, 3000});
-  const auto slope = [](const auto& x, int y, int across) {
-    return vf::circshifted(x, {-y, -across}) - vf::circshifted(x, {y, across});
+void modulated_norm_f32(job j) {
+  const auto x = j.input<float>({16, 1024, 1152});
+  const auto scale = j.input<float>({16, 1, 1152});
+  const auto shift = j.input<float>({16, 1, 1152});
+  const auto modulated = [&] {
+    const auto statistic = [&](const auto& op) { return vf::reduced(x, {2}, op, vf::keepdims); };
+    return (x - statistic(vf::mean)) / vf::sqrt(statistic(vf::var) + 1e-6) * (1 + scale) + shift;
   };
-  const auto next = [&] {
-    return vf::stacked(0, height - 0.1 * (slope(u, 0, 1) + slope(v, 1, 0)), u - 0.1 * slope(height, 0, 1),
-                       v - 0.1 * slope(height, 1, 0));
+  j.time_view(modulated, x);
+}
+
+void common_reference_f32(job j) {
+  const auto probes = j.input<float>({20, 96, 30'000});
+  j.time_view([&] { return probes - vf::reduced(probes, {1}, vf::mean, vf::keepdims); }, probes);
+}
+
+void mosaic_u8(job j) {
+  const auto tiles = j.input<u8>({12 * 14, 360, 480, 3});
+  const auto sheet = [&] {
+    const auto framed = vf::padded(tiles, {0, 2, 2, 0}, {0, 2, 2, 0}, 255);
+    return framed | vf::reshaped({12, 14, 364, 484, 3}) | vf::permuted({0, 2, 1, 3, 4});
   };
-  j.time_view(next, height, u, v);
+  j.time_view(sheet, tiles);
 }
 
-void repeat_heads_bf16(job j) {
-  const auto keys = j.input<bf16>({4, 4096, 8, 128});
-  j.time_view([&] { return keys | vf::permuted({0, 2, 1, 3}) | vf::repeated({1, 4, 1, 1}); }, keys);
-}
-
-void cosine_rows_f32(job j) {
-  const auto a = j.input<float>({60'000, 512});
-  const auto b = j.input<float>({60'000, 512});
-  const auto dot = [](const auto& x, const auto& y) { return vf::reduced(x * y, {1}, vf::sum); };
-  j.time_view([&] { return dot(a, b) / vf::sqrt(dot(a, a) * dot(b, b)); }, a, b);
-}
-
-void bin_volume_f32(job j) {
-  const auto volume = j.input<float>({300, 402, 402});
-  j.time_view([&] { return volume | vf::reshaped({100, 3, 134, 3, 134, 3}) | vf::reduced({1, 3, 5}, vf::mean); },
-              volume);
-}
-
-void sinograms_f64(job j) {
-  const auto counts = j.input<u8>({360, 400, 512});
-  const auto dark = j.input<float>({400, 512});
-  const auto flat = j.input<float>({400, 512});
-  const auto absorbed = [&] { return -vf::log((counts + 2 - dark) / (flat + 260 - dark)) | vf::permuted({1, 0, 2}); };
-  j.time_view(absorbed, counts, dark, flat);
-}
-
-void dropout_residual_bf16(job j) {
-  const auto x = j.input<bf16>({8192, 4096});
-  const auto residual = j.input<bf16>({8192, 4096});
-  const auto kept = j.input<u8>({8192, 4096}, 2);
-  const auto summed = [&] { return vf::cast<bf16>(vf::where(kept == 1, vf::cast<float>(x) * 2, 0) + residual); };
-  j.time_view(summed, x, residual, kept);
-}
-
-void edge_lengths_f32(job j) {
-  constexpr int vertices = 500'000;
-  const auto places = j.input<float>({vertices, 3});
-  const auto from = j.given(vf::iota<int>(12 * vertices) / 12);
-  const auto to = j.given((vf::iota<int>(12 * vertices) / 12 + vf::iota<int>(12 * vertices) % 12 * 37) % vertices);
-  const auto lengths = [&] {
-    const auto apart = vf::take(places, to, 0) - vf::take(places, from, 0);
-    return vf::sqrt(vf::reduced(apart * apart, {1}, vf::sum));
+void haar_bands_f32(job j) {
+  const auto image = j.input<float>({6000, 6000});
+  const auto at = [&](int y, int x) { return vf::sliced(image, range{y, vf::end, 2}, range{x, vf::end, 2}); };
+  const auto bands = [&] {
+    const auto band = [&](float down, float across) {
+      return at(0, 0) + across * at(0, 1) + down * (at(1, 0) + across * at(1, 1));
+    };
+    return 0.5 * vf::stacked(0, band(1, 1), band(1, -1), band(-1, 1), band(-1, -1));
   };
-  j.time_view(lengths, places, from, to);
+  j.time_view(bands, image);
 }
 
-void spectrogram_frames_f32(job j) {
-  const auto sound = j.input<float>({32, 480'000});
-  const auto taper = j.input<float>({400});
-  j.time_view([&] { return (sound | vf::windowed({400}, {1}) | vf::strided({1, 160, 1})) * taper; }, sound);
+void motion_blocks_u8(job j) {
+  const auto frames = j.input<u8>({17, 2160, 3840});
+  const auto changes = [&] {
+    const auto from = [&](int first) { return vf::sliced(frames, range{first, first + 16}); };
+    const auto blocks = vf::reshaped(vf::abs(from(1) - from(0)), {16, 135, 16, 240, 16});
+    return vf::cast<int>(vf::reduced(blocks, {2, 4}, vf::sum));
+  };
+  j.time_view(changes, frames);
 }
 
 }  // namespace
 
 int main() {
-  RUN_JOB(harris_response_f32);
-  RUN_JOB(chroma_key_u8);
-  RUN_JOB(shallow_water_f32);
-  RUN_JOB(repeat_heads_bf16);
-  RUN_JOB(cosine_rows_f32);
-  RUN_JOB(bin_volume_f32);
-  RUN_JOB(sinograms_f64);
-  RUN_JOB(dropout_residual_bf16);
-  RUN_JOB(edge_lengths_f32);
-  RUN_JOB(spectrogram_frames_f32);
+  RUN_JOB(skin_vertices_f32);
+  RUN_JOB(pair_scores_f32);
+  RUN_JOB(blur_pool_nhwc_f32);
+  RUN_JOB(despeckle_f32);
+  RUN_JOB(residual_norm_f64);
+  RUN_JOB(modulated_norm_f32);
+  RUN_JOB(common_reference_f32);
+  RUN_JOB(mosaic_u8);
+  RUN_JOB(haar_bands_f32);
+  RUN_JOB(motion_blocks_u8);
 }

@@ -154,6 +154,26 @@ class fused_reductions {
         cases_a_round);
   }
 
+  /// The rows are looked up, or else their terms are. They are long or short, and have packets or none.
+  void looked_up_rows() {
+    constexpr index_t cases_a_round = 300;
+    repeat(
+        [&] {
+          const bool are_short = round_ % 4 == 0;
+          const index_t width = are_short ? between(2, 4) : dice_.one_of({1, 8}) * between(1, 40);
+          const index_t axis = are_short ? 1 : between(0, 1);
+          const auto table = any_array<std::int16_t>(vf::index<2>{50, width});
+          const auto order = vf::collect(any_array<int>(vf::index<1>{are_short ? 17'000 : between(1, 16)}) - 50);
+          const auto tree = [&](const auto& rows, const auto& indices, const auto& keep) {
+            const auto taken = vf::take(rows, indices, 0);
+            return taken - keep(vf::reduced(taken, {axis}, vf::max, vf::keepdims));
+          };
+          compare(Machine::in_one_kernel(tree(vf::to<space>(table), vf::to<space>(order), lazily)),
+                  tree(table, order, stored));
+        },
+        cases_a_round);
+  }
+
   /// The rows are groups of planes, and each plane has a factor of its own.
   void groups() {
     repeat([&] {

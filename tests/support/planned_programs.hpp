@@ -44,6 +44,24 @@ class planned_programs {
     check_weights({3, 70, 450}, 1, "columns over axes (2)");
   }
 
+  /// The factors have one type, and in the second round other elements.
+  void repeated_operands() {
+    const vf::index<2> shape{300, 500};
+    for (const index_t shift : {1, 2}) {
+      const auto tree = [&](const auto& x) {
+        const auto slope = [&](index_t by) { return vf::shifted(x, {by, 0}, 5) - vf::circshifted(x, {0, 1}) + x; };
+        return slope(1) * (3 + slope(1) * slope(shift));
+      };
+      const auto x = any_array(shape);
+      const auto source = tree(vf::to<space>(x));
+      const char* const steps = shift == 1 ? "steps of (4, 4, 4) bytes" : "steps of (4, 4, 4, 4, 4, 4, 4, 4, 4) bytes";
+      EXPECT_THAT(vf::explain<vf::device>(source), testing::HasSubstr(steps));
+      const vf::array<int, 2, space> results(shape);
+      Machine::assign(results, source, false);
+      EXPECT_TRUE(contents(results) == elements(tree(x))) << "with a shift of " << shift;
+    }
+  }
+
  private:
   void check_weights(const vf::index<3>& shape, index_t rows_of_last_weight, const char* method) {
     const auto tree = [&](const auto& x) {

@@ -32,13 +32,15 @@ class reduction_planner {
     layout l = layout_maker::of(o, folder::max_pieces);
     if (l.obstacle != nullptr) return {};
     const reduction_planner planner(l, limits);
-    walk_order order = planner.preferred_order();
-    index_t count = planner.count_columns(order);
-    if (count == 0) {
-      order = {{}, planner.reduced_, planner.kept_, {}};
-      count = planner.count_columns(order);
+    // Where axes are tied, as look-ups tie them, only the last order is sure to have columns.
+    const walk_order adding_rows{{}, {}, planner.kept_, planner.reduced_};
+    const walk_order folding_rows{{}, planner.reduced_, planner.kept_, {}};
+    for (const walk_order& order : {planner.preferred_order(), adding_rows}) {
+      if (const index_t count = planner.count_columns(order); count > 0)
+        return make(std::move(l), order, count, limits);
     }
-    return make(std::move(l), order, count, limits);
+    const index_t count = planner.count_columns(folding_rows);
+    return make(std::move(l), folding_rows, count, limits);
   }
 
  private:
@@ -103,12 +105,19 @@ class reduction_planner {
     const index_t interleaved = std::ssize(order.interleaved);
     const folded_axes unit = order.unit();
     const folded_axes candidates = interleaved > 0 ? unit : joined_lists(unit, order.kept);
+    if (candidates.empty()) return 0;
     const folded_axes all = joined_lists(joined_lists(unit, order.kept), order.added);
     const axis_list other_rows = axis_list(all).after(std::ssize(candidates));
     const index_t wanted = count_column_axes(layout_, candidates, limits_, other_rows);
-    index_t count = greater(wanted, interleaved + 1);
-    for (; count <= std::ssize(candidates); ++count) {
-      if (count == std::ssize(all) || can_split(all, count, layout_.folded.exact)) return count;
+    const auto can_have = [&](index_t count) {
+      return count == std::ssize(all) || can_split(all, count, layout_.folded.exact);
+    };
+    for (index_t count = greater(wanted, interleaved + 1); count <= std::ssize(candidates); ++count) {
+      if (can_have(count)) return count;
+    }
+    // The indices of rows that are looked up and added tie the later axes.
+    for (index_t count = wanted - 1; count > interleaved; --count) {
+      if (can_have(count)) return count;
     }
     return 0;
   }

@@ -17,7 +17,8 @@ using layered_place = shared_place<layered<T, Layers>, bytes<Layers * sizeof(T)>
 /// doubles, the factors are converted: several products share each.
 template <class Cell, class Weights, class Total>
 using weighted_operand_t =
-    std::conditional_t<std::same_as<Cell, float> && std::same_as<Weights, window_weights<multiply, float>>, Total, Cell>;
+    std::conditional_t<std::same_as<Cell, float> && std::same_as<Weights, window_weights<multiply, float>>, Total,
+                       Cell>;
 
 /// The running totals of a group, in each layer.
 template <class Where, class T, class Op, int Layers>

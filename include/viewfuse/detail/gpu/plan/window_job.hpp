@@ -90,8 +90,7 @@ class window_job {
   using ending = decltype(ending_for<Where>(std::declval<Function>(), {}, ending_fits_));
   using result = typename ending::template result<typename Op::result>;
   using total = window_total_t<Op, element_t<Terms>>;
-  using cell = std::conditional_t<is_weighted<Terms>,
-                                  element_t<decltype(windows_.parent)>, total>;
+  using cell = std::conditional_t<is_weighted<Terms>, element_t<decltype(windows_.parent)>, total>;
 
  public:
   using job_type = decltype(storing(windows_.parent));
