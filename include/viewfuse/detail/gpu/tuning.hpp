@@ -24,8 +24,9 @@ struct tile_tuning {
   double rows_margin = 1.25;  ///< lanes lie along the rows if that reads so many times better
   index_t cut_row = 4096;     ///< the rows that an axis is cut into, if it holds nearly all elements
   index_t least_cut_rows = 16;
-  index_t lone_axis_ratio = 64;   ///< of all elements to those along that axis
-  int most_sweeping_tiles = 256;  ///< across a row, for the sweep to be one stream
+  index_t least_looked_up_row = 64;  ///< of narrow elements; shorter ones take an indirection
+  index_t lone_axis_ratio = 64;      ///< of all elements to those along that axis
+  int most_sweeping_tiles = 256;     ///< across a row, for the sweep to be one stream
 };
 
 /// A tile's time beyond that of a copy, as a share of it, is a sum of these weights, each times one feature of the

@@ -58,11 +58,10 @@ const auto& first_operand(const Node& node) {
 /// The largest part of `Whole`, from `part` down, of which it is a function. It is null if that has only one input.
 template <class Whole, class Part>
 auto repeated_operand([[maybe_unused]] const Part& part) {
-  if constexpr (inputs_in<Part> < 2) {
-    return nullptr;
-  } else if constexpr (is_function_of<Part, Whole>) {
+  constexpr bool has_several_inputs = inputs_in<Part> > 1;
+  if constexpr (has_several_inputs && is_function_of<Part, Whole>) {
     return &part;
-  } else if constexpr (requires { part.functor(); }) {
+  } else if constexpr (has_several_inputs && requires { part.functor(); }) {
     return repeated_operand<Whole>(first_operand(part));
   } else {
     return nullptr;
@@ -96,7 +95,8 @@ bool only_repeats(const Operand& operand, [[maybe_unused]] const Tree& tree) {
 /// The tree with each such function applied to one copy of its operand. It means nothing if `is_right` is cleared.
 template <class Tree>
 auto without_repeats(const Tree& tree, [[maybe_unused]] bool& is_right) {
-  if constexpr (inputs_in<Tree> < 4) {
+  constexpr std::size_t inputs_of_least_repeat = 4;
+  if constexpr (inputs_in<Tree> < inputs_of_least_repeat || requires { tree.operand(); }) {
     return tree;
   } else if constexpr (may_repeat_operand<Tree>) {
     const auto& operand = *repeated_operand<Tree>(first_operand(tree));
@@ -104,10 +104,8 @@ auto without_repeats(const Tree& tree, [[maybe_unused]] bool& is_right) {
     return zip(function_of<std::remove_cvref_t<decltype(operand)>>(tree), operand);
   } else if constexpr (requires { tree.functor(); }) {
     return with_parents(tree, [&](const auto& parent) { return without_repeats(parent, is_right); });
-  } else if constexpr (parent_count<Tree> == 1) {
-    return remap(tree.shape(), tree.rule(), without_repeats(tree.parent(), is_right));
   } else {
-    return tree;
+    return remap(tree.shape(), tree.rule(), without_repeats(tree.parent(), is_right));
   }
 }
 

@@ -7,6 +7,7 @@
 #include <viewfuse/detail/gpu/plan/tiling.hpp>
 #include <viewfuse/detail/gpu/plan/walking.hpp>
 #include <viewfuse/detail/lower/lookups.hpp>
+#include <viewfuse/detail/lower/plan_memory.hpp>
 #include <viewfuse/detail/lower/repeats.hpp>
 #include <viewfuse/detail/lower/unstacked.hpp>
 
@@ -199,6 +200,37 @@ constexpr bool repays_unstacking() {
 template <class Job>
 concept runs_unstacked = unstackable<Job> && repays_unstacking<Job>();
 
+template <class Job>
+bool repays_gpu_planning(const outline& o) {
+  return o.size() >= min_gpu_planned_reads / index_t{greater<std::size_t>(Job::inputs::size, 1)};
+}
+
+/// Whether a job with indirections has no packets, and long rows to look up.
+template <class = on_demand>
+VF_PLANNER bool has_long_unpacked_rows(const outline& o, const index_t& packet) {
+  const layout l = layout_maker::of(o, folder::max_pieces);
+  if (l.obstacle != nullptr || l.writes_nothing) return false;
+  const folded_axes axes = l.merged_axes();
+  index_t row = 1;
+  for (const folded_axis& a : axes) row *= l.moves_indices(a) ? 1 : a.extent;
+  return row >= tile_tuning{}.least_looked_up_row && !packet_check(l, axes, packet).passes_from(0);
+}
+
+/// Calls `use` on a job's `indirect` form. A chain of narrow elements in such rows stays as it is, as tiles load
+/// several of those at once where a walk would load one.
+template <class Job, class Use>
+auto with_best_lookups(const Job& j, const Use& use) {
+  const auto changed = indirect(j);
+  if constexpr (gains_indirections<Job>) {
+    if constexpr (facts_of<task_for<Job>>.moves_narrow) {
+      constexpr index_t packet = walk_facts_of<task_for<std::remove_const_t<decltype(changed)>>>.packet;
+      const outline o(changed);
+      if (repays_gpu_planning<Job>(o) && *remembered(o, {packet}, has_long_unpacked_rows<>, packet)) return use(j);
+    }
+  }
+  return use(changed);
+}
+
 /// Whether a job that is run in `Where` is first changed by `with_gpu_form`.
 template <class Where, class Job>
 concept has_gpu_form = std::same_as<Where, device> && (runs_unstacked<Job> || gains_indirections<Job> ||
@@ -210,16 +242,11 @@ auto with_gpu_form(const Job& j, const Use& use) {
   return with_fewest_inputs<repeat_tuning{}.elsewhere>(j.source, [&](const auto& source) {
     const auto fewest = with_source(j, source);
     if constexpr (runs_unstacked<std::remove_const_t<decltype(fewest)>>) {
-      return use(indirect(unstacked(fewest)));
+      return with_best_lookups(unstacked(fewest), use);
     } else {
-      return use(indirect(fewest));
+      return with_best_lookups(fewest, use);
     }
   });
-}
-
-template <class Job>
-bool repays_gpu_planning(const outline& o) {
-  return o.size() >= min_gpu_planned_reads / index_t{greater<std::size_t>(Job::inputs::size, 1)};
 }
 
 /// The plan for a job that is not empty, however small it is.
