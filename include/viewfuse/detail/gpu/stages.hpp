@@ -171,7 +171,6 @@ class gpu_stages {
         segments > 1 ? temporary<accumulator>(index<2>{segments, results.size()}) : array<accumulator, 2, Where>();
     reduction_target<accumulator, element_t<Results>, Op, Short> target{op, as_ref(results).data(),
                                                                         partials.borrow().data(), results.size()};
-    if (IsFirst) target.runs_backwards = std::exchange(next_runs_backwards_, !next_runs_backwards_);
     {
       use_list uses = uses_;
       uses.add(access::overwrite, results).add(access::overwrite, partials);
@@ -202,7 +201,6 @@ class gpu_stages {
   use_list uses_;
   stream on_;
   list_of<shared<block>> temporaries_;
-  bool next_runs_backwards_ = true;
 };
 
 }  // namespace viewfuse::detail::inline VF_BUILD

@@ -171,8 +171,6 @@ struct threadwise_tuning {
   index_t loaded_row_bytes = 16;        ///< of each row, that are in flight together
   int case_table_words = 3200;
   index_t window_terms_an_axis = 72;  ///< in place of `terms_an_axis`; each walk starts by reading a whole window
-  /// Of a window. The window kernel is faster for more, unless it would need several stages for one reduction.
-  index_t most_plain_window_terms = 9;
   index_t most_window_terms = 27;
 };
 

@@ -38,8 +38,7 @@ class statistic_finder {
  public:
   index<R> shape{};  ///< of the terms
   index<R, bool> is_reduced{};
-  bool all_agree = true;     ///< on those two; if not, the new tree means nothing
-  bool has_several = false;  ///< reductions that are not copies of one
+  bool all_agree = true;  ///< on those two; if not, the new tree means nothing
 
   /// The tree with a `statistic` for each reduction, and with the number of each row.
   template <class Tree>
@@ -98,10 +97,8 @@ class statistic_finder {
     if (!std::exchange(has_rows_, true)) {
       shape = node.parent().shape();
       is_reduced = node.facts().is_reduced;
-      first_ = node.facts().identity;
     }
     all_agree &= shape == node.parent().shape() && is_reduced == node.facts().is_reduced;
-    has_several |= !(node.facts().identity == first_);
   }
 
   template <class F, class... Parents>
@@ -160,7 +157,6 @@ class statistic_finder {
   }
 
   bool has_rows_ = false;
-  reduction_identity first_{};
 };
 
 }  // namespace viewfuse::detail

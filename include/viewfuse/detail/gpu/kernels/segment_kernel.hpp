@@ -96,8 +96,7 @@ struct segment_kernel {
     wait_for_previous_kernel();
     const int team = 1 << pass.log_team;
     const int lane = thread_number() & (team - 1);
-    const index_t block = target.runs_backwards ? pass.blocks() - 1 - blockIdx.x : blockIdx.x;
-    index_t segment = (block * block_threads + thread_number()) >> pass.log_team;
+    index_t segment = (index_t{blockIdx.x} * block_threads + thread_number()) >> pass.log_team;
     const bool is_active = segment < pass.teams;
     const index_t first = pass.output_groups.take_remainder(segment) * pass.group_terms;
     const index_t end = first + lesser((segment + 1) * pass.segment_length, pass.reduced_size);

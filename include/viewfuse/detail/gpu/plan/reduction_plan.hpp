@@ -19,8 +19,6 @@ struct reduction_target {
   Result* results;
   Accumulator* partials;  ///< one row of outputs a segment; null if there is one segment only
   index_t outputs;
-  /// The last blocks go first, and so start with what a kernel that ran forwards has left in L2.
-  bool runs_backwards = false;
 
   VF_INLINE void store(index_t output, index_t segment, const Accumulator& value) const {
     if (partials != nullptr) {
@@ -65,7 +63,7 @@ struct segment_pass {
 
   std::uint32_t prefetched_inputs = 0;  ///< a bit for each
 
-  [[nodiscard]] VF_INLINE index_t blocks() const { return ceil_div(teams << log_team, block_threads); }
+  [[nodiscard]] index_t blocks() const { return ceil_div(teams << log_team, block_threads); }
   [[nodiscard]] bool in_packets() const { return log_packet_terms > 0 || output_step != 0; }
 };
 

@@ -11,10 +11,9 @@ inline constexpr bool has_only_plain_windows = !is_reduction<Tree> || reduces_pl
 template <class F, class... Parents>
 inline constexpr bool has_only_plain_windows<zip<F, Parents...>> = (has_only_plain_windows<Parents> && ...);
 
-/// That kernel is the faster for one such pass, unless there are packets. Those need a third axis.
+/// Where that kernel can, it is the faster.
 template <class Tree>
-concept may_have_small_windows =
-    has_result_a_window<Tree> && (!has_only_plain_windows<Tree> || passes_in<Tree> > 1 || rank_v<Tree> > 2);
+concept may_have_small_windows = has_result_a_window<Tree> && !has_only_plain_windows<Tree>;
 
 /// The destination is dense memory of the borrowed tree's shape, which the tree does not read.
 template <class Where, class Destination, class Tree>
@@ -36,13 +35,9 @@ class small_windows_job {
 
   small_windows_job(const Destination& destination, const Tree& tree) : job(make(destination, tree, finder_)) {
     if constexpr (is_plannable) {
-      constexpr threadwise_tuning tuned;
-      constexpr bool is_plain = has_only_plain_windows<Tree>;
       const index_t length = reduction_in(tree).facts().terms;
-      if (!finder_.all_agree || outline.size() == 0) return;
-      if (length > (is_plain ? tuned.most_plain_window_terms : tuned.most_window_terms)) return;
-      const auto found = threadwise_plan_for<job_type, true>(outline, length, 0);
-      if (found != nullptr && (!is_plain || finder_.has_several || found->walk.in_packets)) plan = found;
+      if (!finder_.all_agree || outline.size() == 0 || length > threadwise_tuning{}.most_window_terms) return;
+      plan = threadwise_plan_for<job_type, true>(outline, length, 0);
     }
   }
   small_windows_job(const small_windows_job&) = delete;

@@ -56,7 +56,7 @@ VF_PLANNER inline bool suits_threadwise(const layout& l, const row_axis_lists& a
   }
   index_t shortest_stride = 0;
   for (const folded_axis& a : axes.across) {
-    const index_t stride = magnitude(usual_slope(a, l.largest_input()));
+    const index_t stride = l.stride_along(a, l.largest_input());
     if (stride != 0 && (shortest_stride == 0 || stride < shortest_stride)) shortest_stride = stride;
   }
   return shortest_stride <= threadwise_tuning{}.widest_stride;
