@@ -22,7 +22,7 @@ struct emulated_gpu {
     return collected_by_one_kernel<space>(v, gpu, 1, emulator::launcher{});
   }
 
-  static auto as_small_windows(const auto& v) { return collected_as_small_windows<space>(v, emulator::launcher{}); }
+  static auto as_short_rows(const auto& v) { return collected_as_short_rows<space>(v, emulator::launcher{}); }
 };
 
 TEST(emulated_reductions, windows_match_their_element_access) { fused_reductions<emulated_gpu>().windows(); }
@@ -97,7 +97,7 @@ TEST(emulated_reductions, segments_add_up_to_their_element_access) {
       const auto job = make_reduction_job<vf::host>(borrow<vf::host>(terms), {axis == 0, axis == 1});
       const outline o(job);
       const gpu_reduction_plan plan = plan_reduction<3, false>(o, 4);
-      EXPECT_EQ(plan.pass.in_packets(), columns % 4 == 0);
+      EXPECT_EQ(plan.pass.in_packets, columns % 4 == 0);
 
       const auto expected = vf::reduced(terms, {axis}, vf::sum);
       const vf::host_array<index_t, 2> partials({plan.pass.segments, expected.size()});

@@ -16,9 +16,7 @@ struct gpu {
                                           vf::detail::gpu_launcher{});
   }
 
-  static auto as_small_windows(const auto& v) {
-    return collected_as_small_windows<space>(v, vf::detail::gpu_launcher{});
-  }
+  static auto as_short_rows(const auto& v) { return collected_as_short_rows<space>(v, vf::detail::gpu_launcher{}); }
 };
 
 class fused : public testing::Test {

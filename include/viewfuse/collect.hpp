@@ -43,8 +43,13 @@ void run_in_order(Job& j, const outline& o, bool in_place, stream on, use_list& 
 template <class Job, class Destination>
 void run(Job& j, const outline& o, bool in_place, stream on, const Destination& destination, use_list&& uses) {
   uses.add(access_of<Job>(o), destination);
+  [[maybe_unused]] const auto run_changed = [&](auto changed) {
+    run_in_order(changed, outline(changed), in_place, on, uses);
+  };
   if constexpr (has_gpu_form<typename Job::where, Job>) {
-    with_gpu_form(j, [&](auto changed) { run_in_order(changed, outline(changed), in_place, on, uses); });
+    with_gpu_form(j, run_changed);
+  } else if constexpr (has_cpu_form<typename Job::where, Job>) {
+    with_cpu_form(j, run_changed);
   } else {
     run_in_order(j, o, in_place, on, uses);
   }

@@ -16,7 +16,7 @@ vf::host_array<vf::element_t<V>, V::rank> element_by_element(const V& v) {
   return made;
 }
 
-/// `Machine` has a `space`, and `in_one_kernel(view)` and `as_small_windows(view)`, which give an optional host array.
+/// `Machine` has a `space`, and `in_one_kernel(view)` and `as_short_rows(view)`, which give an optional host array.
 template <class Machine>
 class fused_reductions {
   using space = typename Machine::space;
@@ -119,7 +119,7 @@ class fused_reductions {
           const auto x = any_array<std::int16_t>(shape);
           const auto weights = any_array<int>(window);
           const auto bias = any_array<int>(vf::index<2>{windows(x, 7).shape()[1], 1});
-          compare(Machine::as_small_windows(tree(vf::to<space>(x), vf::to<space>(weights), vf::to<space>(bias))),
+          compare(Machine::as_short_rows(tree(vf::to<space>(x), vf::to<space>(weights), vf::to<space>(bias))),
                   tree(x, weights, bias));
         },
         cases_a_round);

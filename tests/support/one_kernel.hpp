@@ -41,12 +41,10 @@ struct window_stages {
 
 /// Empty if the threadwise kernel does not take the tree.
 template <class Space, class V, class Launcher>
-std::optional<vf::host_array<vf::element_t<V>, V::rank>> collected_as_small_windows(const V& v,
-                                                                                    const Launcher& launcher) {
+std::optional<vf::host_array<vf::element_t<V>, V::rank>> collected_as_short_rows(const V& v, const Launcher& launcher) {
   const vf::array<vf::element_t<V>, V::rank, Space> results(v.shape());
   const auto tree = vf::detail::borrow<Space>(v);
-  const vf::detail::small_windows_job<Space, decltype(results), std::remove_const_t<decltype(tree)>> whole(results,
-                                                                                                           tree);
+  const vf::detail::short_rows_job<Space, decltype(results), std::remove_const_t<decltype(tree)>> whole(results, tree);
   if (whole.plan == nullptr) return std::nullopt;
   run_plan(whole, launcher);
   return vf::to_host(results);

@@ -143,6 +143,8 @@ std::string describe_job(const V& v) {
   if constexpr (has_gpu_form<Where, decltype(j)>) {
     const char* const stack = runs_unstacked<decltype(j)> ? "stack:  each position works out all its parts\n" : "";
     return stack + with_gpu_form(j, [](const auto& changed) { return describe_plan<Where>(changed); });
+  } else if constexpr (has_cpu_form<Where, decltype(j)>) {
+    return with_cpu_form(j, [](const auto& changed) { return describe_plan<Where>(changed); });
   } else {
     return describe_plan<Where>(j);
   }

@@ -66,6 +66,11 @@ class cpu_stages {
 
   template <class Job>
   void add_store(const Job& j) {
+    with_cpu_form(j, [&](const auto& changed) { add_storing_stage(changed); });
+  }
+
+  template <class Job>
+  void add_storing_stage(const Job& j) {
     auto* const typed = new cpu::typed_job<Job>(j);
     const prepared held(typed);
     typed->prepare_elements();
@@ -84,17 +89,24 @@ class cpu_stages {
   template <class Accumulator, class Terms, class Op>
   void add_reduction(const byte_range& results, const Terms& terms, const index<rank_v<Terms>, bool>& is_reduced,
                      const Op& op) {
-    const auto j = make_reduction_job<Where>(terms, is_reduced);
-    auto* const typed = new cpu::typed_job<std::remove_const_t<decltype(j)>>(j);
+    [[maybe_unused]] const bool is_added =
+        with_cpu_form(make_reduction_job<Where>(terms, is_reduced),
+                      [&](const auto& j) { return adds_reducing_stage<Accumulator>(results, j, op); });
+    if constexpr (has_rules<Terms>) {
+      if (is_added) return;
+      const auto stored = temporary<element_t<Terms>>(terms.shape());
+      store(stored, terms);
+      add_reduction<Accumulator>(results, as_strided(stored), is_reduced, op);
+    }
+  }
+
+  /// Returns false if the job has no plan.
+  template <class Accumulator, class Job, class Op>
+  bool adds_reducing_stage(const byte_range& results, const Job& j, const Op& op) {
+    auto* const typed = new cpu::typed_job<Job>(j);
     const prepared held(typed);
     const auto plan = remembered(*typed->tree, {limits_.variant}, cpu::reduction_planner<>::of, limits_);
-    if constexpr (has_rules<Terms>) {
-      if (!plan->is_possible) {
-        const auto stored = temporary<element_t<Terms>>(terms.shape());
-        store(stored, terms);
-        return add_reduction<Accumulator>(results, as_strided(stored), is_reduced, op);
-      }
-    }
+    if (!plan->is_possible) return false;
     typed->prepare_program(plan->grid.reads, plan->grid.geometry.fill_marks);
     using program = decltype(program_of<false>(j));
     using row = typename cpu::row_for<program>::type;
@@ -102,6 +114,7 @@ class cpu_stages {
     const shared<counted> holder(loops);
     loops->erased.screen = cpu::screen_for<program>;
     stages_.push_back(shared<cpu::stage<>>(new cpu::reducing_stage<>(held, plan, loops->erased, holder, results)));
+    return true;
   }
 
   cpu::tuning limits_;

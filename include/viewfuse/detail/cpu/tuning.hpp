@@ -8,6 +8,9 @@ namespace viewfuse::detail::cpu {
 /// Writing and reading the accumulators between two passes over windows costs as much as so many reads.
 inline constexpr index_t window_pass_cost = 6;
 
+/// To load so many elements one by one costs as much as to evaluate the formula for the index that they share.
+inline constexpr index_t few_elements_an_index = 24;
+
 /// Bytes are those of all operands together. No result depends on these, but for the rounding of a sum of floats.
 /// Tests shrink them to reach every path of a collect.
 struct tuning {

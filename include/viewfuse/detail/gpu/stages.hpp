@@ -3,7 +3,7 @@
 
 #include <viewfuse/collect.hpp>
 #include <viewfuse/detail/gpu/plan/reduction_plan.hpp>
-#include <viewfuse/detail/gpu/plan/small_windows_job.hpp>
+#include <viewfuse/detail/gpu/plan/short_rows_job.hpp>
 #include <viewfuse/detail/gpu/plan/window_job.hpp>
 
 #ifdef __CUDACC__
@@ -21,6 +21,7 @@ class gpu_stages {
   using where = Where;
   template <class Tree>
   static constexpr bool fuses = is_result_function<Tree>;
+  static constexpr bool locates_at_once = true;
 
   static constexpr window_costs windows{reduction_tuning{}.window_pass_cost, 0, false};
 
@@ -48,7 +49,7 @@ class gpu_stages {
 
 #ifndef __CUDACC__
   bool reduces_windows(const auto&... /*arguments*/) { return false; }
-  bool assigns_small_windows(const auto&... /*arguments*/) { return false; }
+  bool assigns_short_rows(const auto&... /*arguments*/) { return false; }
   template <class Accumulator, class... Arguments>
   __attribute__((unavailable("viewfuse: device views are reduced by nvcc: move this call to a .cu file"))) void combine(
       const Arguments&... arguments);
@@ -75,10 +76,10 @@ class gpu_stages {
     return whole_type::is_plannable;
   }
 
-  /// Does a `small_windows_job` in one kernel, or returns false.
-  template <class Destination, may_have_small_windows Tree>
-  bool assigns_small_windows(const Destination& destination, const Tree& tree) {
-    using whole_type = small_windows_job<Where, Destination, Tree>;
+  /// Does a `short_rows_job` in one kernel, or returns false.
+  template <class Destination, may_have_short_rows Tree>
+  bool assigns_short_rows(const Destination& destination, const Tree& tree) {
+    using whole_type = short_rows_job<Where, Destination, Tree>;
     if constexpr (whole_type::is_plannable) {
       whole_type whole(destination, tree);
       if (whole.plan == nullptr) return false;
@@ -139,8 +140,7 @@ class gpu_stages {
     auto j = make_statistic_job<Where>(results, terms, is_reduced, op);
     if constexpr (may_be_threadwise<decltype(j)>) {
       const outline o(j);
-      constexpr index_t destination_channel = 1;  // as a bit
-      const auto plan = threadwise_plan_for<decltype(j)>(o, length, destination_channel);
+      const auto plan = threadwise_plan_for<decltype(j)>(o, length, numbered_by_destination);
       if (plan == nullptr) return false;
       use_list uses = uses_;
       ordered_use<Where> order(uses.add(access::overwrite, results).items(), on_);

@@ -105,8 +105,10 @@ struct repeat_tuning {
 };
 
 struct grid_tuning {
-  index_t short_walk = 4;  ///< walks of fewer moves give way to a grid
+  index_t short_walk = 4;  ///< walks by formula of fewer moves give way to a grid
   index_t least_rows = 8;  ///< of a block
+  index_t least_columns = 96;
+  index_t fewer_blocks_percent = 80;
   index_t blocks_a_multiprocessor = 4;
 };
 
@@ -123,6 +125,9 @@ struct statistics_tuning {
   index_t lane_loads = 16;
   index_t least_keeping_team = 4;  ///< shorter rows gain less from shared memory than it costs
   index_t enough_threads = 1 << 15;
+  index_t interleaved_share = 24;        ///< elements of a thread, if rows lie side by side
+  index_t least_interleaved_bytes = 64;  ///< of such rows, that a block reads together
+  bool prefetches = true;
   index_t longest_share = 128;      ///< loads of a thread; longer rows are cut into stages
   index_t longest_lone_share = 16;  ///< the same, without enough threads
 };
@@ -156,6 +161,7 @@ struct reduction_tuning {
   index_t few_terms = 1 << 16;  ///< in all; their time is that of the longest chain of loads
   index_t least_lane_share = 8;
   index_t least_lane_bytes = 64;  ///< in packets
+  index_t long_run = 4;           ///< loads of a lane, which repay locating its channels
   index_t short_share = 32;       ///< elements for each lane
   index_t long_share = 512;
   index_t window_pass_cost = 24;  ///< in reads, for writing and reading accumulators

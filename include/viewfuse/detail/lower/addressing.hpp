@@ -113,19 +113,31 @@ VF_PLANNER inline addressing tidied(addressing a) {
   return std::move(next).finish();
 }
 
-/// Takes out each look-up that only adds a multiple of itself to offsets, and adds that factor to the channel's stride.
-/// @pre no channel depends on two look-ups
-VF_PLANNER inline addressing without_plain_lookups(addressing a, span_of<int> strides) {
+/// Whether each look-up only adds a multiple of itself to offsets and to other look-ups, and it and that factor fit in
+/// an `int`.
+VF_PLANNER inline bool has_only_plain_lookups(const addressing& a) {
   const interval in_int{INT32_MIN, INT32_MAX};
+  bool are_plain = true;
+  for (index_t v = a.steps.rank(); v < a.steps.variables(); ++v) {
+    if (a.steps.step_of(v).operation != step::lookup) continue;
+    are_plain &= in_int.holds(a.steps.step_of(v).range);
+    for (const step& s : a.steps.steps)
+      are_plain &= s.operation == step::lookup || (a.steps.factor_of(s.a, v) == 0 && a.steps.factor_of(s.b, v) == 0);
+    for (const linear_sum& offset : a.offsets) are_plain &= magnitude(a.steps.factor_of(offset, v)) <= in_int.high;
+  }
+  return are_plain;
+}
+
+/// Takes the look-ups out. Their factors go to `strides`, which has a row of channels for each of their `depths`.
+/// @pre `has_only_plain_lookups(a)`
+VF_PLANNER inline addressing without_lookups(const addressing& a, span_of<const int> depths, span_of<int> strides) {
   substitution rest(a, a.steps.shape);
   for (index_t axis = 0; axis < a.steps.rank(); ++axis) rest.add(axis, axis);
   for (index_t v = a.steps.rank(); v < a.steps.variables(); ++v) {
     const step& own = a.steps.step_of(v);
-    bool is_plain = own.operation == step::lookup && in_int.holds(own.range);
-    for (const step& s : a.steps.steps) is_plain &= a.steps.factor_of(s.a, v) == 0 && a.steps.factor_of(s.b, v) == 0;
-    for (const linear_sum& offset : a.offsets) is_plain &= magnitude(a.steps.factor_of(offset, v)) <= in_int.high;
-    if (!is_plain) continue;
-    for (index_t c = 0; c < strides.size(); ++c) strides[c] += static_cast<int>(a.steps.factor_of(a.offsets[c], v));
+    if (own.operation != step::lookup) continue;
+    int* stride = &strides[depths[own.b.constant] * std::ssize(a.offsets)];
+    for (const linear_sum& offset : a.offsets) *stride++ += static_cast<int>(a.steps.factor_of(offset, v));
     rest.drop(v);
   }
   return tidied(std::move(rest).finish());

@@ -90,4 +90,7 @@ struct channels<zip<F, Parents...>> {
   static constexpr bool looks_up = (channels<Parents>::looks_up || ...);
 };
 
+template <class Tree>
+inline constexpr std::size_t inputs_in = channels<Tree>::elements::size;
+
 }  // namespace viewfuse::detail

@@ -26,7 +26,7 @@ struct indirection {
   template <std::integral Index>
   [[nodiscard]] VF_INLINE int position(Index given) const {
     if constexpr (has_fill<Rule>) {
-      return static_cast<int>(clamped(rule.rule.position(integer(given)), 0, rule.rule.extent - 1));
+      return static_cast<int>(held_inside<decltype(Rule::rule)>{rule.rule}.position(integer(given)));
     } else if constexpr (Rule::guarded && std::same_as<decltype(+given), int>) {
       return rule.short_position(given);
     } else {
@@ -48,9 +48,8 @@ inline constexpr bool is_indirection = false;
 template <class Rule>
 inline constexpr bool is_indirection<indirection<Rule>> = true;
 
-/// Whether a tree has inputs, and is planned without looking anything up.
 template <class Tree>
-concept reads_directly = channels<Tree>::elements::size > 0 && !channels<Tree>::looks_up && !channels<Tree>::is_opaque;
+concept has_planned_inputs = (inputs_in<Tree> > 0) && !channels<Tree>::is_opaque;
 
 /// Whether each rule in a tree that reads indices can become an indirection.
 template <class Tree>
@@ -60,9 +59,9 @@ inline constexpr bool may_be_indirect<zip<F, Parents...>> = (may_be_indirect<Par
 template <std::size_t R, class Rule, class Parent>
 inline constexpr bool may_be_indirect<remap<R, Rule, Parent>> = may_be_indirect<Parent>;
 template <std::size_t R, class Rule, class Parent, class Indices>
-inline constexpr bool may_be_indirect<remap<R, Rule, Parent, Indices>> = requires(const Rule& rule) {
-  index_rule(rule).rule_of_indices();
-} && reads_directly<Parent> && reads_directly<Indices>;
+inline constexpr bool may_be_indirect<remap<R, Rule, Parent, Indices>> =
+    requires(const Rule& rule) { index_rule(rule).rule_of_indices(); } && has_planned_inputs<Parent> &&
+    may_be_indirect<Parent> && has_planned_inputs<Indices> && !channels<Indices>::looks_up;
 
 /// The tree with an indirection round each `take`. That stays, for single elements and for a parent that bends.
 template <class Tree>
@@ -76,26 +75,24 @@ auto with_indirections(const Tree& tree) {
   } else {
     using rule = std::remove_cvref_t<decltype(tree.rule())>;
     const auto indices = remap(tree.shape(), index_rule(tree.rule()).rule_of_indices(), tree.operand());
+    const auto parent = with_indirections(tree.parent());
     if constexpr (has_fill<rule>) {
       using held = held_inside<decltype(rule::rule)>;
       const filling<held, element_t<Tree>> for_empty_parent{{}, {tree.rule().rule}, tree.rule().fill};
-      const auto taken = remap(tree.shape(), for_empty_parent, tree.parent(), tree.operand());
-      return zip(indirection<rule>{tree.rule()}, indices, taken);
+      return zip(indirection<rule>{tree.rule()}, indices,
+                 remap(tree.shape(), for_empty_parent, parent, tree.operand()));
     } else {
-      return zip(indirection<rule>{tree.rule()}, indices, tree);
+      return zip(indirection<rule>{tree.rule()}, indices, remap(tree.shape(), tree.rule(), parent, tree.operand()));
     }
   }
 }
 
-/// Kernels have a bit for each input of a job with indirections.
-inline constexpr std::size_t most_indirect_inputs = 64;
-
 template <class Job>
 concept gains_indirections =
     Job::plannable && Job::looks_up && may_be_indirect<decltype(Job::source)> &&
-    channels<decltype(with_indirections(std::declval<Job>().source))>::elements::size <= most_indirect_inputs;
+    (Job::outputs::size + inputs_in<decltype(with_indirections(std::declval<Job>().source))> <= max_channels);
 
-/// The job itself, unless it `gains_indirections`. Only the GPU's walks and reductions follow them.
+/// The job itself, unless it `gains_indirections`. Only the GPU's walks, grids and reductions follow them.
 template <class Job>
 auto indirect(const Job& j) {
   if constexpr (gains_indirections<Job>) {

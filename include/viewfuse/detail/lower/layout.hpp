@@ -14,7 +14,8 @@ struct operand {
   int size = 0;         ///< of an element; 0 for a counter
   int source = 0;
   int read = 0;
-  bool is_index = false;  ///< of an indirection
+  int indirection = no_node;   ///< whose index it is part of
+  index_t indirect_grain = 0;  ///< indirections move it by multiples of so many bytes
 };
 
 struct layout {
@@ -24,9 +25,12 @@ struct layout {
   list_of<operand> operands;  ///< the outputs first
   list_of<fill_mask> guards;  ///< for each operand, the marks that hide it
   list_of<fill_mask> fill_marks;
-  /// For each operand, the bytes that a position of its indirection adds. Its fold is that of position 0.
+  /// For each depth of indirections and each operand, the bytes that a position adds. The fold is that of position 0.
+  /// They are all 0 if the formula looks the indices up.
   list_of<int> indirect_strides;
+  bool has_filled_indices = false;  ///< of an indirection
   index_t outputs = 0;
+  index_t longest_counter = 0;  ///< no counter's value reaches it
   /// Over so many of the first axes the destination is one unbroken range of memory.
   int dense_axes = 0;
   bool writes_nothing = false;  ///< the destination's fills hide every element
@@ -44,12 +48,13 @@ struct layout {
   /// The least that a channel is likely to move along an axis, in bytes.
   [[nodiscard]] index_t stride_along(const folded_axis& a, index_t channel) const {
     const index_t slope = magnitude(usual_slope(a, channel));
-    return slope == 0 && moves_indices(a) ? magnitude(indirect_strides[channel]) : slope;
+    return slope == 0 && moves_indices(a) ? operands[channel].indirect_grain : slope;
   }
 
   [[nodiscard]] VF_PLANNER bool moves_indices(const folded_axis& a) const {
     bool moves = false;
-    for (index_t c = outputs; c < channels(); ++c) moves |= operands[c].is_index && usual_slope(a, c) != 0;
+    for (index_t c = outputs; c < channels(); ++c)
+      moves |= operands[c].indirection != no_node && usual_slope(a, c) != 0;
     return moves;
   }
 
@@ -129,22 +134,40 @@ class layout_maker {
     if (l.obstacle != nullptr) return l;
     l.outputs = job.outputs;
     l.fill_marks = job.fill_marks;
-    bool has_indirections = false;
     for (const channel& c : job.channels) {
       const outline_node& leaf = o.nodes[c.node];
-      l.operands.push_back({leaf.address, leaf.span, leaf.element_bytes, job.reads[c.read].source, c.read, c.is_index});
+      l.operands.push_back(
+          {leaf.address, leaf.span, leaf.element_bytes, job.reads[c.read].source, c.read, c.indirection});
       l.guards.push_back(c.guards);
-      l.indirect_strides.push_back(0);
-      has_indirections |= c.is_index;
+      if (leaf.role == outline_node::counter) l.longest_counter = greater(l.longest_counter, leaf.size());
     }
-    choose_axes(l, has_indirections ? without_plain_lookups(job.addresses(), l.indirect_strides) : job.addresses(),
-                most_pieces);
+    choose_axes(l, addresses_beside_indirections(l, job), most_pieces);
     if (l.addresses.steps.rank() > index_t{max_planned_rank}) l.obstacle = "it has more than 8 axes that do not merge";
     if (l.obstacle == nullptr) arrange(l);
     return l;
   }
 
  private:
+  /// Leaves the look-ups to the job's indirections, if it has any and they can take all.
+  VF_PLANNER static addressing addresses_beside_indirections(layout& l, const lowered_job& job) {
+    addressing whole = job.addresses();
+    bool has_indirections = false;
+    for (const operand& o : l.operands) has_indirections |= o.indirection != no_node;
+    if (!has_indirections) return whole;
+    int deepest = 0;
+    for (const int depth : job.lookup_depths) deepest = greater(deepest, depth);
+    l.indirect_strides.grow_to((deepest + 1) * l.channels());
+    l.has_filled_indices = job.has_filled_indices;
+    if (!has_only_plain_lookups(whole)) return whole;
+
+    addressing rest = without_lookups(whole, job.lookup_depths, l.indirect_strides);
+    for (index_t k = 0; k < std::ssize(l.indirect_strides); ++k) {
+      index_t& grain = l.operands[k % l.channels()].indirect_grain;
+      grain = std::gcd(grain, l.indirect_strides[k]);
+    }
+    return rest;
+  }
+
   /// Other axes can remove a division, but they can also tie what a shift had left apart. So both are tried.
   VF_PLANNER static void choose_axes(layout& l, addressing given, int most_pieces) {
     const int quotients = given.steps.count_of(step::quotient);

@@ -138,8 +138,6 @@ class packed_formula {
   template <class Line = line>
   using variables = index<max_planned_rank + max_steps, Line>;
 
-  index<C> start{};  ///< the offsets at index 0, unless indices are looked up
-
   VF_PLANNER static bool fits(const addressing& a) {
     std::size_t summands = 0;
     a.for_each_sum([&](const linear_sum& s) { summands += s.count; });
@@ -156,10 +154,10 @@ class packed_formula {
       for (const summand& part : a.steps.parts_of(s)) summands.push_back(part);
       return moved;
     };
-    const piece origin = trace(a, 0, 0);
+    const piece first = trace(a, 0, 0);
     for (std::size_t c = 0; c < C; ++c) {
       offsets_[c] = packed(a.offsets[c]);
-      start[c] = origin.lines[c].value;
+      start_[c] = first.lines[c].value;
     }
     std::byte* next = room_.data();
     for (step s : a.steps.steps) {
@@ -169,8 +167,6 @@ class packed_formula {
     }
     for (const summand& part : summands) next = append(next, part);
   }
-
-  [[nodiscard]] VF_INLINE int rank() const { return rank_; }
 
   /// The place of the index whose lines start `at`. Only marks that the axes in `watched` decide are set.
   template <class Lines, class Data>
@@ -190,6 +186,31 @@ class packed_formula {
     return found;
   }
 
+  /// Position `flat` of a group, with the other axes at 0. With `level_line`, the slopes and the run mean nothing.
+  template <class Line, std::signed_integral Flat, class Data>
+  [[nodiscard]] VF_INLINE place<C> locate(const axis_group& group, Flat flat, const Data& data) const {
+    variables<Line> at;
+    clear_axes(at);
+    VF_UNROLL_BY(1)
+    for (int k = 0; k < group.count; ++k) {
+      const axis& a = group.axes[k];
+      at[a.id] = line{k + 1 == group.count ? flat : a.extent.take_remainder(flat), k == 0 ? 1 : 0};
+    }
+    const index_t room = group.axes[0].extent.divisor() - at[group.axes[0].id].value;
+    place<C> found = evaluate(at.data(), group.members, data);
+    found.run = lesser(found.run, room);
+    return found;
+  }
+
+  /// The offsets at index 0.
+  template <class Data>
+  [[nodiscard]] VF_INLINE index<C> origin(const Data& data) const {
+    if constexpr (!Data::looks_up) return start_;
+    variables<level_line> at;
+    clear_axes(at);
+    return evaluate(at.data(), 0, data).offset;
+  }
+
  private:
   /// Results in a loop go through local memory, whose stores reach the GPU's main memory. But code must be compiled.
   static constexpr std::size_t most_unrolled = 20;
@@ -200,8 +221,14 @@ class packed_formula {
     return place + sizeof item;
   }
 
+  VF_INLINE void clear_axes(auto& at) const {
+    VF_UNROLL_BY(1)
+    for (int k = 0; k < rank_; ++k) at[k] = line{};
+  }
+
   int rank_;
   int step_count_;
+  index<C> start_{};  ///< the offsets at index 0, unless indices are looked up
   index<C, linear_sum> offsets_{};
   alignas(step) index<clamped(144 * C, 2304, 20'000), std::byte> room_{};
 };
@@ -213,36 +240,11 @@ struct formula_locator {
   packed_formula<C> packed;
   Data data;
 
-  [[nodiscard]] VF_INLINE index<C> origin() const {
-    if constexpr (!Data::looks_up) return packed.start;
-    variables<level_line> at;
-    clear_axes(at);
-    return packed.evaluate(at.data(), 0, data).offset;
-  }
+  [[nodiscard]] VF_INLINE index<C> origin() const { return packed.origin(data); }
 
-  /// With `level_line`, the slopes and the run mean nothing.
-  template <class Line = line, std::signed_integral Flat>
+  template <std::signed_integral Flat>
   [[nodiscard]] VF_INLINE place<C> locate(const axis_group& group, Flat flat) const {
-    variables<Line> at;
-    clear_axes(at);
-    VF_UNROLL_BY(1)
-    for (int k = 0; k < group.count; ++k) {
-      const axis& a = group.axes[k];
-      at[a.id] = line{k + 1 == group.count ? flat : a.extent.take_remainder(flat), k == 0 ? 1 : 0};
-    }
-    const index_t room = group.axes[0].extent.divisor() - at[group.axes[0].id].value;
-    place<C> found = packed.evaluate(at.data(), group.members, data);
-    found.run = lesser(found.run, room);
-    return found;
-  }
-
- private:
-  template <class Line>
-  using variables = typename packed_formula<C>::template variables<Line>;
-
-  VF_INLINE void clear_axes(auto& at) const {
-    VF_UNROLL_BY(1)
-    for (int k = 0; k < packed.rank(); ++k) at[k] = line{};
+    return packed.template locate<line>(group, flat, data);
   }
 };
 

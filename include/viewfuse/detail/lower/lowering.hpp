@@ -20,7 +20,7 @@ struct channel {
   int node;          ///< in the outline
   int read;          ///< channels with equal maps into one source share one
   fill_mask guards;  ///< marked just where its read's are
-  bool is_index;     ///< of an indirection
+  int indirection;   ///< whose index it is part of, by its node in the outline; else `no_node`
 };
 
 struct lowered_job {
@@ -30,8 +30,10 @@ struct lowered_job {
   list_of<channel> channels;  ///< the destination's first
   index_t outputs = 0;
   list_of<fill_mask> fill_marks;  ///< for each fill, from the top of the source down, the marks that mean it
+  list_of<int> lookup_depths;     ///< for each look-up, how many others have it in their parents
   /// If not null, why the rest is incomplete.
   const char* obstacle = nullptr;
+  bool has_filled_indices = false;  ///< of an indirection
 
   /// Whether two sets of marks are set at the same indices.
   [[nodiscard]] bool hide_alike(fill_mask first, fill_mask second) const {
@@ -55,7 +57,7 @@ class lowering {
   /// The job must not be empty, and its source must broadcast to its destination.
   VF_PLANNER static lowered_job of(const outline& o) {
     lowering l(o);
-    if (o.shape().size() > max_lowered_rank) return {{}, {}, {}, {}, 0, {}, "it has very many axes"};
+    if (o.shape().size() > max_lowered_rank) return {{}, {}, {}, {}, 0, {}, {}, "it has very many axes"};
     list_of<term> i;
     for (index_t k = 0; k < o.shape().size(); ++k) i.push_back({l.builder_, l.builder_.variable(k)});
     l.visit_broadcast(o.source, i, 0);  // first, so that its fills are numbered from 0
@@ -96,13 +98,15 @@ class lowering {
       made_.obstacle = "a part of it is empty";  // so hidden indices cannot be held inside it
       return;
     }
+    const int outer_depth = lookup_depth_;
     list_of<term> landed(parent.shape.size());
     if (node.follow == nullptr) {
       land_opaquely(number, i, landed);
     } else if (parent.next_sibling == no_node) {
       node.follow(node.rule.data(), i.data(), nullptr, landed.data());
     } else {
-      lookup_request lookup{builder_, lookups_++, outline_.nodes[parent.next_sibling].shape};
+      lookup_request lookup{builder_, std::ssize(made_.lookup_depths), outline_.nodes[parent.next_sibling].shape};
+      made_.lookup_depths.push_back(lookup_depth_++);
       node.follow(node.rule.data(), i.data(), &lookup, landed.data());
     }
 
@@ -113,8 +117,12 @@ class lowering {
       landed[k] = {builder_, formula_builder::known_within(c, axis)};
     }
     const index_t first_channel = std::ssize(made_.channels);
+    const std::size_t outer_fills = made_.fill_marks.size();
     visit(node.first_parent, landed, guards | (node.fills ? made_.fill_marks.back() : 0));
-    for (channel& c : span_of<channel>(made_.channels).after(first_channel)) c.is_index |= node.finds_indices;
+    lookup_depth_ = outer_depth;
+    if (!node.finds_indices) return;
+    made_.has_filled_indices |= made_.fill_marks.size() > outer_fills;
+    for (channel& c : span_of<channel>(made_.channels).after(first_channel)) c.indirection = number;
   }
 
   /// `c` held inside an axis, with a mark of the newest fill where it was outside.
@@ -162,7 +170,7 @@ class lowering {
       found.coordinates.push_back(i[k].sum());
       found.offset = builder_.add_multiple(found.offset, stride, i[k].sum());
     }
-    made_.channels.push_back({number, static_cast<int>(made_.reads.size()), guards, false});
+    made_.channels.push_back({number, static_cast<int>(made_.reads.size()), guards, no_node});
     made_.reads.push_back(std::move(found));
   }
 
@@ -200,7 +208,7 @@ class lowering {
   const outline& outline_;
   formula_builder builder_;
   lowered_job made_;
-  index_t lookups_ = 0;
+  int lookup_depth_ = 0;
   std::size_t marked_tests_ = 0;
 };
 

@@ -138,30 +138,45 @@ inline constexpr bool only_passes_on<filled_with<T, Inner>> =
 template <class T, class Rule, class Indices, class Inner>
 inline constexpr bool only_passes_on<applied<T, indirection<Rule>, Indices, Inner>> = only_passes_on<Inner>;
 
+/// Sets of inputs have a bit for each of so many, and lack any later ones.
+inline constexpr std::size_t input_bits = 64;
+
 /// Joins the bits that some parts have for their inputs. `Counts` are the inputs of each.
 template <std::size_t... Counts>
 constexpr std::uint64_t joined_bits(std::same_as<std::uint64_t> auto... bits) {
   std::uint64_t all = 0;
   [[maybe_unused]] std::size_t first = 0;
-  ((all |= bits == 0 ? 0 : bits << first, first += Counts), ...);
+  ((all |= first < input_bits ? bits << first : 0, first += Counts), ...);
   return all;
 }
 
 template <class Part>
-inline constexpr std::uint64_t all_inputs = (std::uint64_t{1} << Part::inputs) - 1;
+inline constexpr std::uint64_t all_inputs = ~joined_bits<Part::inputs, input_bits>(std::uint64_t{0}, ~std::uint64_t{0});
 
-/// A bit for each input of a program that an indirection moves, or else that one needs only to find its position.
-template <class Part, bool AreMoved>
-inline constexpr std::uint64_t indirection_inputs = 0;
-template <class T, class Inner, bool AreMoved>
-inline constexpr std::uint64_t indirection_inputs<filled_with<T, Inner>, AreMoved> =
-    indirection_inputs<Inner, AreMoved>;
-template <class T, class F, class... Arguments, bool AreMoved>
-inline constexpr std::uint64_t indirection_inputs<applied<T, F, Arguments...>, AreMoved> =
-    joined_bits<Arguments::inputs...>(indirection_inputs<Arguments, AreMoved>...);
-template <class T, class Rule, class Indices, class Inner, bool AreMoved>
-inline constexpr std::uint64_t indirection_inputs<applied<T, indirection<Rule>, Indices, Inner>, AreMoved> =
-    AreMoved ? all_inputs<Inner> << Indices::inputs : (indirection<Rule>::uses_index ? 0 : all_inputs<Indices>);
+/// How deeply the indirections of a program nest; 0 if it has none.
+template <class Part>
+inline constexpr std::size_t indirection_depth = 0;
+template <class T, class Inner>
+inline constexpr std::size_t indirection_depth<filled_with<T, Inner>> = indirection_depth<Inner>;
+template <class T, class F, class... Arguments>
+inline constexpr std::size_t indirection_depth<applied<T, F, Arguments...>> = [] {
+  std::size_t deepest = 0;
+  ((deepest = greater(deepest, indirection_depth<Arguments>)), ...);
+  return deepest + (is_indirection<F> ? 1 : 0);
+}();
+
+/// A bit for each input of a program that is needed only to find the position of an indirection.
+template <class Part>
+inline constexpr std::uint64_t index_inputs_of = 0;
+template <class T, class Inner>
+inline constexpr std::uint64_t index_inputs_of<filled_with<T, Inner>> = index_inputs_of<Inner>;
+template <class T, class F, class... Arguments>
+inline constexpr std::uint64_t index_inputs_of<applied<T, F, Arguments...>> =
+    joined_bits<Arguments::inputs...>(index_inputs_of<Arguments>...);
+template <class T, class Rule, class Indices, class Inner>
+inline constexpr std::uint64_t index_inputs_of<applied<T, indirection<Rule>, Indices, Inner>> =
+    joined_bits<Indices::inputs, Inner::inputs>(indirection<Rule>::uses_index ? 0 : all_inputs<Indices>,
+                                                index_inputs_of<Inner>);
 
 /// A functor that holds the value of a reduction, and so ignores its argument.
 template <class F>

@@ -35,9 +35,6 @@ bool are_copies(const Tree& a, const Tree& b) {
   }
 }
 
-template <class Tree>
-inline constexpr std::size_t inputs_in = channels<Tree>::elements::size;
-
 /// Whether `function_of` takes a tree.
 template <class Operand, class Tree>
 inline constexpr bool is_function_of = std::same_as<Tree, Operand>;
@@ -114,7 +111,7 @@ using without_repeats_t = decltype(without_repeats(std::declval<const Tree&>(), 
 
 /// Whether a tree may lose so many inputs.
 template <class Tree, std::size_t Inputs>
-concept may_repeat = inputs_in<Tree> > Inputs&& inputs_in<without_repeats_t<Tree>> + Inputs <= inputs_in<Tree>;
+concept may_repeat = (inputs_in<Tree> > Inputs) && (inputs_in<without_repeats_t<Tree>> + Inputs <= inputs_in<Tree>);
 
 /// Calls `use` on the tree without its repeats if that is right and spares so many inputs, and else on the tree.
 template <std::size_t SparedInputs, class Tree, class Use>

@@ -42,8 +42,8 @@ struct task<Where, type_list<Outputs...>, type_list<Inputs...>, Program> {
   static constexpr std::size_t widest = widest_of(type_list<Outputs..., Inputs...>{});
   static constexpr bool only_moves = is_move<Program>;
   static constexpr bool passes_on = only_moves || only_passes_on<Program>;
-  static constexpr std::uint64_t indirect_inputs = indirection_inputs<Program, true>;
-  static constexpr std::uint64_t index_inputs = indirection_inputs<Program, false>;
+  static constexpr std::size_t indirections = indirection_depth<Program>;  ///< within one another
+  static constexpr std::uint64_t index_inputs = index_inputs_of<Program>;
   static constexpr bool joins_parts = has_join<Program>;
   static constexpr std::size_t counters = (0 + ... + std::size_t{std::same_as<Inputs, position>});
   static constexpr bool reads_memory = counters < inputs;
@@ -54,7 +54,7 @@ struct task<Where, type_list<Outputs...>, type_list<Inputs...>, Program> {
   byte_range last_span;            ///< of the last channel; no byte outside it may be touched
   index<channel_count, fill_mask> guards;
   index<greater<std::size_t>(Program::fills, 1), fill_mask> marks_of_fill;
-  index<indirect_inputs != 0 ? channel_count : 1, int> indirect_strides;
+  index<greater<std::size_t>(indirections* channel_count, 1), int> indirect_strides;  ///< as in a `layout`
   Program program;
 
   [[nodiscard]] VF_INLINE result evaluate(const values& loaded, fill_mask filled) const {
@@ -131,7 +131,7 @@ using task_for = std::conditional_t<
 template <bool MayMove = true, class Job>
 task_for<Job, MayMove> make_task(const Job& j, const outline& o, const task_bindings& bindings) {
   task_for<Job, MayMove> made{{}, {}, {}, {}, {}, program_of<MayMove>(j)};
-  if constexpr (task_for<Job, MayMove>::indirect_inputs != 0)
+  if constexpr (task_for<Job, MayMove>::indirections > 0)
     std::memcpy(&made.indirect_strides, bindings.indirect_strides.data(), sizeof made.indirect_strides);
   made.last_span = bind_channels(o, bindings, made.addresses.data(), made.guards.data(), made.marks_of_fill);
   return made;

@@ -21,7 +21,7 @@ class staged {
   template <class Tree>
   static constexpr bool may_end_with_windows = std::same_as<Where, device> && window_function<Tree>;
   template <class Tree>
-  static constexpr bool tries_small_windows = std::same_as<Where, device> && may_have_small_windows<Tree>;
+  static constexpr bool tries_short_rows = std::same_as<Where, device> && may_have_short_rows<Tree>;
 
  public:
   /// For new memory.
@@ -36,7 +36,7 @@ class staged {
     using borrowed_type = std::remove_const_t<decltype(borrowed)>;
     use_list uses(access::read, source);
     constexpr bool gains_from_plain =
-        is_one_stage<Source> || may_end_with_windows<borrowed_type> || tries_small_windows<borrowed_type>;
+        is_one_stage<Source> || may_end_with_windows<borrowed_type> || tries_short_rows<borrowed_type>;
     if constexpr (gains_from_plain && in_memory<Destination> && rank_v<Source> == rank_v<Destination> &&
                   std::same_as<element_t<Source>, element_t<Destination>>) {
       const bool is_plain = as_ref(destination).is_dense() && destination.shape() == source.shape();
@@ -81,8 +81,8 @@ class staged {
     constexpr bool reduces_directly = is_one_stage<Tree> && std::same_as<element_t<Destination>, element_t<Tree>>;
     if constexpr (reduces_directly) uses.add(access::overwrite, destination);
     stages_type stages(std::move(uses), on);
-    if constexpr (tries_small_windows<Tree>) {
-      if (stages.assigns_small_windows(destination, tree)) return;
+    if constexpr (tries_short_rows<Tree>) {
+      if (stages.assigns_short_rows(destination, tree)) return;
     }
     if constexpr (assigns_by_rows<stages_type, Destination, Tree>) {
       if (stages.assigns_by_rows(destination, tree)) return;

@@ -3,7 +3,7 @@
 
 #include <optional>
 #include <viewfuse/detail/cpu/kernels/reduction_loops.hpp>
-#include <viewfuse/detail/gpu/plan/small_windows_job.hpp>
+#include <viewfuse/detail/gpu/plan/short_rows_job.hpp>
 #include <viewfuse/detail/gpu/plan/window_job.hpp>
 
 namespace viewfuse::detail {
@@ -15,6 +15,7 @@ class described_stages {
   using where = Home;
   template <class Tree>
   static constexpr bool fuses = std::same_as<Where, host> ? cpu::finishes_in_one_loop<Tree> : is_result_function<Tree>;
+  static constexpr bool locates_at_once = std::same_as<Where, device>;
 
   std::string lines;
 
@@ -26,11 +27,10 @@ class described_stages {
     const auto results = temporary<element_t<V>>(tree.shape());
     resolver parts(*this);
     std::optional<decltype(parts.resolved(tree))> rest;
-    if constexpr (std::same_as<Where, device> && may_have_small_windows<tree_type>) {
-      if (small_windows_job<Home, decltype(results), tree_type>(results, tree).plan != nullptr) {
-        lines +=
-            "GPU:    a team of 1, which walks across the windows\nwhy:    all reductions are of the same small "
-            "windows\n";
+    if constexpr (std::same_as<Where, device> && may_have_short_rows<tree_type>) {
+      if (short_rows_job<Home, decltype(results), tree_type>(results, tree).plan != nullptr) {
+        const char* const rows = reduces_any_windows<tree_type> ? "small windows" : "short rows";
+        lines += text("GPU:    a team of 1, which walks across the ", rows, "\nwhy:    all reductions are of those\n");
         return rest;
       }
     }

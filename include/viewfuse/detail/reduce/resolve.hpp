@@ -3,6 +3,7 @@
 
 #include <viewfuse/detail/lower/outline.hpp>
 #include <viewfuse/detail/reduce/row_trees.hpp>
+#include <viewfuse/detail/reduce/statistic.hpp>
 #include <viewfuse/detail/reduce/window_function.hpp>
 #include <viewfuse/views/positions.hpp>
 
@@ -56,6 +57,7 @@ auto positions_in_rows(const index<R>& shape, const index<R, bool>& is_reduced) 
 ///   store(results, tree)               assigns;
 ///   reduce(results, tree, facts, op)   for a tree that is not empty, and results that are dense;
 ///   fuses<Tree>                        whether a function of one reduction becomes part of it.
+///   locates_at_once                    is optional: whether `argmin` and `argmax` take one pass;
 ///   reduces_windows(the same)          is optional: it does so without storing their parent, or returns false. A last
 ///                                      argument is a function of refs to apply, in which null ones stand for the
 ///                                      results.
@@ -206,7 +208,10 @@ class resolver {
   template <class Results, class Terms, class Op>
   void reduce_terms(const Results& results, const Terms& terms, const reduction_facts<rank_v<Terms>>& facts,
                     const Op& op) {
-    if constexpr (has_statistic<Op>) {
+    if constexpr (locates_extreme<Op> && requires { requires Stages::locates_at_once; }) {
+      const zip placed(make_placed_term<index_t>{}, terms, positions_in_rows(terms.shape(), facts.is_reduced));
+      stages_.reduce(results, placed, facts, locating_at_once<Op, element_t<Terms>, index_t>{op});
+    } else if constexpr (has_statistic<Op>) {
       using first = typename decltype(op.statistic)::result;
       const auto found = stages_.template temporary<first>(collapsed(terms.shape(), facts.is_reduced));
       stages_.reduce(found, terms, facts, op.statistic);

@@ -67,6 +67,11 @@ concept has_result_a_row =
 template <class Tree>
 concept uses_statistics = has_result_a_row<Tree> || has_result_a_term<Tree>;
 
+/// Whether a tree is some other function of reductions that drop their axes, as `x + sum(y)` is.
+template <class Tree>
+concept combines_results_with_views = (0 < rank_v<Tree> && rank_v<Tree> < terms_rank<Tree>) &&
+                                      keeps_rows<Tree, terms_rank<Tree>, rank_v<Tree>> && !has_result_a_row<Tree>;
+
 /// Whether windows lie anywhere under a tree's reductions.
 template <class Tree, bool IsReduced = false>
 inline constexpr bool reduces_any_windows = false;

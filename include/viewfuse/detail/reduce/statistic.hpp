@@ -47,34 +47,35 @@ struct divide_by_constant {
   }
 };
 
-template <class T>
+template <class T, class Position>
 struct placed_term {
   T value;
-  int position;
-
-  VF_INLINE placed_term(const T& given, index_t at) : value(given), position(static_cast<int>(at)) {}
+  Position position;
 };
+
+template <class Position>
 struct make_placed_term {
   using author = library;
   template <class T>
-  VF_INLINE placed_term<T> operator()(const T& value, index_t position) const {
-    return {value, position};
+  VF_INLINE placed_term<T, Position> operator()(const T& value, index_t position) const {
+    return {value, static_cast<Position>(position)};
   }
 };
 
-/// `argmin` or `argmax` in one pass, for rows whose positions fit in an `int`.
-template <class Op, class T>
+template <class Op>
+concept locates_extreme = std::same_as<typename Op::term, position_if_extreme>;
+
+/// `argmin` or `argmax` in one pass, for rows whose positions fit in a `Position`.
+template <class Op, class T, class Position>
 struct locating_at_once {
-  using accumulator = placed_term<T>;
+  using accumulator = placed_term<T, Position>;
   using result = typename Op::result;
   Op op;
 
   VF_INLINE accumulator operator()(const accumulator& a, const accumulator& b) const {
     const T extreme = op.statistic(a.value, b.value);
-    const auto rank = [&](const accumulator& term) {
-      return is_extreme(term.value, extreme) ? term.position : INT32_MAX;
-    };
-    return {extreme, lesser(rank(a), rank(b))};
+    const int may_take_b = int{!is_extreme(a.value, extreme)} | int{b.position < a.position};
+    return {extreme, (may_take_b & int{is_extreme(b.value, extreme)}) != 0 ? b.position : a.position};
   }
   [[nodiscard]] VF_INLINE result finish(const accumulator& found) const { return op.finish(found.position); }
 };

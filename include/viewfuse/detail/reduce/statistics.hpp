@@ -32,7 +32,7 @@ struct kept_axes_rule {
   }
 };
 
-/// Rewrites a tree that `uses_statistics` or `has_result_a_window`, whose terms have rank R.
+/// Rewrites a tree whose reductions keep their rows, and whose terms have rank R.
 template <std::size_t R>
 class statistic_finder {
  public:
@@ -140,9 +140,9 @@ class statistic_finder {
   auto rewritten_reduction(const reduction<ResultRank, Op, Parent>& node) {
     note_rows(node);
     const auto terms = rewritten(node.parent());
-    if constexpr (requires { requires std::same_as<typename Op::term, position_if_extreme>; }) {
-      const zip placed(make_placed_term{}, terms, positions_in_rows(terms.shape(), node.facts().is_reduced));
-      return of_terms(locating_at_once<Op, element_t<Parent>>{node.operation()}, node.facts(), placed);
+    if constexpr (locates_extreme<Op>) {
+      const zip placed(make_placed_term<int>{}, terms, positions_in_rows(terms.shape(), node.facts().is_reduced));
+      return of_terms(locating_at_once<Op, element_t<Parent>, int>{node.operation()}, node.facts(), placed);
     } else if constexpr (has_statistic<Op>) {
       const auto first = of_terms(node.operation().statistic, node.facts(), terms);
       return of_terms(node.operation(), node.facts(), zip(typename Op::term{}, terms, first));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <viewfuse/detail/lower/channels.hpp>
+#include <viewfuse/detail/lower/strided.hpp>
 #include <viewfuse/detail/reduce/node.hpp>
 
 namespace viewfuse::detail {
@@ -10,21 +11,6 @@ template <class Tree>
 inline constexpr bool has_windows = false;
 template <std::size_t R, class Rule, class Parent>
 inline constexpr bool has_windows<remap<R, Rule, Parent>> = sliding<Rule> || has_windows<Parent>;
-
-/// The tree must not be empty.
-template <class Tree>
-  requires is_strided<Tree>
-ref<const element_t<Tree>, rank_v<Tree>, space_t<Tree>> as_strided(const Tree& tree) {
-  const auto* const origin = std::addressof(value_at<host>(tree, {}));
-  index<rank_v<Tree>> strides{};
-  for (const index_t k : axes<rank_v<Tree>>()) {
-    index<rank_v<Tree>> next{};
-    next[k] = tree.shape()[k] > 1 ? 1 : 0;
-    strides[k] =
-        reinterpret_cast<index_t>(std::addressof(value_at<host>(tree, next))) - reinterpret_cast<index_t>(origin);
-  }
-  return {unchecked, origin, tree.shape(), strides};
-}
 
 /// A reduced axis and a kept one that walk the same line of memory. The other reduced axes can then go first, once for
 /// each element of that line, and not once for each window that holds it.

@@ -158,7 +158,7 @@ struct strip_place {
 
   /// Hidden elements are left undefined. No byte outside `span` is read.
   void gather(index_t to, const byte_range& span, instruction_set set) const {
-    if (size == 0) return run_on<strip_counter<>>(set, stretches(), start, to);
+    if (size == 0) return count_into(to, set);
     if (where.how == placement::shuffled) {
       table_use use = table_for(to);
       // Windows stay within the reach, unless that is shorter than one.
@@ -186,6 +186,15 @@ struct strip_place {
   }
 
  private:
+  void count_into(index_t to, instruction_set set) const {
+    if (where.how != placement::listed) return run_on<strip_counter<>>(set, stretches(), start, to);
+    const index_t* const offsets = &lists.offsets[where.first_offset];
+    const index_t first = start;
+    const index_t count = length;
+    VF_UNROLL_ON_HOST
+    for (index_t k = 0; k < count; ++k) store_element(to, k, first + offsets[k]);
+  }
+
   [[nodiscard]] table_use table_for(index_t dense) const {
     const window* const windows = &lists.tables.windows[where.table.first_window];
     return {where.table, windows, lists.tables.patterns.data(), start, dense, length * size};

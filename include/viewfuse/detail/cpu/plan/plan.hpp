@@ -3,6 +3,7 @@
 
 #include <viewfuse/detail/cpu/plan/box_grid.hpp>
 #include <viewfuse/detail/cpu/plan/item_grid.hpp>
+#include <viewfuse/detail/lower/strided_take.hpp>
 #include <viewfuse/detail/lower/task.hpp>
 
 namespace viewfuse::detail {
@@ -129,6 +130,20 @@ cpu::request cpu_request_for(const cpu::tuning& limits) {
 template <class Job>
 bool repays_cpu_planning([[maybe_unused]] const outline& o, [[maybe_unused]] const cpu::tuning& limits) {
   return Job::plannable && o.size() >= limits.min_planned_elements;
+}
+
+/// Whether a job that is run in `Where` is first changed by `with_cpu_form`.
+template <class Where, class Job>
+concept has_cpu_form = std::same_as<Where, host> && Job::plannable && has_strided_takes<decltype(Job::source)>;
+
+/// Calls `use` on the job that the CPU runs in place of one.
+template <class Job, class Use>
+auto with_cpu_form(const Job& j, const Use& use) {
+  if constexpr (has_cpu_form<host, Job>) {
+    if (takes_few_elements(j.source, cpu::few_elements_an_index))
+      return use(with_source(j, with_strided_reads(j.source)));
+  }
+  return use(j);
 }
 
 /// The plan for a job that is not empty.

@@ -180,7 +180,7 @@ class strip_cutter {
     } else if (is_uniform) {
       p.how = placement::uniform;
       p.offset = own[0].address;
-    } else if (size > 0 && repay_) {
+    } else if (repay_) {
       tabulate(p, own, size, length, is_output, made);
     }
     return p;
@@ -192,6 +192,8 @@ class strip_cutter {
     constexpr index_t long_copy = 256;  // bytes
     constexpr index_t short_stretch = 8;
     if (own[0].slope == size && length * size >= own.size() * long_copy) return;
+    const bool has_long_stretches = length >= own.size() * short_stretch;
+    if (size == 0 && has_long_stretches) return;
     list_of<index_t> offsets(length);
     for (index_t& offset : offsets) offset = nowhere;
     for (const stretch& s : own) {
@@ -201,7 +203,8 @@ class strip_cutter {
     const int width = shuffle_width(rules_.set);
     const bool can_shuffle =
         is_output ? rules_.set == instruction_set::avx512 : shuffles_bytes(vector_width(rules_.set));
-    const int most_windows = static_cast<int>(width / size / 2);  // more cost as much as moving each element
+    // More windows cost as much as moving each element.
+    const int most_windows = size == 0 ? 0 : static_cast<int>(width / size / 2);
     if (can_shuffle && length * size >= width && most_windows > 0) {
       const byte_range reach{p.reach.begin, greater(p.reach.end, p.reach.begin + width)};
       const auto way = is_output ? made.tables.scatter : made.tables.gather;
@@ -211,7 +214,7 @@ class strip_cutter {
         return;
       }
     }
-    if (is_output || length >= own.size() * short_stretch) return;
+    if (is_output || has_long_stretches) return;
     p.how = placement::listed;
     p.first_offset = std::ssize(made.offsets);
     for (const index_t offset : offsets) made.offsets.push_back(offset == nowhere ? own[0].address : offset);

@@ -10,6 +10,11 @@
 
 namespace viewfuse::detail::inline VF_BUILD {
 
+template <class Job>
+walk_locator<Job::channel_count, data_for<Job>> walk_locator_of(const Job& j, const outline& o, const gpu_plan& plan) {
+  return {plan.locator.as<walk_table<Job::channel_count>>(), data_of(j, o)};
+}
+
 /// Calls `launcher.start<Kernel>(blocks, shared_bytes, task, locator, plan)`, unless there is nothing to do.
 /// @pre the plan is for this job, and not by elements
 template <class Job, class Launcher>
@@ -36,9 +41,8 @@ void run_plan(const Job& j, const outline& o, const gpu_plan& plan, const Launch
   if constexpr (kernels::grids) {
     if (plan.method == gpu_plan::grids) {
       using kernel = grid_kernel<task_type, (Job::fills > 0)>;
-      const formula_locator<Job::channel_count, data_for<Job>> locator{
-          plan.locator.as<packed_formula<Job::channel_count>>(), data_of(j, o)};
-      return launcher.template start<kernel>(plan.grid.blocks(), kernel::shared_bytes, task, locator, plan.grid);
+      return launcher.template start<kernel>(plan.grid.blocks(), kernel::shared_bytes, task,
+                                             walk_locator_of(j, o, plan), plan.grid);
     }
   }
   if constexpr (kernels::slabs) {
@@ -49,9 +53,8 @@ void run_plan(const Job& j, const outline& o, const gpu_plan& plan, const Launch
   }
   if constexpr (kernels::walks) {
     using kernel = walk_kernel<task_type, data_for<Job>, task_type::only_moves || (Job::fills > 0)>;
-    using locator = walk_locator<Job::channel_count, data_for<Job>>;
-    const locator both{plan.locator.as<walk_table<Job::channel_count>>(), data_of(j, o)};
-    launcher.template start<kernel>(plan.walk.blocks(), plan.walk.shared_bytes, task, both, plan.walk);
+    launcher.template start<kernel>(plan.walk.blocks(), plan.walk.shared_bytes, task, walk_locator_of(j, o, plan),
+                                    plan.walk);
   }
 }
 

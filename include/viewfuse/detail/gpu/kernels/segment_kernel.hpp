@@ -98,22 +98,26 @@ struct segment_kernel {
     const int lane = thread_number() & (team - 1);
     index_t segment = (index_t{blockIdx.x} * block_threads + thread_number()) >> pass.log_team;
     const bool is_active = segment < pass.teams;
-    const index_t first = pass.output_groups.take_remainder(segment) * pass.group_terms;
-    const index_t end = first + lesser((segment + 1) * pass.segment_length, pass.reduced_size);
+    const index_t group_start = pass.output_groups.take_remainder(segment) * pass.group_positions;
+    const index_t first = segment * pass.segment_length;
+    const auto length = static_cast<int>(lesser(pass.segment_length, pass.stripe_length - first));
 
     packet_totals<Task, Target, Width> totals(task, target);
-    const int log_spacing = pass.log_team + pass.log_packet_terms;
+    const int log_spacing = pass.log_stripe_lanes + pass.log_packet_positions;
+    const int own_first = (lane & ((1 << pass.log_stripe_lanes) - 1)) << pass.log_packet_positions;
     index_t output = 0;
-    index_t flat = first + segment * pass.segment_length + (lane << pass.log_packet_terms);
-    while (is_active && flat < end) {
-      auto start = locate_element(locator, pass.axes, flat);
+    int stripe = lane >> pass.log_stripe_lanes;
+    for (int done = own_first; is_active && stripe < pass.stripes && done < length;) {
+      auto start = locate_element(locator, pass.axes, group_start + stripe * pass.stripe_length + first + done);
       if constexpr (decltype(task.program)::fills == 0) start.filled = 0;  // tests would keep loads from overlapping
-      const auto run = static_cast<int>(pass.reduced_size == 1 ? 1 : lesser(start.run, end - flat));
+      const auto run = static_cast<int>(lesser<index_t>(start.run, length - done));
       const int packets = ((run - 1) >> log_spacing) + 1;
-      if constexpr (Width == 1 && Task::inputs > 2) prefetch(task, pass, start, packets, lane);
       totals.add(start, packets, log_spacing, pass.still_inputs);
       output = start.offset[0];
-      flat += packets << log_spacing;
+      done += packets << log_spacing;
+      if (done < length) continue;
+      done = own_first;
+      stripe += team;
     }
 
     if (Width > 1 && pass.output_step != 0) {
@@ -128,19 +132,6 @@ struct segment_kernel {
   }
 
  private:
-  /// Inputs that read the same memory leave few bytes in flight. So each lane asks L2 for other moves of its run.
-  __device__ __forceinline__ static void prefetch(const Task& task, const segment_pass& pass,
-                                                  const place<Task::channel_count>& start, int moves, int lane) {
-    VF_UNROLL_BY(1)
-    for (int move = lane; move < moves; move += 1 << pass.log_team) {
-      VF_UNROLL
-      for (std::size_t c = Task::outputs; c < lesser<std::size_t>(Task::channel_count, Task::outputs + 32); ++c) {
-        if ((pass.prefetched_inputs >> (c - Task::outputs) & 1) != 0)
-          prefetch_to_l2(task.addresses[c] + start.offset[c] + start.slope[c] * (move << pass.log_team));
-      }
-    }
-  }
-
   /// Only lane 0 gets it.
   template <class Op>
   __device__ __forceinline__ static auto total_of_team(const packet_totals<Task, Target, Width>& own, const Op& op,
@@ -165,12 +156,13 @@ inline namespace VF_BUILD {
 template <index_t Packet, class Task, class Locator, class Target, class Launcher>
 void run_segments(const Task& task, const Locator& locator, const segment_pass& pass, const Target& target,
                   const Launcher& launcher) {
+  const index_t blocks = ceil_div(pass.teams << pass.log_team, block_threads);
   const auto start = [&](auto width) {
-    launcher.template start<segment_kernel<Task, Target, width>>(pass.blocks(), 0, task, locator,
+    launcher.template start<segment_kernel<Task, Target, width>>(blocks, 0, task, locator,
                                                                  pack<segment_pass, Target>{{pass}, {target}});
   };
   if constexpr (Packet > 0 && !Locator::reads_memory) {
-    if (pass.in_packets()) return start(number<Packet>{});
+    if (pass.in_packets) return start(number<Packet>{});
   }
   start(number<1>{});
 }

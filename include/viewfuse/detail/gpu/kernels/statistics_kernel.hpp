@@ -58,6 +58,18 @@ class row_share {
     await_copies();
   }
 
+  /// Single elements leave few bytes in flight, so L2 is asked for all of them.
+  __device__ __forceinline__ void prefetch() const {
+    if (Width > 1 || plan_.prefetched_inputs == 0) return;
+    VF_UNROLL_BY(1)
+    for (int move = thread_number() % lanes_a_sector; move < moves_; move += lanes_a_sector) {
+      VF_UNROLL
+      for (std::size_t c = Task::outputs; c < channels; ++c) {
+        if ((plan_.prefetched_inputs >> (c - Task::outputs) & 1) != 0) prefetch_to_l2(address_after(c, move));
+      }
+    }
+  }
+
   __device__ __forceinline__ void find_statistics(thread_team<where>& team) {
     const auto find = [&](auto input, auto fill, auto& part) {
       if (part.f.is_known) return;
@@ -170,14 +182,14 @@ struct statistics_kernel {
 
   __device__ __forceinline__ static void run(const Task& task, const statistics_locator<Task::channel_count>& locator,
                                              const row_teams& plan, std::byte* shared) {
-    const index_t thread = index_t{blockIdx.x} * block_threads + thread_number();
-    const auto row = static_cast<int>(thread >> plan.log_team);
+    thread_team<typename Task::where> team(plan.log_team, Width == 1 && plan.is_interleaved, shared);
+    const int row = team.number();
+    const int lane = team.lane();
     const auto rows = static_cast<int>(plan.rows.size);
-    const int lane = static_cast<int>(thread) & (plan.team() - 1);
-    thread_team<typename Task::where> team(plan.team(), shared);
     // Spare teams take the last row again, as all threads must reach the barriers.
     row_share<Task, Width> own(task, locator, plan, lesser(row, rows - 1), lane);
     wait_for_previous_kernel();
+    own.prefetch();
     own.keep_read(shared + team_shared_bytes);
     own.find_statistics(team);
     team.stop_reading();

@@ -122,6 +122,9 @@ __device__ __forceinline__ void await_copies() {
 #endif
 }
 
+/// So many neighbouring lanes are likely to read one sector. Each therefore prefetches other moves than the rest.
+inline constexpr int lanes_a_sector = 4;
+
 /// Any address will do.
 __device__ __forceinline__ void prefetch_to_l2([[maybe_unused]] index_t address) {
 #ifdef __CUDA_ARCH__

@@ -5,7 +5,7 @@
 #include <viewfuse/detail/gpu/kernels/packet.hpp>
 #include <viewfuse/detail/gpu/kernels/program_statistics.hpp>
 #include <viewfuse/detail/gpu/kernels/walk_locate.hpp>
-#include <viewfuse/detail/gpu/plan/small_windows_job.hpp>
+#include <viewfuse/detail/gpu/plan/short_rows_job.hpp>
 #include <viewfuse/detail/reduce/partial.hpp>
 
 namespace viewfuse::detail {
@@ -210,8 +210,9 @@ void run_threadwise(const Job& j, const outline& o, const threadwise_plan& plan,
 
 /// @pre the job has a plan
 template <class Where, class Destination, class Tree, class Launcher>
-void run_plan(const small_windows_job<Where, Destination, Tree>& whole, const Launcher& launcher) {
-  run_threadwise<true, true>(whole.job, whole.outline, *whole.plan, launcher);
+void run_plan(const short_rows_job<Where, Destination, Tree>& whole, const Launcher& launcher) {
+  run_threadwise<true, short_rows_job<Where, Destination, Tree>::has_cases>(whole.job, whole.outline, *whole.plan,
+                                                                            launcher);
 }
 
 }  // namespace VF_BUILD

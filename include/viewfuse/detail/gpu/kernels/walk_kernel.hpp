@@ -20,6 +20,17 @@ class leg_walker {
 
   using loaded_batch = input_packets<Task, batch, Width, InPackets>;
 
+  /// The `Inputs` of a `batch_evaluator`, for one move.
+  struct inputs_at {
+    const loaded_batch& loaded;
+    int move;
+
+    template <std::size_t K>
+    [[nodiscard]] __device__ __forceinline__ auto get(int number) const {
+      return narrowed<K>(loaded.template get<K>(move, number));
+    }
+  };
+
  public:
   /// `filled` is the leg's marks, or a constant that spares the tests.
   __device__ __forceinline__ leg_walker(const Task& task, const walk_plan& plan, const steps& usual, const leg& own,
@@ -28,16 +39,16 @@ class leg_walker {
 
   /// Issues the loads of a batch before it uses any.
   __device__ __forceinline__ void run() {
-    std::conditional_t<walk_prefetches<Task>, prefetcher<batch>, no_prefetcher> ahead(leg_, plan_);
+    prefetcher<Task> ahead(plan_);
     // The loads end the loop's body. At its start the assembler would mix them with their uses, and wait several times.
     loaded_batch loaded = load_batch();
     VF_UNROLL_BY(1)
     while (true) {
-      ahead.fetch_batch(leg_, plan_);
+      ahead.keep_ahead_of(cursor_, batch);
       VF_UNROLL
       for (int move = 0; move < batch; ++move) {
         if (!cursor_.has_move(move)) break;
-        store(evaluate_batch<Width>(task_, task_.program, typename loaded_batch::at_move{loaded, move}, filled_), move);
+        store(evaluate_batch<Width>(task_, task_.program, inputs_at{loaded, move}, filled_), move);
       }
       if (!cursor_.advance(batch)) return;
       loaded = load_batch();
@@ -47,10 +58,10 @@ class leg_walker {
   /// Loads an input only where the program reaches it, and so spends nothing on parts that fills hide.
   __device__ __forceinline__ void run_lazily() {
     constexpr int moves = lazy_batch<Task>;
-    prefetcher<moves> ahead(leg_, plan_);
+    prefetcher<Task> ahead(plan_);
     VF_UNROLL_BY(1)
     do {
-      ahead.fetch_batch(leg_, plan_);
+      ahead.keep_ahead_of(cursor_, moves);
       const auto results = evaluate_batch<moves>(task_, task_.program, *this, filled_);
       VF_UNROLL
       for (int move = 0; move < moves; ++move) {
@@ -61,7 +72,7 @@ class leg_walker {
 
   template <std::size_t K>
   [[nodiscard]] __device__ __forceinline__ auto get(int move) const {
-    return Task::template load<K>(address(Task::outputs + K, move));
+    return narrowed<K>(Task::template load<K>(address(Task::outputs + K, move)));
   }
 
   [[nodiscard]] __device__ __forceinline__ bool is_wanted(std::size_t channel) const {
@@ -74,6 +85,16 @@ class leg_walker {
   }
 
  private:
+  /// Tells the compiler that a walk's counters fit in an `int`, which becomes a float four times as fast.
+  template <std::size_t K, class Value>
+  __device__ __forceinline__ static Value narrowed(const Value& value) {
+    if constexpr (Task::is_counter(Task::outputs + K)) {
+      return pun<Value>(index_t{static_cast<int>(pun<index_t>(value))});
+    } else {
+      return value;
+    }
+  }
+
   [[nodiscard]] __device__ __forceinline__ loaded_batch load_batch() const {
     return loaded_batch(followed<batch>(task_, task_.program, *this, filled_), plan_.still_inputs);
   }
@@ -129,7 +150,7 @@ struct walk_kernel {
     if constexpr (MayFill && !Task::joins_parts && Task::inputs > few_walked_inputs / 2) {
       if (all_lanes_agree(filled == 0)) return by_elements(task, plan, steps, leg, 0).run();
     }
-    if constexpr (MayFill && Task::inputs > few_walked_inputs && Task::indirect_inputs == 0) {
+    if constexpr (MayFill && Task::inputs > few_walked_inputs && Task::indirections == 0) {
       by_elements(task, plan, steps, leg, filled).run_lazily();
     } else {
       by_elements(task, plan, steps, leg, filled).run();

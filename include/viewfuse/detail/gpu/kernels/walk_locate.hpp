@@ -9,10 +9,8 @@ namespace viewfuse::detail {
 template <std::size_t C>
 struct walk_leg {
   index<C> address;
-  index<max_prefetched> prefetched_address{};
   fill_mask filled = 0;
   int moves = 0;  ///< 0 if the thread is outside the job
-  int prefetched = 0;
 };
 
 /// How far a thread has come on a leg. `steps` are the bytes of a move in each channel.
@@ -34,6 +32,11 @@ class leg_cursor {
   /// Moves past the end repeat the last, as loading that again costs less than a test.
   [[nodiscard]] __device__ __forceinline__ index_t address(std::size_t channel, int ahead, int offset = 0) const {
     return stepped(end_[channel] + offset, steps_[channel], ahead == 0 ? move_ : lesser(move_ + ahead, -1));
+  }
+
+  /// Unless that is past the end.
+  __device__ __forceinline__ void prefetch(std::size_t channel, int ahead) const {
+    if (move_ + ahead < 0) prefetch_to_l2(stepped(end_[channel], steps_[channel], move_ + ahead));
   }
 
  private:
@@ -89,11 +92,9 @@ class walk_digits {
 template <class Task, std::size_t C>
 __device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const short_fold<C>& table, const walk_plan& plan,
                                                   int thread, int done) {
-  constexpr std::size_t prefetched = walk_prefetches<Task> ? max_prefetched : 0;
   walk_leg<C> leg;
   walk_digits<int> digits(plan, thread, done);
   index<C, std::uint32_t> offset{};
-  index<max_prefetched, std::uint32_t> ahead_offset{};
   int walked_piece = 0;
   int walked_position = 0;
   bool is_outside = false;
@@ -107,9 +108,6 @@ __device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const short_
     const auto& own = table.pieces[p];
     VF_UNROLL
     for (std::size_t c = 0; c < C; ++c) offset[c] += own.lines[c].offset + own.lines[c].slope * i;
-    VF_UNROLL
-    for (std::size_t j = 0; j != prefetched; ++j)
-      ahead_offset[j] += own.lines[plan.prefetched[j]].offset + own.lines[plan.prefetched[j]].slope * i;
     leg.filled |= own.filled;
     if (k != plan.walked) continue;
     walked_piece = p;
@@ -120,10 +118,6 @@ __device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const short_
   leg.moves = walked.takes_usual_steps ? digits.moves_within(walked.end - walked_position) : 1;
   VF_UNROLL
   for (std::size_t c = 0; c < C; ++c) leg.address[c] = task.addresses[c] + static_cast<int>(offset[c]);
-  VF_UNROLL
-  for (std::size_t j = 0; j != prefetched; ++j)
-    leg.prefetched_address[j] = task.addresses[plan.prefetched[j]] + static_cast<int>(ahead_offset[j]);
-  leg.prefetched = plan.prefetched_count;
   return leg;
 }
 
@@ -162,52 +156,38 @@ __device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const packed
     leg.address[c] = task.addresses[c] + found.offset[c];
     if (found.slope[c] != steps[c] && !task.hidden(c, found.filled)) leg.moves = 1;
   }
-  if constexpr (walk_prefetches<Task>) {
-    leg.prefetched = plan.prefetched_count;
-    VF_UNROLL
-    for (std::size_t j = 0; j < max_prefetched; ++j) {
-      VF_UNROLL
-      for (std::size_t c = Task::outputs; c < C; ++c) {
-        if (!Task::is_counter(c) && c == plan.prefetched[j]) leg.prefetched_address[j] = leg.address[c];
-      }
-    }
-  }
   return leg;
 }
 
 /// With many inputs a thread has few moves in flight, too few to cover the latency of memory. So it asks L2 for the
 /// moves to come.
-template <int Batch>
+template <class Task>
 class prefetcher {
- public:
-  /// Asks for the moves that follow the first batch.
-  template <std::size_t C>
-  __device__ __forceinline__ prefetcher(const walk_leg<C>& leg, const walk_plan& plan)
-      : next_(Batch + thread_number() % Batch) {
-    VF_UNROLL_BY(1)
-    for (int ahead = 0; ahead < plan.prefetch_moves; ahead += Batch) fetch_batch(leg, plan);
-  }
+  using cursor = leg_cursor<Task::channel_count>;
 
-  /// Neighbouring lanes share a sector, so each asks for another move of the batch.
-  template <std::size_t C>
-  __device__ __forceinline__ void fetch_batch(const walk_leg<C>& leg, const walk_plan& plan) {
-    if (next_ < leg.moves) {
-      VF_UNROLL
-      for (int j = 0; j < int{max_prefetched}; ++j) {
-        if (j == leg.prefetched) break;
-        prefetch_to_l2(stepped(leg.prefetched_address[j], plan.prefetched_steps[j], next_));
-      }
+ public:
+  __device__ __forceinline__ explicit prefetcher(const walk_plan& plan) : plan_(plan) {}
+
+  /// Must be called once for each batch, of so many moves.
+  __device__ __forceinline__ void keep_ahead_of([[maybe_unused]] const cursor& now, [[maybe_unused]] int moves) {
+    if constexpr (walk_prefetches<Task>) {
+      VF_UNROLL_BY(1)
+      for (; asked_ < plan_.prefetch_moves; asked_ += lanes_a_sector)
+        ask_for(now, asked_ + thread_number() % lanes_a_sector);
+      asked_ -= moves;
     }
-    next_ += Batch;
   }
 
  private:
-  int next_;
-};
+  __device__ __forceinline__ void ask_for(const cursor& now, int ahead) const {
+    for_numbers<lesser(Task::inputs, input_bits)>([&](auto k) {
+      constexpr std::size_t c = Task::outputs + k;
+      if (!Task::is_counter(c) && (plan_.prefetched_inputs >> k & 1) != 0) now.prefetch(c, ahead);
+    });
+  }
 
-struct no_prefetcher {
-  __device__ __forceinline__ no_prefetcher(const auto& /*leg*/, const walk_plan& /*plan*/) {}
-  __device__ __forceinline__ void fetch_batch(const auto& /*leg*/, const walk_plan& /*plan*/) {}
+  const walk_plan& plan_;
+  int asked_ = 1;  ///< moves from the present one on
 };
 
 }  // namespace viewfuse::detail

@@ -42,6 +42,8 @@ constexpr index_t power_of_two_to(index_t n) {
   return static_cast<index_t>(std::bit_floor(static_cast<std::uint64_t>(n)));
 }
 
+constexpr int floor_log2(index_t n) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(n))) - 1; }
+
 /// What plans depend on in a GPU. Where there is none to ask, `explain` shows the plan for these values, an H100's.
 struct gpu_traits {
   int multiprocessors = 132;
@@ -78,7 +80,10 @@ struct task_facts {
   walk_facts walk{};
 };
 
-constexpr int power_of_two_below(std::size_t n) { return static_cast<int>(std::bit_floor(greater<std::size_t>(n, 1))); }
+/// 1 for 0.
+constexpr int power_of_two_below(std::size_t n) {
+  return 1 << floor_log2(greater<index_t>(static_cast<index_t>(n), 1));
+}
 
 inline constexpr std::size_t bytes_in_flight = 64;  ///< for each thread
 

@@ -47,6 +47,12 @@ inline constexpr const char* formula_too_often = "it has no fold, and its runs a
 
 /// `axes` are the layout's, merged.
 template <std::size_t C>
+walk_table<C> table_of(const layout& l, axis_list axes) {
+  return l.folded.exact ? walk_table(short_fold<C>::of(l, l.folded, axes)) : walk_table(packed_formula<C>(l.addresses));
+}
+
+/// `axes` are the layout's, merged.
+template <std::size_t C>
 VF_PLANNER gpu_plan plan_walks(const layout& l, axis_list axes, const walk_choice& chosen, const gpu_request& request,
                                const char* reason) {
   const index_t leg_elements =
@@ -55,8 +61,8 @@ VF_PLANNER gpu_plan plan_walks(const layout& l, axis_list axes, const walk_choic
     return {gpu_plan::elements, formula_too_often};
   if (!l.folded.exact && !packed_formula<C>::fits(l.addresses)) return {gpu_plan::elements, "its rules are very long"};
   if (chosen.walk.threads == 0) return {gpu_plan::elements, "it would take too many threads"};
-  auto table =
-      l.folded.exact ? walk_table(short_fold<C>::of(l, l.folded, axes)) : walk_table(packed_formula<C>(l.addresses));
+  if (l.longest_counter > INT32_MAX) return {gpu_plan::elements, "it counts past the range of an int"};
+  walk_table<C> table = table_of<C>(l, axes);
   table.steps = narrowed_steps<C>(chosen.steps);
   return {gpu_plan::walks, reason, task_bindings(l), stored_locator(table, l.folded.exact), {}, {}, chosen.walk};
 }
@@ -103,10 +109,12 @@ VF_PLANNER gpu_plan plan_program(const outline& o, const gpu_request& request) {
     }
   }
   if constexpr (HasGrids) {
-    if (!l.folded.exact && walks.walk.moves_a_leg < grid_tuning{}.short_walk && packed_formula<C>::fits(l.addresses)) {
-      gpu_plan plan{gpu_plan::grids, "it looks indices up along every long axis", task_bindings(l),
-                    stored_locator(packed_formula<C>(l.addresses), false)};
-      plan.grid = plan_grid(l, request.gpu);
+    const bool walks_badly =
+        l.folded.exact ? !walks.walk.in_packets : walks.walk.moves_a_leg < grid_tuning{}.short_walk;
+    if (walks_badly && (l.folded.exact || packed_formula<C>::fits(l.addresses))) {
+      gpu_plan plan{gpu_plan::grids, "it looks indices up along several axes", task_bindings(l),
+                    stored_locator(table_of<C>(l, axes), l.folded.exact)};
+      plan.grid = plan_grid(l, axes, request.gpu);
       if (plan.grid.block_rows > 0) return plan;
     }
   }
@@ -178,8 +186,7 @@ struct gpu_kernels_for<Job> {
   static constexpr bool slabs = !task::is_unary && !Job::looks_up && task::reads_memory &&
                                 Job::channel_count <= slab_tuning{}.most_channels &&
                                 task::widest <= slab_tuning{}.widest;
-  static constexpr bool grids =
-      !task::is_unary && Job::looks_up && task::indirect_inputs == 0 && Job::channel_count <= most_grid_channels;
+  static constexpr bool grids = !task::is_unary && Job::looks_up && task::indirections != 1;
 
   static constexpr auto planner() {
     if constexpr (tiles_and_runs) {
@@ -222,8 +229,9 @@ template <class Job, class Use>
 auto with_best_lookups(const Job& j, const Use& use) {
   const auto changed = indirect(j);
   if constexpr (gains_indirections<Job>) {
-    if constexpr (facts_of<task_for<Job>>.moves_narrow) {
-      constexpr index_t packet = walk_facts_of<task_for<std::remove_const_t<decltype(changed)>>>.packet;
+    using changed_task = task_for<std::remove_const_t<decltype(changed)>>;
+    if constexpr (facts_of<task_for<Job>>.moves_narrow && changed_task::indirections == 1) {
+      constexpr index_t packet = walk_facts_of<changed_task>.packet;
       const outline o(changed);
       if (repays_gpu_planning<Job>(o) && *remembered(o, {packet}, has_long_unpacked_rows<>, packet)) return use(j);
     }

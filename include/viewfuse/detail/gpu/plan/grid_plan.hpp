@@ -1,26 +1,22 @@
 // What the GPU's grid kernel is told.
 #pragma once
 
-#include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
-
-#include <viewfuse/detail/lower/locator.hpp>
+#include <viewfuse/detail/gpu/plan/walk_plan.hpp>
 
 namespace viewfuse::detail {
 
-/// The rows of so many fit in a block's shared memory.
-inline constexpr std::size_t most_grid_channels = 128;
-
 struct grid_plan {
-  static constexpr int block_columns = block_threads - warp_threads;
+  static constexpr int most_columns = block_threads - warp_threads;
   static constexpr int batch = 4;                         ///< rows that a thread evaluates together
   static constexpr int most_rows = warp_threads - batch;  ///< in whole batches, with a lane to spare
 
   axis_group columns;
   axis_group rows;
   divider blocks_across;
+  int block_columns = 0;
   int block_rows = 0;  ///< 0 if there is no plan
-  index<most_grid_channels, bool> ignores_rows{};
-  index<most_grid_channels, bool> ignores_columns{};
+  index<max_channels, bool> ignores_rows{};
+  index<max_channels, bool> ignores_columns{};
 
   [[nodiscard]] index_t blocks() const { return blocks_across.divisor() * ceil_div(rows.size, block_rows); }
 
@@ -36,31 +32,62 @@ struct grid_plan {
   }
 };
 
-/// The columns are the fewest of the first axes that fill their blocks, and are tied to no row.
-template <class = on_demand>
-VF_PLANNER grid_plan plan_grid(const layout& l, const gpu_traits& gpu) {
+/// Whether some axes move a channel, or the index of the indirection that it is part of.
+VF_PLANNER inline bool is_moved_by(const layout& l, axis_list axes, index_t channel) {
+  axis_set members = 0;
+  for (const folded_axis& a : axes) members |= only_axis(a.id);
+  if (!l.folded.exact) return (l.addresses.steps.axes_of(l.addresses.offsets[channel]) & members) != 0;
+  const int indirection = l.operands[channel].indirection;
+  bool is_moved = false;
+  for (index_t c = 0; c < l.channels(); ++c) {
+    const bool is_alike = c == channel || (indirection != no_node && l.operands[c].indirection == indirection);
+    is_moved |= is_alike && reach(axes, c).length() > 1;
+  }
+  return is_moved;
+}
+
+/// Whether every offset is one of a column plus one of a row, in an `int`, if so many of the first axes are columns.
+VF_PLANNER inline bool is_grid(const layout& l, axis_list axes, index_t count) {
+  // A fill may change an index along an axis that moves none of its channels.
+  bool is_sum = can_split(axes, count, l.folded.exact) && !(l.folded.exact && l.has_filled_indices);
+  for (index_t c = 0; c < l.channels(); ++c) {
+    const operand& own = l.operands[c];
+    const bool fits = interval{INT32_MIN, INT32_MAX}.holds(range_of(l.addresses.steps, l.addresses.offsets[c]));
+    is_sum &= fits && (own.indirect_grain == 0 || (l.folded.exact && own.size > 0 && own.span.size() <= INT32_MAX));
+    if (!l.folded.exact || own.indirection == no_node) continue;
+    is_sum &=
+        own.indirect_grain == 0 && !(is_moved_by(l, axes.first(count), c) && is_moved_by(l, axes.after(count), c));
+  }
+  return is_sum;
+}
+
+/// The columns are so many of the first axes. 0 rows if there would be too few of either.
+inline grid_plan grid_of(axis_list axes, index_t count, const gpu_traits& gpu) {
   constexpr grid_tuning tuned;
-  for (const linear_sum& offset : l.addresses.offsets) {
-    if (!interval{INT32_MIN, INT32_MAX}.holds(range_of(l.addresses.steps, offset))) return {};
-  }
-  const axis_list axes = l.folded.axes;
+  const index_t columns = size_of(axes.first(count));
+  const index_t rows = size_of(axes.after(count));
+  if (columns < tuned.least_columns || rows < tuned.least_rows || greater(columns, rows) > longest_int_axis) return {};
+  const index_t across = ceil_div(columns, grid_plan::most_columns);
+  const index_t wanted_rows = ceil_div(across * rows, tuned.blocks_a_multiprocessor * gpu.multiprocessors);
+  return {axis_group(axes.first(count)), axis_group(axes.after(count), count_pieces(axes.first(count))),
+          divider(across), static_cast<int>(round_up(ceil_div(columns, across), warp_threads)),
+          static_cast<int>(clamped(round_up(wanted_rows, grid_plan::batch), tuned.least_rows, grid_plan::most_rows))};
+}
+
+/// `axes` are the layout's, merged. The columns are the fewest of the first, unless more take far fewer blocks.
+template <class = on_demand>
+VF_PLANNER grid_plan plan_grid(const layout& l, axis_list axes, const gpu_traits& gpu) {
+  grid_plan best;
   for (index_t count = 1; count < axes.size(); ++count) {
-    const index_t columns = size_of(axes.first(count));
-    const index_t rows = size_of(axes.after(count));
-    if (columns < grid_plan::block_columns || rows < tuned.least_rows || !can_split(axes, count, false)) continue;
-    const index_t across = ceil_div(columns, grid_plan::block_columns);
-    const index_t wanted = ceil_div(across * rows, tuned.blocks_a_multiprocessor * gpu.multiprocessors);
-    grid_plan plan{
-        axis_group(axes.first(count)), axis_group(axes.after(count)), divider(across),
-        static_cast<int>(clamped(round_up(wanted, grid_plan::batch), tuned.least_rows, grid_plan::most_rows))};
-    for (index_t c = 0; c < l.channels(); ++c) {
-      const axis_set followed = l.addresses.steps.axes_of(l.addresses.offsets[c]);
-      plan.ignores_rows[c] = (followed & plan.rows.members) == 0;
-      plan.ignores_columns[c] = (followed & plan.columns.members) == 0;
-    }
-    return plan;
+    const grid_plan plan = grid_of(axes, count, gpu);
+    if (plan.block_rows == 0 || !is_grid(l, axes, count)) continue;
+    if (best.block_rows == 0 || plan.blocks() * 100 < best.blocks() * grid_tuning{}.fewer_blocks_percent) best = plan;
   }
-  return {};
+  for (index_t c = 0; c < l.channels() && best.block_rows > 0; ++c) {
+    best.ignores_rows[c] = !is_moved_by(l, axes.after(best.columns.count), c);
+    best.ignores_columns[c] = !is_moved_by(l, axes.first(best.columns.count), c);
+  }
+  return best;
 }
 
 }  // namespace viewfuse::detail

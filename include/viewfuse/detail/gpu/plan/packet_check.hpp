@@ -27,7 +27,7 @@ class packet_check {
       const bool is_still = slope == 0 && c >= layout_.outputs;
       if (!is_still && slope != greater<index_t>(size, 1)) return false;
       const auto alignment = static_cast<index_t>(is_still || size == 0 ? 1 : natural_alignment(packet_ * size));
-      if (layout_.indirect_strides[c] % alignment != 0) return false;
+      if (layout_.operands[c].indirect_grain % alignment != 0) return false;
       if (!(layout_.folded.exact ? pieces_keep_packets(c, alignment) : formula_keeps_packets(c, alignment)))
         return false;
     }

@@ -5,7 +5,6 @@
 
 #include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
 #include <viewfuse/detail/gpu/plan/packet_check.hpp>
-#include <viewfuse/detail/gpu/plan/reuse.hpp>
 #include <viewfuse/detail/lower/lookups.hpp>
 
 namespace viewfuse::detail {
@@ -31,14 +30,9 @@ struct reduction_target {
 
 /// The job's destination is a stand-in whose offset is the number of the output, so it is constant on reduced axes.
 struct reduction_axes {
-  axis_group reduced;  ///< both in the order of the lead input
-  axis_group kept;
+  folded_axes reduced;  ///< both in the order of the largest input
+  folded_axes kept;
   index_t side_by_side = 1;  ///< outputs along the axes that are faster than any reduced one
-
-  [[nodiscard]] static axis_group join(axis_group inner, const axis_group& outer) {
-    for (const axis& a : outer) inner.add(a);
-    return inner;
-  }
 };
 
 /// With as many pieces as fill about 12 KB of a kernel's parameters.
@@ -46,25 +40,26 @@ template <std::size_t C>
 using reduction_locator = folded_locator<C, (750 / C < folder::max_pieces ? 750 / C : folder::max_pieces)>;
 
 /// A team of lanes reduces one segment for a group of outputs. That is one output, unless packets lie across them.
+///
+/// The terms of an output are one *stripe*, which the lanes share. But if their fastest axis is short, each position or
+/// packet along it has a stripe over the other axes, and a lane takes whole stripes, so that its runs are long.
 struct segment_pass {
-  axis_group axes;  ///< the reduced axes, then the kept
+  axis_group axes;  ///< those of a stripe, any across the stripes, and then the kept
   divider output_groups;
-  index_t reduced_size = 0;
-  index_t group_terms = 0;
-  index_t segment_length = 0;
+  index_t group_positions = 0;  ///< of those axes, from one group to the next
+  index_t stripe_length = 0;
+  index_t segment_length = 0;  ///< within each stripe
   index_t segments = 0;
   index_t teams = 0;
-  int log_team = 0;  ///< lanes run along whichever of the two sides is contiguous in the source
+  int stripes = 1;
+  int log_team = 0;          ///< lanes run along whichever of the two sides is contiguous in the source
+  int log_stripe_lanes = 0;  ///< that share a stripe
 
   // A packet is neighbouring terms of one output, or one term each of neighbouring outputs.
-  int log_packet_terms = 0;
+  bool in_packets = false;
+  int log_packet_positions = 0;    ///< along a stripe
   index_t output_step = 0;         ///< within a packet
   std::uint32_t still_inputs = 0;  ///< bit k: input k is the same all through a packet
-
-  std::uint32_t prefetched_inputs = 0;  ///< a bit for each
-
-  [[nodiscard]] index_t blocks() const { return ceil_div(teams << log_team, block_threads); }
-  [[nodiscard]] bool in_packets() const { return log_packet_terms > 0 || output_step != 0; }
 };
 
 /// The step between the outputs along an axis; 0 if that varies.
@@ -76,55 +71,112 @@ inline index_t output_step_along(const folded_axis& a) {
   return step;
 }
 
-/// A bit for the first input of each stencil.
-template <class = on_demand>
-VF_PLANNER std::uint32_t leading_inputs(const layout& l, axis_list reduced, axis_list kept) {
-  const folded_axes axes = joined_lists(reduced, kept);
-  const stencil_finder stencils(l, axes);
-  std::uint32_t found = 0;
-  for (index_t k = 0; k < lesser<index_t>(l.channels() - l.outputs, 32); ++k)
-    found |= std::uint32_t{stencils.starts_stencil(l.outputs + k)} << k;
-  return found;
-}
-
-/// `packet` is the elements in one, or 0.
-template <class = on_demand>
-VF_PLANNER segment_pass plan_segments(const layout& l, axis_list reduced, axis_list kept, const reduction_axes& given,
-                                      index_t packet) {
-  constexpr reduction_tuning tuned;
-  segment_pass pass{given.join(given.reduced, given.kept), {}, given.reduced.size};
-  const bool lanes_reduce = given.side_by_side <= tuned.few_outputs || pass.axes.size <= tuned.few_terms;
-  const auto has_packets_along = [&](axis_list first, axis_list rest) {
-    return l.folded.exact && first.size() > 0 &&
-           packet_check(l, joined_lists(first, rest), packet).passes_from(l.outputs);
-  };
-  if (given.side_by_side == 1 && has_packets_along(reduced, kept)) {
-    pass.log_packet_terms = std::countr_zero(static_cast<unsigned>(packet));
-    pass.still_inputs = still_inputs(l, reduced[0]);
-  } else if (!lanes_reduce && has_packets_along(kept, reduced)) {
-    pass.output_step = output_step_along(kept[0]);
-    pass.still_inputs = still_inputs(l, kept[0]);
+/// An axis whose positions are the packets of another.
+inline folded_axis by_packets(folded_axis a, index_t packet) {
+  a.extent /= packet;
+  for (piece& p : a.pieces) {
+    p.length /= packet;
+    for (line& channel : p.lines) channel.slope *= packet;
   }
-  if (given.side_by_side == 1 && !pass.in_packets()) pass.prefetched_inputs = leading_inputs(l, reduced, kept);
-  const index_t packet_terms = index_t{1} << pass.log_packet_terms;
-  const index_t group = pass.output_step != 0 ? packet : 1;
-
-  const index_t term_bytes = greater(l.operands[l.largest_input()].size, 1);
-  const index_t least_share =
-      greater(tuned.least_lane_share, packet_terms > 1 ? tuned.least_lane_bytes / term_bytes : 0);
-  const index_t lanes = lanes_reduce ? clamped(pass.reduced_size / least_share, 1, warp_threads) : 1;
-  pass.log_team = std::countr_zero(static_cast<unsigned>(power_of_two_to(lanes)));
-  const index_t enough_threads = group > 1 ? tuned.enough_group_threads * group : tuned.enough_threads;
-  const index_t lane_share =
-      clamped(pass.axes.size / enough_threads, tuned.short_share * packet_terms, tuned.long_share);
-  const index_t wanted_segments = ceil_div(pass.reduced_size, lane_share << pass.log_team);
-  pass.segment_length = round_up(ceil_div(pass.reduced_size, wanted_segments), warp_threads * packet_terms);
-  pass.segments = ceil_div(pass.reduced_size, pass.segment_length);
-  pass.output_groups = divider(given.kept.size / group);
-  pass.group_terms = pass.reduced_size * group;
-  pass.teams = pass.segments * pass.output_groups.divisor();
-  return pass;
+  return a;
 }
+
+template <class = on_demand>
+class segment_planner {
+ public:
+  segment_pass pass;
+  reduction_axes axes;  ///< with the reduced ones as the pass has them
+
+  /// `packet` is the elements in one, or 0.
+  VF_PLANNER segment_planner(const layout& l, index_t packet)
+      : axes(sorted_axes(l)),
+        layout_(l),
+        lanes_reduce_(axes.side_by_side <= tuned_.few_outputs || l.size() <= tuned_.few_terms) {
+    choose_packets(packet);
+    has_short_runs() ? give_lanes_stripes() : share_one_stripe();
+    cut_segments();
+    pass.axes = axis_group(joined_lists(axes.reduced, axes.kept));
+    pass.output_groups = divider(size_of(axis_list(axes.kept)) / group_);
+    pass.group_positions = size_of(axis_list(axes.reduced)) * group_;
+    pass.teams = pass.segments * pass.output_groups.divisor();
+  }
+
+ private:
+  static constexpr reduction_tuning tuned_{};
+
+  VF_PLANNER static reduction_axes sorted_axes(const layout& l) {
+    const index_t lead = l.largest_input();
+    folded_axes all = l.folded.axes;
+    sort_by_slope(all, lead, unbounded);
+    reduction_axes made;
+    for (const folded_axis& a : all) {
+      const bool is_reduced = l.addresses.steps.factor_of(l.addresses.offsets[0], a.id) == 0;
+      (is_reduced ? made.reduced : made.kept).push_back(l.folded.exact ? straightened(a, lead) : a);
+      if (made.reduced.empty()) made.side_by_side *= a.extent;
+    }
+    if (!l.folded.exact) return made;
+    return {merged(made.reduced, l.guards), merged(made.kept, l.guards), made.side_by_side};
+  }
+
+  void choose_packets(index_t packet) {
+    const auto has_packets_along = [&](axis_list first, axis_list rest) {
+      return layout_.folded.exact && first.size() > 0 &&
+             packet_check(layout_, joined_lists(first, rest), packet).passes_from(layout_.outputs);
+    };
+    if (axes.side_by_side == 1 && has_packets_along(axes.reduced, axes.kept)) {
+      packet_terms_ = packet;
+      pass.still_inputs = still_inputs(layout_, axes.reduced[0]);
+    } else if (!lanes_reduce_ && has_packets_along(axes.kept, axes.reduced)) {
+      pass.output_step = output_step_along(axes.kept[0]);
+      group_ = pass.output_step != 0 ? packet : 1;
+      pass.still_inputs = still_inputs(layout_, axes.kept[0]);
+    }
+    pass.in_packets = packet_terms_ > 1 || group_ > 1;
+  }
+
+  /// Whether a lane would have to locate its channels anew for every few loads, and would not along the next axis.
+  [[nodiscard]] bool has_short_runs() const {
+    if (!layout_.folded.exact || axes.side_by_side > 1 || axes.reduced.size() < 2) return false;
+    const index_t loads = axes.reduced[0].extent / packet_terms_;
+    const index_t next_run = axes.reduced[1].extent / std::ssize(axes.reduced[1].pieces);
+    return loads < tuned_.long_run * warp_threads &&
+           next_run * warp_threads > 2 * greater<index_t>(loads, warp_threads);
+  }
+
+  void give_lanes_stripes() {
+    const folded_axis across = by_packets(axes.reduced[0], packet_terms_);
+    axes.reduced = joined_lists(axis_list(axes.reduced).after(1), {&across, 1});
+    pass.stripes = static_cast<int>(across.extent);
+    pass.log_team = floor_log2(lesser<index_t>(power_of_two_from(across.extent), warp_threads));
+  }
+
+  void share_one_stripe() {
+    const index_t term_bytes = greater(layout_.operands[layout_.largest_input()].size, 1);
+    const index_t least_share =
+        greater(tuned_.least_lane_share, packet_terms_ > 1 ? tuned_.least_lane_bytes / term_bytes : 0);
+    const index_t lanes = lanes_reduce_ ? clamped(size_of(axis_list(axes.reduced)) / least_share, 1, warp_threads) : 1;
+    pass.log_stripe_lanes = pass.log_team = floor_log2(lanes);
+    pass.log_packet_positions = floor_log2(packet_terms_);
+  }
+
+  void cut_segments() {
+    const index_t enough_threads = group_ > 1 ? tuned_.enough_group_threads * group_ : tuned_.enough_threads;
+    const index_t lane_terms =
+        clamped(layout_.size() / enough_threads, tuned_.short_share * packet_terms_, tuned_.long_share);
+    const index_t lane_loads = lane_terms / packet_terms_ / ceil_div(pass.stripes, 1 << pass.log_team);
+    const int log_spacing = pass.log_stripe_lanes + pass.log_packet_positions;
+    pass.stripe_length = size_of(axis_list(axes.reduced)) / pass.stripes;
+    const index_t wanted_segments = ceil_div(pass.stripe_length, lane_loads << log_spacing);
+    pass.segment_length = round_up(ceil_div(pass.stripe_length, wanted_segments),
+                                   pass.stripes > 1 ? 1 : warp_threads << pass.log_packet_positions);
+    pass.segments = ceil_div(pass.stripe_length, pass.segment_length);
+  }
+
+  const layout& layout_;
+  bool lanes_reduce_;
+  index_t packet_terms_ = 1;
+  index_t group_ = 1;  ///< outputs
+};
 
 struct gpu_reduction_plan {
   bool is_possible = false;  ///< if not, the source must be collected first
@@ -161,27 +213,9 @@ template <std::size_t C, bool MayNotFold>
 VF_PLANNER gpu_reduction_plan plan_reduction(const outline& o, const index_t& packet) {
   const layout l = layout_maker::of(o, reduction_locator<C>::capacity);
   if (l.obstacle != nullptr || !(l.folded.exact || packed_formula<C>::fits(l.addresses))) return {};
-  const index_t lead = l.largest_input();
-  const auto is_reduced = [&](const folded_axis& a) {
-    return l.addresses.steps.factor_of(l.addresses.offsets[0], a.id) == 0;
-  };
-
-  folded_axes all = l.folded.axes;
-  sort_by_slope(all, lead, unbounded);
-  folded_axes reduced;
-  folded_axes kept;
-  index_t side_by_side = 1;
-  for (const folded_axis& a : all) {
-    (is_reduced(a) ? reduced : kept).push_back(l.folded.exact ? straightened(a, lead) : a);
-    if (reduced.empty()) side_by_side *= a.extent;
-  }
-  if (l.folded.exact) {
-    reduced = merged(reduced, l.guards);
-    kept = merged(kept, l.guards);
-  }
-  const reduction_axes axes{axis_group(reduced), axis_group(kept, count_pieces(reduced)), side_by_side};
-  return {true, plan_segments(l, reduced, kept, axes, packet), task_bindings(l),
-          stored_locator::of<C, reduction_locator<C>, MayNotFold>(l, reduced, kept)};
+  const segment_planner<> made(l, packet);
+  return {true, made.pass, task_bindings(l),
+          stored_locator::of<C, reduction_locator<C>, MayNotFold>(l, made.axes.reduced, made.axes.kept)};
 }
 
 }  // namespace viewfuse::detail

@@ -6,7 +6,7 @@
 namespace viewfuse::detail {
 
 /// Reads of one source with the same slopes differ by a constant, which is so many positions along each axis. Together
-/// they form a stencil.
+/// they form a stencil, unless they lie too far apart to meet, as the components of a field do.
 class stencil_finder {
  public:
   /// `axes` are the layout's, which may have been merged.
@@ -17,14 +17,14 @@ class stencil_finder {
     inside_ = trace(l.addresses, all_axes, sample).lines;
     for (index_t c = 0; c < l.channels(); ++c) {
       index_t first = lesser(c, l.outputs);
-      while (first < c && !move_alike(first, c)) ++first;
+      while (first < c && !(first_alike_[first] == first && share_stencil(first, c))) ++first;
       first_alike_.push_back(first);
     }
   }
 
   /// Whether an input reads memory directly, and no earlier one is in its stencil.
   [[nodiscard]] bool starts_stencil(index_t c) const {
-    return c >= layout_.outputs && layout_.operands[c].size > 0 && layout_.indirect_strides[c] == 0 &&
+    return c >= layout_.outputs && layout_.operands[c].size > 0 && layout_.operands[c].indirect_grain == 0 &&
            first_alike_[c] == c;
   }
 
@@ -48,9 +48,10 @@ class stencil_finder {
   }
 
  private:
-  [[nodiscard]] bool move_alike(index_t first, index_t second) const {
+  [[nodiscard]] bool share_stencil(index_t first, index_t second) const {
     bool alike = layout_.operands[first].source == layout_.operands[second].source;
     for (const folded_axis& a : axes_) alike = alike && usual_slope(a, first) == usual_slope(a, second);
+    for (index_t k = 0; k < axes_.size(); ++k) alike = alike && magnitude(distance(first, second, k)) < axes_[k].extent;
     return alike;
   }
 

@@ -19,6 +19,9 @@ inline bool have_same_offsets(const fold& f, index_t first, index_t second) {
   return are_same;
 }
 
+/// The `numbering_channels` of a job whose destination stands still along its rows.
+inline constexpr index_t numbered_by_destination = 1;
+
 /// A layout's axes, merged. Rows have `length` elements, and `numbering_channels` has a bit for each channel whose
 /// offset tells them apart.
 template <class = on_demand>

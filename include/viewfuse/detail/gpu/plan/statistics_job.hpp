@@ -25,10 +25,10 @@ template <std::size_t R, class Rule, class Parent>
 inline constexpr std::uint64_t row_number_inputs<remap<R, Rule, Parent>> = row_number_inputs<Parent>;
 template <class Values, class Numbers>
 inline constexpr std::uint64_t row_number_inputs<zip<with_row_number, Values, Numbers>> =
-    std::uint64_t{1} << channels<Values>::elements::size;
+    std::uint64_t{1} << inputs_in<Values>;
 template <class F, class... Parents>
 inline constexpr std::uint64_t row_number_inputs<zip<F, Parents...>> =
-    joined_bits<channels<Parents>::elements::size...>(row_number_inputs<Parents>...);
+    joined_bits<inputs_in<Parents>...>(row_number_inputs<Parents>...);
 
 /// Dense results, one a row, as a destination that has the shape of their terms and stands still along each row.
 template <class Where, class Results, std::size_t R>
@@ -97,7 +97,11 @@ class statistics_job {
                                        gpu.most_block_bytes() - team_shared_bytes,
                                        gpu.l2_bytes};
       const auto found = remembered(outline, plan_statistics<job_type::channel_count>, request);
-      if (found->teams.length > 0) plan = found;
+      if (found->teams.length > 0) {
+        plan = found;
+      } else {
+        threadwise = threadwise_plan_for<job_type>(outline, length, numbering);
+      }
     }
   }
   statistics_job(const statistics_job&) = delete;

@@ -38,6 +38,9 @@ struct row_teams {
   bool in_packets = false;         ///< if not, a row is one part, and a packet one element
   std::uint32_t still_inputs = 0;  ///< bit k: input k is the same all along a part
   kept_read kept{};
+  /// If so, neighbouring threads take neighbouring rows, and a team's threads are spread evenly over their block.
+  bool is_interleaved = false;
+  std::uint32_t prefetched_inputs = 0;  ///< a bit for each
 
   [[nodiscard]] VF_INLINE int team() const { return 1 << log_team; }
   [[nodiscard]] VF_INLINE int start_of_slice(int slice) const { return slice * packets >> (log_team - log_lanes); }
@@ -72,6 +75,28 @@ inline index_t team_for(index_t loads, index_t load_bytes, index_t rows, index_t
   return power_of_two_to(lesser(lesser(team, loads), most_cluster_blocks * block_threads));
 }
 
+/// The threads for a row of so many elements, which lies beside others.
+inline index_t interleaved_team_for(index_t length, index_t element_bytes) {
+  constexpr statistics_tuning tuned;
+  const index_t least_rows = ceil_div(tuned.least_interleaved_bytes, element_bytes);
+  return power_of_two_to(
+      lesser(power_of_two_from(ceil_div(length, tuned.interleaved_share)), block_threads / least_rows));
+}
+
+/// A bit for each input that is the first to make a read of much memory.
+inline std::uint32_t large_reads(const layout& l) {
+  constexpr index_t least_share = 4;  // of the largest
+  const index_t largest = l.operands[l.largest_input()].span.size();
+  std::uint32_t found = 0;
+  for (index_t c = l.outputs; c < l.channels(); ++c) {
+    const operand& own = l.operands[c];
+    bool is_wanted = own.size > 0 && own.indirect_grain == 0 && own.span.size() * least_share >= largest;
+    for (index_t earlier = l.outputs; earlier < c; ++earlier) is_wanted &= l.operands[earlier].read != own.read;
+    found |= std::uint32_t{is_wanted} << (c - l.outputs);
+  }
+  return found;
+}
+
 /// Two axes along the rows, each of one piece; none if the rows are not so simple.
 template <class = on_demand>
 VF_PLANNER row_axis_lists axes_for_teams(const layout& l, const statistics_request& request) {
@@ -97,7 +122,7 @@ VF_PLANNER kept_read read_to_keep(const layout& l, const folded_axis& parts, con
   const bool is_still = (teams.still_inputs >> (lead - l.outputs) & 1) != 0;
   constexpr statistics_tuning tuned;
   const bool stays_in_l2 = l.operands[lead].span.size() <= request.l2_bytes / 2 && teams.team() <= block_threads;
-  if (stays_in_l2 || l.indirect_strides[lead] != 0 || teams.team() < tuned.least_keeping_team) return {};
+  if (stays_in_l2 || l.operands[lead].indirect_grain != 0 || teams.team() < tuned.least_keeping_team) return {};
   if (!teams.in_packets || is_still || packet_bytes == 0 || packet_bytes % chunk_bytes != 0) return {};
   std::uint32_t channels = 0;
   for (index_t c = l.outputs; c < l.channels(); ++c)
@@ -125,24 +150,27 @@ VF_PLANNER row_teams choose_teams(const layout& l, const row_axis_lists& axes, c
 
   const index_t lead = l.largest_input();
   const index_t row_stride = l.stride_along(axes.across[0], lead);
-  const bool rows_lie_side_by_side =
-      axes.across[0].extent >= warp_threads && row_stride != 0 && row_stride < l.stride_along(part, lead);
+  const bool rows_lie_side_by_side = !in_packets && axes.across[0].extent >= warp_threads && row_stride != 0 &&
+                                     row_stride < l.stride_along(part, lead);
   const index_t width = in_packets ? request.packet : 1;
   const index_t loads = request.length / width;
   const index_t load_bytes = width * greater(l.operands[lead].size, 1);
   const index_t rows = size_of(axes.across);
-  const index_t team = rows_lie_side_by_side ? 1 : team_for(loads, load_bytes, rows, request.most_cluster_blocks);
+  const index_t team = rows_lie_side_by_side ? interleaved_team_for(loads, load_bytes)
+                                             : team_for(loads, load_bytes, rows, request.most_cluster_blocks);
   const index_t longest_share = team * rows < tuned.enough_threads ? tuned.longest_lone_share : tuned.longest_share;
   if (ceil_div(loads, team) > longest_share) return {};
   row_teams teams{axis_group(axes.across, row_axes),
                   static_cast<int>(request.length),
                   static_cast<int>(loads),
                   divider(part.extent / width),
-                  std::countr_zero(static_cast<unsigned>(team)),
-                  std::countr_zero(static_cast<unsigned>(lesser<index_t>(team, block_threads))),
+                  floor_log2(team),
+                  floor_log2(lesser<index_t>(team, block_threads)),
                   in_packets,
                   still_inputs(l, part)};
   teams.kept = read_to_keep(l, axes.along[1], teams, request);
+  teams.is_interleaved = rows_lie_side_by_side;
+  teams.prefetched_inputs = rows_lie_side_by_side && tuned.prefetches ? large_reads(l) : 0;
   return teams;
 }
 

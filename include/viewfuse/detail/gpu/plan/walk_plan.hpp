@@ -20,7 +20,6 @@ struct walk_axis {
 };
 
 inline constexpr index_t no_axis = -1;
-inline constexpr std::size_t max_prefetched = 3;
 
 struct walk_plan {
   index<max_planned_rank, walk_axis> axes{};  ///< the destination's fastest first
@@ -37,10 +36,7 @@ struct walk_plan {
   std::uint32_t still_inputs = 0;    ///< bit k: input k is the same all through a packet
   bool has_steady_counters = false;  ///< none changes from one move to the next
 
-  /// The inputs that are first to reach new memory.
-  index<max_prefetched, std::uint8_t> prefetched{};
-  index<max_prefetched, int> prefetched_steps{};
-  int prefetched_count = 0;
+  std::uint64_t prefetched_inputs = 0;  ///< a bit for each that is first to reach new memory
   int prefetch_moves = 0;
 
   int shared_bytes = 0;  ///< for the variables of a formula; 0 if they are in local memory

@@ -237,10 +237,10 @@ class walker {
     for (index_t c = 0; c < layout_.channels(); ++c)
       plan.has_steady_counters &= layout_.operands[c].size > 0 || steps[c] == 0;
     plan.prefetch_moves = static_cast<int>(tuned_.prefetch_moves);
-    for (index_t c = 0; c < layout_.channels() && plan.prefetched_count < int{max_prefetched}; ++c) {
+    for (index_t c = 0; c < layout_.channels(); ++c) {
       if (!stencils_.starts_stencil(c) || steps[c] == 0) continue;
-      plan.prefetched[plan.prefetched_count] = static_cast<std::uint8_t>(stencils_.foremost(c, chosen.walked));
-      plan.prefetched_steps[plan.prefetched_count++] = static_cast<int>(steps[c]);
+      const index_t input = stencils_.foremost(c, chosen.walked) - layout_.outputs;
+      plan.prefetched_inputs |= input < index_t{input_bits} ? std::uint64_t{1} << input : 0;
     }
     return {plan, std::move(steps)};
   }

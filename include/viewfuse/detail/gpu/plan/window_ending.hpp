@@ -15,7 +15,7 @@ template <class T, std::size_t R, class Space>
 inline constexpr std::uint64_t possible_results<ref<T, R, Space>> = std::is_const_v<T> ? 0 : 1;
 template <class F, class... Parents>
 inline constexpr std::uint64_t possible_results<zip<F, Parents...>> =
-    joined_bits<channels<Parents>::elements::size...>(possible_results<Parents>...);
+    joined_bits<inputs_in<Parents>...>(possible_results<Parents>...);
 
 /// The bytes from one window to the next in an operand.
 struct operand_steps {
