@@ -40,6 +40,7 @@ TEST(differential, gpu_matches_the_model) {
 TEST(differential, gpu_planned_programs_match_their_element_access) {
   if (!vf::gpu_available()) GTEST_SKIP() << "there is no GPU";
   planned_programs<gpu_machine>().stacks();
+  planned_programs<gpu_machine>().crops();
   planned_programs<gpu_machine>().repeated_operands();
   planned_programs<gpu_machine>().weights_of_positions();
 }

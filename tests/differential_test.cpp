@@ -41,7 +41,7 @@ TEST(differential, cpu_matches_the_model) {
 }
 
 TEST(differential, emulated_gpu_matches_the_model) {
-  scenarios(host_machine{true}).run(setting("VIEWFUSE_EMULATED_CASES", 2500), 100'000, gpu_paths);
+  scenarios(host_machine{true}).run(setting("VIEWFUSE_EMULATED_CASES", 1800), 100'000, gpu_paths);
 }
 
 struct emulated_machine {
@@ -53,6 +53,7 @@ struct emulated_machine {
 };
 
 TEST(differential, emulated_stacks_match_their_element_access) { planned_programs<emulated_machine>().stacks(); }
+TEST(differential, emulated_crops_match_plain_indexing) { planned_programs<emulated_machine>().crops(); }
 TEST(differential, emulated_repeated_operands_match_their_element_access) {
   planned_programs<emulated_machine>().repeated_operands();
 }

@@ -13,6 +13,8 @@ namespace {
 struct emulated_gpu {
   using space = vf::host;
 
+  static index_t cases() { return setting("VIEWFUSE_EMULATED_CASES", 2400); }
+
   /// Every other call is for a GPU so small that nothing stays in its cache.
   template <class V>
   static auto in_one_kernel(const V& v) {
@@ -35,6 +37,10 @@ TEST(emulated_reductions, small_windows_match_their_element_access) {
 }
 TEST(emulated_reductions, short_rows_match_plain_loops) { fused_reductions<emulated_gpu>().short_rows(); }
 TEST(emulated_reductions, statistics_match_plain_loops) { fused_reductions<emulated_gpu>().statistics(3000); }
+TEST(emulated_reductions, columns_match_plain_loops) { fused_reductions<emulated_gpu>().columns(); }
+TEST(emulated_reductions, functions_of_short_rows_match_their_element_access) {
+  fused_reductions<emulated_gpu>().functions_of_short_rows();
+}
 TEST(emulated_reductions, looked_up_rows_match_plain_loops) { fused_reductions<emulated_gpu>().looked_up_rows(); }
 TEST(emulated_reductions, groups_match_plain_loops) { fused_reductions<emulated_gpu>().groups(); }
 
@@ -86,29 +92,40 @@ TEST(emulated_reductions, indirections_take_what_numpy_does_and_refuse_the_rest)
     EXPECT_THROW(static_cast<void>(rule.short_position(position)), vf::error) << position;
 }
 
-/// Packets lie along the terms, across the outputs, or nowhere. The factors are still along one axis.
-TEST(emulated_reductions, segments_add_up_to_their_element_access) {
+/// Checks the first pass of a sum of `x`, moved and scaled along its first axis, and returns its plan.
+vf::detail::segment_pass check_segments(const vf::index<4>& shape, const vf::index<2>& axes) {
   using namespace vf::detail;
-  for (const index_t columns : {2, 24, 333, 4096}) {
-    for (const index_t axis : {0, 1}) {
-      const auto x = counting<vf::host>({70'001 / columns, columns});
-      const auto factors = counting<vf::host>({x.shape()[0], 1});
-      const auto terms = vf::cast<index_t>(vf::shifted(vf::reversed(x, {0}), {3, 0}, 7)) * factors;
-      const auto job = make_reduction_job<vf::host>(borrow<vf::host>(terms), {axis == 0, axis == 1});
-      const outline o(job);
-      const gpu_reduction_plan plan = plan_reduction<3, false>(o, 4);
-      EXPECT_EQ(plan.pass.in_packets, columns % 4 == 0);
+  const auto x = counting<vf::host>({shape[0], shape[1], shape[2], shape[3]});
+  const auto factors = counting<vf::host>({shape[0], 1, 1, 1});
+  const auto terms = vf::cast<index_t>(vf::shifted(vf::reversed(x, {0}), {3, 0, 0, 0}, 7)) * factors;
+  const auto expected = vf::reduced(terms, axes, vf::sum);
+  const auto job = make_reduction_job<vf::host>(borrow<vf::host>(terms), expected.facts().is_reduced);
+  const outline o(job);
+  const gpu_reduction_plan plan = plan_reduction<3, false>(o, 4);
 
-      const auto expected = vf::reduced(terms, {axis}, vf::sum);
-      const vf::host_array<index_t, 2> partials({plan.pass.segments, expected.size()});
-      const reduction_target<index_t, index_t, summing<index_t>, index_t> target{
-          {}, nullptr, partials.data(), expected.size()};
-      run_segments<4>(make_task<false>(job, o, plan.bindings), plan.locator.as<reduction_locator<3>>(), plan.pass,
-                      target, emulator::launcher{});
-      EXPECT_EQ(contents(element_by_element(vf::reduced(partials, {0}, vf::sum))),
-                contents(element_by_element(expected)))
-          << columns << " columns, along axis " << axis;
-    }
+  const vf::host_array<index_t, 2> partials({plan.pass.segments, expected.size()});
+  const reduction_target<index_t, index_t, summing<index_t>, index_t> target{
+      {}, nullptr, partials.data(), expected.size()};
+  run_segments<4>(make_task<false>(job, o, plan.bindings), plan.locator.as<reduction_locator<3>>(), plan.pass, target,
+                  emulator::launcher{});
+  EXPECT_EQ(contents(element_by_element(vf::reduced(partials, {0}, vf::sum))), contents(element_by_element(expected)))
+      << text(shape, " along ", axes);
+  return plan.pass;
+}
+
+/// Packets lie along the terms, across the outputs, or nowhere.
+TEST(emulated_reductions, segments_add_up_to_their_element_access) {
+  for (const index_t columns : {2, 24, 333, 4096}) {
+    for (const index_t axis : {0, 3})
+      EXPECT_EQ(check_segments({70'001 / columns, 1, 1, columns}, {axis, 1}).in_packets, columns % 4 == 0);
+  }
+}
+
+/// There are fewer stripes than lanes, or more, and they have one segment or several.
+TEST(emulated_reductions, stripes_add_up_to_their_element_access) {
+  for (const index_t width : {3, 8, 20, 45, 200}) {
+    for (const index_t height : {9, 150})
+      EXPECT_EQ(check_segments({height, 2, 3, width}, {0, 3}).stripes, width % 4 == 0 ? width / 4 : width);
   }
 }
 

@@ -10,6 +10,8 @@ namespace {
 struct gpu {
   using space = vf::device;
 
+  static index_t cases() { return setting("VIEWFUSE_CASES", 6000); }
+
   template <class V>
   static auto in_one_kernel(const V& v) {
     return collected_by_one_kernel<space>(v, vf::detail::current_traits(), vf::detail::most_cluster_blocks(),
@@ -32,6 +34,8 @@ TEST_F(fused, functions_of_windows_match_plain_loops) { fused_reductions<gpu>().
 TEST_F(fused, small_windows_match_their_element_access) { fused_reductions<gpu>().small_windows(); }
 TEST_F(fused, short_rows_match_plain_loops) { fused_reductions<gpu>().short_rows(); }
 TEST_F(fused, statistics_match_plain_loops) { fused_reductions<gpu>().statistics(60'000); }
+TEST_F(fused, columns_match_plain_loops) { fused_reductions<gpu>().columns(); }
+TEST_F(fused, functions_of_short_rows_match_their_element_access) { fused_reductions<gpu>().functions_of_short_rows(); }
 TEST_F(fused, looked_up_rows_match_plain_loops) { fused_reductions<gpu>().looked_up_rows(); }
 TEST_F(fused, groups_match_plain_loops) { fused_reductions<gpu>().groups(); }
 

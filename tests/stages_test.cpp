@@ -164,6 +164,19 @@ TEST_P(stages, reduce_axes_that_are_tied_or_looked_up) {
   });
 }
 
+TEST_P(stages, load_short_rows_that_are_taken_one_by_one) {
+  for (int round = 0; round < 40 && !HasFailure(); ++round) {
+    const auto table = any_array<float>({between(1, 3), 100, between(1, 9)});
+    const auto x = table | vf::reversed({between(0, 2)}) | vf::strided({1, 1, between(1, 2)});
+    const auto indices = vf::collect(vf::sliced(any_array<int>({1, between(1, 200), between(1, 4)}), 0) - 100);
+    const auto rows = vf::take(x, indices, 1) - vf::take(x, 2 * indices, 1, 7);
+    EXPECT_TRUE(vf::detail::takes_few_elements(vf::detail::borrow<vf::host>(rows), 27));
+    check(rows);
+    check(vf::reduced(rows, {between(0, 3)}, vf::sum));
+    check(vf::take_along(x, any_array<std::uint8_t>({one_in(2) ? 1 : x.shape()[0], 50, x.shape()[2]}) % 100, 1));
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(cpu, stages,
                          testing::Values(cpu::instruction_set::baseline, cpu::instruction_set::avx2,
                                          cpu::instruction_set::avx512));

@@ -41,6 +41,8 @@ inline constexpr std::array gpu_paths{"runs",
                                       "walks along the first axis",
                                       "walks along a later axis",
                                       "grids",
+                                      "grids, by formula",
+                                      "grids of several rounds",
                                       "slabs",
                                       "several slabs",
                                       "slabs of several lines",
@@ -76,7 +78,10 @@ inline void note(tally& paths, const viewfuse::detail::gpu_plan& plan, bool in_p
     if (plan.walk.still_inputs != 0) ++paths["still packets"];
     if (plan.walk.shared_bytes != 0) ++paths["variables in shared memory"];
   }
-  if (plan.method == plan.grids) ++paths["grids"];
+  if (plan.method == plan.grids) {
+    ++paths["grids" + how];
+    if (plan.grid.block_rows > plan.grid.round_rows) ++paths["grids of several rounds"];
+  }
   if (plan.method == plan.slabs) {
     ++paths["slabs"];
     if (plan.slab.slabs[1].end_chunk > 0) ++paths["several slabs"];

@@ -124,14 +124,21 @@ class scenarios {
 
   void tables(trial& t) { collect(leaf<u16, 1, space>(t) | roll | take<false> | shift<> | take<true> | roll); }
 
-  /// Two reads that each look indices up along both axes.
+  /// Two reads that each look indices up along both axes. A border in their parent leaves that to the formula.
   template <bool Fills>
   void grids(trial& t) {
-    const auto x = leaf<u16, 2, space>(t, {t.between(1, 30), t.between(1, 30)});
-    const integers shape{t.between(8, 70), t.between(224, 500)};
+    const auto image = leaf<u16, 2, space>(t, {t.between(1, 30), t.between(1, 30)});
+    const integers amounts{0, t.one_in(3) ? 1 : 0};
+    const auto x = image.then(text("circshifted", amounts), vf::circshifted(image.view, fixed<2>(amounts)),
+                              reference::shift(image.model, amounts, border::wrap));
+    const integers shape{t.between(8, t.one_in(3) ? 400 : 70), t.between(96, 500)};
     const auto read = [&] { return take_some<false>(take_some<Fills>(x, 0, shape[0]), 1, shape[1]); };
     const auto first = read();
-    collect(mixed<u32>(first, read(), counting(t, shape[1])));
+    if constexpr (Fills) {
+      collect(mixed<u32>(first, read() | tap<border::fill>, counting(t, shape[1])));
+    } else {
+      collect(mixed<u32>(first, read(), counting(t, shape[1])));
+    }
   }
 
   /// Gathers of whole rows, which can move in packets.
@@ -147,7 +154,7 @@ class scenarios {
     const int64_t axis = t.below(3);
     const int64_t count = x.model.shape[axis];
     const auto first = take_some<true>(x | tap<border::edge>, axis, count);
-    collect(mixed<u16>(first, take_some<false>(mixed<u32>(x, x | flip), axis, count)) | permute | pad<>);
+    collect(mixed<u16>(first, take_some<false>(mixed<u32>(x, x | flip), axis, count)) | permute | reshape<3> | pad<>);
   }
 
   template <border Mode, std::size_t R, std::size_t Taps>

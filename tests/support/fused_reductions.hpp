@@ -16,7 +16,8 @@ vf::host_array<vf::element_t<V>, V::rank> element_by_element(const V& v) {
   return made;
 }
 
-/// `Machine` has a `space`, and `in_one_kernel(view)` and `as_short_rows(view)`, which give an optional host array.
+/// `Machine` has a `space`, a number of `cases`, and `in_one_kernel(view)` and `as_short_rows(view)`, which give an
+/// optional host array.
 template <class Machine>
 class fused_reductions {
   using space = typename Machine::space;
@@ -138,6 +139,35 @@ class fused_reductions {
     });
   }
 
+  /// The rows lie side by side, and are long enough for teams of every size.
+  void columns() {
+    constexpr index_t cases_a_round = 400;
+    repeat([&] { check_statistics({between(1, 2), between(8, 16) << round_ % 4, between(32, 70)}, 1); }, cases_a_round);
+  }
+
+  /// Short rows, some of whose terms are looked up twice over, meet views that have the shape of their results.
+  void functions_of_short_rows() {
+    constexpr index_t cases_a_round = 400;
+    repeat(
+        [&] {
+          const index_t length = between(2, 4);
+          const index_t width = dice_.one_of({1, 3, 8});
+          const index_t count = vf::detail::threadwise_tuning{}.least_rows_a_term * length / width + between(1, 9);
+          const auto tree = [&](const auto& table, const auto& rows, const auto& columns, const auto& bias) {
+            const auto terms = table | vf::take(rows, 0) | vf::take(columns, 2);
+            return vf::reversed(bias, {0}) - vf::reduced(terms, {1}, vf::sum) * vf::iota<int>(width);
+          };
+          const auto table = any_array<std::int16_t>(vf::index<2>{100, 100});
+          const auto rows = any_array<int>(vf::index<2>{count, length});
+          const auto columns = vf::collect(vf::iota<int>(width) + 4);
+          const auto bias = any_array<int>(vf::index<2>{count, 1});
+          compare(Machine::as_short_rows(
+                      tree(vf::to<space>(table), vf::to<space>(rows), vf::to<space>(columns), vf::to<space>(bias))),
+                  tree(table, rows, columns, bias));
+        },
+        cases_a_round);
+  }
+
   /// There are enough rows for each thread to have its own.
   void short_rows() {
     constexpr index_t rows_a_term = vf::detail::threadwise_tuning{}.least_rows_a_term;
@@ -254,7 +284,7 @@ class fused_reductions {
   }
 
   void repeat(const auto& scenario, index_t cases_a_round = 60) {
-    const index_t rounds = setting("VIEWFUSE_CASES", 6000) / cases_a_round;
+    const index_t rounds = Machine::cases() / cases_a_round;
     for (round_ = 0; round_ < rounds && !testing::Test::HasFailure(); ++round_) scenario();
     EXPECT_GT(taken_, trees_ * 3 / 4) << "too few took one kernel";
   }

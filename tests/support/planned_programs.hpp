@@ -35,13 +35,32 @@ class planned_programs {
     }
   }
 
-  /// The weights depend on the last two axes alone. Threads walk along many planes, and a few take a grid. That has
-  /// tables of the weights if both axes are its columns, or if the last weight depends on one of them only.
+  /// The weights depend on the last two axes alone. A grid has tables of them if both axes are its columns, or if the
+  /// last weight depends on one of them only.
   void weights_of_positions() {
-    check_weights({40, 70, 200}, 70, "along axis 0");
-    check_weights({9, 70, 200}, 70, "columns over axes (1, 2)");
-    check_weights({3, 70, 450}, 70, "columns over axes (2)");
-    check_weights({3, 70, 450}, 1, "columns over axes (2)");
+    check_weights({9, 70, 260}, 70, "columns over axes (1, 2)");
+    check_weights({3, 70, 440}, 70, "columns over axes (2)");
+    check_weights({3, 70, 440}, 1, "columns over axes (2)");
+  }
+
+  /// Each image is cropped at a place of its own.
+  void crops() {
+    const auto tree = [](const auto& images, const auto& corners) {
+      const auto corner = [&](int k) { return vf::reshaped(vf::sliced(corners, k), {-1, 1, 1}); };
+      const auto rows = vf::take_along(images, corner(0) + vf::expanded(vf::iota<int>(60), 1), 1);
+      return vf::take_along(rows, corner(1) - vf::iota<int>(70), 2);
+    };
+    const auto images = any_array(vf::index<3>{40, 70, 90});
+    const auto corners = vf::collect(vf::abs(any_array(vf::index<2>{2, 40})) % 10);
+    const auto source = tree(vf::to<space>(images), vf::to<space>(corners));
+    EXPECT_THAT(vf::explain<vf::device>(source), testing::HasSubstr("fold:   axis"));
+    const vf::array<int, 3, space> results(source.shape());
+    Machine::assign(results, source, false);
+    const auto found = vf::to_host(results);
+    for (index_t k = 0; k < found.size(); ++k) {
+      const auto [n, y, x] = vf::detail::unflattened(k, found.shape());
+      ASSERT_EQ(found(n, y, x), images(n, corners(0, n) + y, (corners(1, n) - x + 90) % 90)) << k;
+    }
   }
 
   /// The factors have one type, and in the second round other elements.

@@ -82,6 +82,12 @@ struct take_rule {
   }
 };
 
+template <std::size_t R>
+void check_has_positions(const char* call, integer axis, const index<R>& shape) {
+  if (shape[checked_axis(call, axis, R)] == 0)
+    fail(call, ": axis ", axis.value(), " of shape ", shape, " is empty, so no index is in range");
+}
+
 template <view P, view Indices, class Border>
 auto gather(const char* call, P x, Indices indices, integer axis, const Border& border) {
   static_assert(rank_v<P> > 0, "viewfuse: a rank-0 view has no axis to take from");
@@ -93,10 +99,8 @@ auto gather(const char* call, P x, Indices indices, integer axis, const Border& 
     if (k != chosen) shape[k < chosen ? k : k + rank_v<Indices> - 1] = from[k];
   }
   for (const index_t k : axes<rank_v<Indices>>()) shape[chosen + k] = shape_of(indices)[k];
-  if (checked_size(call, shape, sizeof(element_t<P>)) > 0 && from[chosen] == 0 && (strict || pad_mode<Border>)) {
-    fail(call, ": axis ", axis.value(), " of shape ", from, " is empty, so no index is in range");
-  }
-
+  if (checked_size(call, shape, sizeof(element_t<P>)) > 0 && (strict || pad_mode<Border>))
+    check_has_positions(call, axis, from);
   using mode = std::conditional_t<strict, Border, std::conditional_t<pad_mode<Border>, Border, missing_t>>;
   take_rule<rank_v<P>, rank_v<Indices>, mode> rule{chosen, from[chosen], {}};
   if constexpr (strict) {

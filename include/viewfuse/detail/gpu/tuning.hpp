@@ -66,7 +66,8 @@ struct walk_tuning {
   index_t stencil_rows = 8;  ///< of a block, along a third axis that a stencil reaches along
   /// Of a formula. In local memory they are written to main memory, but in shared memory they shrink the cache.
   index_t most_shared_variables = 8;
-  index_t prefetch_moves = 6;     ///< ahead of a thread
+  index_t prefetch_moves = 6;  ///< ahead of a thread
+  int most_moves_a_prefetch = 4;
   std::size_t many_counters = 4;  ///< repay a loop of its own for walks along which they are steady
 };
 
@@ -108,7 +109,9 @@ struct grid_tuning {
   index_t short_walk = 4;  ///< walks by formula of fewer moves give way to a grid
   index_t least_rows = 8;  ///< of a block
   index_t least_columns = 96;
-  index_t fewer_blocks_percent = 80;
+  index_t less_room_percent = 80;
+  index_t most_rounds = 4;
+  index_t least_waves = 3;  ///< of blocks; with fewer, the last leaves much of the GPU idle
   index_t blocks_a_multiprocessor = 4;
 };
 
@@ -125,11 +128,15 @@ struct statistics_tuning {
   index_t lane_loads = 16;
   index_t least_keeping_team = 4;  ///< shorter rows gain less from shared memory than it costs
   index_t enough_threads = 1 << 15;
-  index_t interleaved_share = 24;        ///< elements of a thread, if rows lie side by side
-  index_t least_interleaved_bytes = 64;  ///< of such rows, that a block reads together
-  bool prefetches = true;
   index_t longest_share = 128;      ///< loads of a thread; longer rows are cut into stages
   index_t longest_lone_share = 16;  ///< the same, without enough threads
+
+  // For rows that lie side by side. Shares are the elements of a thread.
+  index_t least_interleaved_bytes = 64;  ///< that a block reads together
+  index_t least_interleaved_share = 8;   ///< to which it shrinks for want of threads
+  index_t share_for_one_pass = 12;
+  index_t share_for_passes = 24;
+  index_t share_for_totals = 48;  ///< if a row has one result
 };
 
 /// Costs are in instructions.

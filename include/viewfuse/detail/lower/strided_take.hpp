@@ -40,18 +40,45 @@ inline constexpr bool has_strided_takes<remap<R, Rule, Parent>> = has_strided_ta
 template <class F, class... Parents>
 inline constexpr bool has_strided_takes<zip<F, Parents...>> = (has_strided_takes<Parents> || ...);
 
-/// Whether each of those can be read so, and has at most so many elements for each index.
+template <std::size_t R>
+index<R> unit_step(index_t axis) {
+  index<R> step{};
+  step[axis] = 1;
+  return step;
+}
+
+/// Those along the first and the last axes of a `take`, on which its indices do not depend.
+template <std::size_t R, class Rule, class Parent, class Indices>
+index_t elements_an_index(const remap<R, Rule, Parent, Indices>& node) {
+  const auto& indices_shape = node.operand().shape();
+  const auto is_shared = [&](index_t axis) {
+    const auto step = index_rule(node.rule()).rule_of_indices()(unit_step<R>(axis));
+    return unbroadcast(step, indices_shape) == index<rank_v<Indices>>{};
+  };
+  index_t elements = 1;
+  index_t first = 0;
+  for (; first < index_t{R} && is_shared(first); ++first) elements *= node.shape()[first];
+  for (index_t last = R - 1; last > first && is_shared(last); --last) elements *= node.shape()[last];
+  return elements;
+}
+
+/// Whether each of a tree's strided `take`s can be read so, and has at most so many elements for each index.
 template <class Tree>
 bool takes_few_elements([[maybe_unused]] const Tree& tree, [[maybe_unused]] index_t most) {
   bool are_few = true;
   if constexpr (is_strided_take<Tree>) {
-    are_few = tree.parent().size() > 0 && index_rule(tree.rule()).extent <= INT32_MAX &&
-              tree.size() / most <= tree.operand().size();
+    are_few =
+        tree.parent().size() > 0 && index_rule(tree.rule()).extent <= INT32_MAX && elements_an_index(tree) <= most;
   } else if constexpr (has_strided_takes<Tree>) {
     for_numbers<parent_count<Tree>>([&](auto k) { are_few &= takes_few_elements(at<k>(tree.inputs()), most); });
   }
   return are_few;
 }
+
+/// Stands in for a rule's indices.
+struct first_position {
+  VF_INLINE index_t operator()(const auto& /*i*/) const { return 0; }
+};
 
 template <std::size_t R, class Rule, class Parent, class Indices>
 auto as_strided_read(const remap<R, Rule, Parent, Indices>& node) {
@@ -59,11 +86,11 @@ auto as_strided_read(const remap<R, Rule, Parent, Indices>& node) {
   const auto& rule = index_rule(node.rule());
   index<R> shape = repeat<R>(1);
   index<R> strides{};
-  for (const index_t k : axes<rank_v<Parent>>()) {
-    if (k == rule.axis) continue;
-    const index_t own = k < rule.axis ? k : k + index_t{rank_v<Indices>} - 1;
-    shape[own] = table.shape()[k];
-    strides[own] = table.byte_strides()[k];
+  for (const index_t k : axes<R>()) {
+    if (node.shape()[k] == 1) continue;
+    const auto step = rule(unit_step<R>(k), first_position{});
+    for (const index_t a : axes<rank_v<Parent>>()) strides[k] += step[a] * table.byte_strides()[a];
+    if (strides[k] != 0) shape[k] = node.shape()[k];
   }
   const auto offsets = weighted_positions(shape, strides);
   const strided_read<Rule, std::remove_const_t<decltype(table)>> read{

@@ -35,8 +35,9 @@ class staged {
     const auto borrowed = borrow<Where>(source);
     using borrowed_type = std::remove_const_t<decltype(borrowed)>;
     use_list uses(access::read, source);
-    constexpr bool gains_from_plain =
-        is_one_stage<Source> || may_end_with_windows<borrowed_type> || tries_short_rows<borrowed_type>;
+    constexpr bool gains_from_plain = is_one_stage<Source> || may_end_with_windows<borrowed_type> ||
+                                      tries_short_rows<borrowed_type> ||
+                                      (std::same_as<Where, device> && has_result_a_row<borrowed_type>);
     if constexpr (gains_from_plain && in_memory<Destination> && rank_v<Source> == rank_v<Destination> &&
                   std::same_as<element_t<Source>, element_t<Destination>>) {
       const bool is_plain = as_ref(destination).is_dense() && destination.shape() == source.shape();
@@ -94,7 +95,7 @@ class staged {
     if constexpr (reduces_directly) {
       parts.reduce(destination, tree);
     } else {
-      stages.store(destination, parts.resolved(tree));
+      stages.store(destination, parts.resolved_apart(tree));
     }
     stages.finish();
   }

@@ -26,7 +26,7 @@ class described_stages {
     const tree_type tree = borrow<Home>(v);
     const auto results = temporary<element_t<V>>(tree.shape());
     resolver parts(*this);
-    std::optional<decltype(parts.resolved(tree))> rest;
+    std::optional<decltype(parts.resolved_apart(tree))> rest;
     if constexpr (std::same_as<Where, device> && may_have_short_rows<tree_type>) {
       if (short_rows_job<Home, decltype(results), tree_type>(results, tree).plan != nullptr) {
         const char* const rows = reduces_any_windows<tree_type> ? "small windows" : "short rows";
@@ -46,7 +46,7 @@ class described_stages {
         return rest;
       }
     }
-    rest.emplace(parts.resolved(tree));
+    rest.emplace(parts.resolved_apart(tree));
     return rest;
   }
 

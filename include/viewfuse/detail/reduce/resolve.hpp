@@ -76,21 +76,28 @@ class resolver {
  public:
   explicit resolver(Stages& stages) : stages_(stages) {}
 
-  /// A borrowed tree, with a ref in place of each reduction.
-  template <bool InReduction = false, class Tree>
+  /// A borrowed tree, with a ref in place of each reduction. `TriesRows` is false for what has failed to go by rows.
+  template <bool InReduction = false, bool TriesRows = true, class Tree>
   auto resolved(const Tree& tree) {
     if constexpr (!has_parent_v<Tree> || !(has_reductions<Tree> || InReduction)) {
       return tree;
-    } else if constexpr (is_tried_by_rows<Tree>) {
+    } else if constexpr (TriesRows && is_tried_by_rows<Tree>) {
       const auto results = stages_.template temporary<element_t<Tree>>(tree.shape());
-      if (!stages_.assigns_by_rows(results, tree))
-        stages_.store(results, rebuilt<InReduction>(tree, std::make_index_sequence<parent_count<Tree>>{}));
+      if (!stages_.assigns_by_rows(results, tree)) stages_.store(results, resolved<InReduction, false>(tree));
       return as_ref(results);
     } else if constexpr (Stages::template fuses<Tree>) {
       return resolved(as_reduction(tree));
+    } else if constexpr (requires { tree.functor(); }) {
+      return with_parents(tree, [&](const auto& parent) { return this->resolved<InReduction, TriesRows>(parent); });
     } else {
       return rebuilt<InReduction>(tree, std::make_index_sequence<parent_count<Tree>>{});
     }
+  }
+
+  /// The same for a whole tree, of which `assigns_by_rows` has been tried if it applies.
+  template <class Tree>
+  auto resolved_apart(const Tree& tree) {
+    return resolved<false, !is_tried_by_rows<Tree>>(tree);
   }
 
   /// Works out a borrowed reduction in dense memory.
@@ -143,12 +150,6 @@ class resolver {
     }
   }
 
-  template <bool InReduction, class F, class... Parents, std::size_t... Ks>
-  auto rebuilt(const zip<F, Parents...>& node, std::index_sequence<Ks...> /*parents*/) {
-    return zip<F, decltype(resolved<InReduction>(at<Ks>(node.inputs())))...>(
-        unchecked, node.shape(), node.functor(), resolved<InReduction>(at<Ks>(node.inputs()))...);
-  }
-
   template <bool InReduction, std::size_t R, class Rule, class... Parents, std::size_t... Ks>
   auto rebuilt(const remap<R, Rule, Parents...>& node, std::index_sequence<Ks...> /*parents*/) {
     if constexpr (InReduction && sliding<Rule>) {
@@ -183,15 +184,8 @@ class resolver {
     } else if constexpr (is_reduction<Tree> || is_strided<Tree>) {
       return as_strided(resolved(tree));
     } else {
-      return function_of_refs(tree, fused, std::make_index_sequence<parent_count<Tree>>{});
+      return with_parents(tree, [&](const auto& parent) { return this->function_of_refs(parent, fused); });
     }
-  }
-
-  template <class F, class... Parents, class Fused, std::size_t... Ks>
-  auto function_of_refs(const zip<F, Parents...>& node, [[maybe_unused]] const Fused& fused,
-                        std::index_sequence<Ks...> /*parents*/) {
-    return zip<F, decltype(function_of_refs(at<Ks>(node.inputs()), fused))...>(
-        unchecked, node.shape(), node.functor(), function_of_refs(at<Ks>(node.inputs()), fused)...);
   }
 
   template <class Tree>

@@ -80,6 +80,15 @@ VF_PLANNER inline bool gains_from_prefetching(const layout& l, const folded_axis
   return is_gathered && l.outputs == 1 && l.fill_marks.empty() && reads.channels.size() <= few_reads;
 }
 
+/// Whether each column has an index of its own, and the rows are too few to repay evaluating the formula for it.
+VF_PLANNER inline bool looks_up_each_element(const layout& l, const split& sides) {
+  constexpr index_t least_rows = 3;
+  bool varies = false;
+  for (const step& s : l.addresses.steps.steps)
+    varies |= s.operation == step::lookup && (s.depends & only_axis(sides.columns[0].id)) != 0;
+  return varies && size_of(axis_list(sides.rows)) < least_rows;
+}
+
 template <class Plan>
 VF_PLANNER void add_boxes(Plan& plan, const layout& l, axis_list axes, const tuning& limits) {
   plan.method = Plan::boxes;
@@ -112,6 +121,8 @@ VF_PLANNER basic_cpu_plan<Demand> make_plan(const outline& o, const request& ask
     add_boxes(plan, l, axes, asked.limits);
   } else {
     split sides = choose_columns(l, axes, asked);
+    if (looks_up_each_element(l, sides))
+      return {plan_type::elements, "it has no fold, and its formula would serve few elements"};
     [[maybe_unused]] const index_t outputs = l.outputs;  // nvcc overlooks its use
     plan.is_in_order = walks_in_order(l, joined_lists(sides.columns, sides.rows), l.operands[0].size);
     plan.by_rows = {std::move(l), std::move(sides), outputs, 1, asked.limits};

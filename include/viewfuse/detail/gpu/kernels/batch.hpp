@@ -20,10 +20,11 @@ concept fits_in_table = only_counts<Part> && Part::inputs > 0 &&
 
 /// Calls `visit(first input, part)` for each largest part of a program that `fits_in_table`, outside any fill.
 template <std::size_t Input = 0, class Part, class Visit>
-__device__ __forceinline__ void for_each_tabled_part(const Part& /*part*/, const Visit& /*visit*/) {}
+VF_INLINE void for_each_tabled_part(const Part& /*part*/, const Visit& /*visit*/) {}
 
+VF_NO_EXEC_CHECK
 template <std::size_t Input = 0, class Result, class F, class... Arguments, class Visit>
-__device__ __forceinline__ void for_each_tabled_part(const applied<Result, F, Arguments...>& part, const Visit& visit) {
+VF_INLINE void for_each_tabled_part(const applied<Result, F, Arguments...>& part, const Visit& visit) {
   if constexpr (fits_in_table<applied<Result, F, Arguments...>>) {
     visit(number<Input>{}, part);
   } else {

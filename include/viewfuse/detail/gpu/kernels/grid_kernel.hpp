@@ -27,7 +27,7 @@ class grid_kernel {
   /// What a thread locates. The columns' offsets include row 0 already, so one thread finds those of the origin.
   enum class side : std::uint8_t { column, row, origin };
 
-  /// For each of a block's rows.
+  /// For each row of a round.
   struct located_rows {
     alignas(chunk_bytes) index<channels, index<warp_threads, std::uint32_t>> offset;
     index<warp_threads, fill_mask> filled;
@@ -37,7 +37,7 @@ class grid_kernel {
   template <bool HasTables>
   struct elements {
     const Task& task;
-    const offset_list& column;
+    const index<channels>& column;  ///< less the origin; of a channel in memory, as an address
     const located_rows& rows;
     const grid_plan& plan;
     int first_row;
@@ -50,37 +50,31 @@ class grid_kernel {
     [[nodiscard]] __device__ __forceinline__ std::uint32_t entry(std::size_t input, int row) const
       requires HasTables
     {
-      return offset_of(Task::outputs + input, row);
+      return static_cast<std::uint32_t>(address(Task::outputs + input, row));
     }
 
-    [[nodiscard]] __device__ __forceinline__ int offset_of(std::size_t channel, int row) const {
-      using offsets = index<batch, std::uint32_t>;
+    [[nodiscard]] __device__ __forceinline__ index_t address(std::size_t channel, int row) const {
+      using offsets = index<batch, int>;
       const auto* const batches = reinterpret_cast<const bytes<sizeof(offsets)>*>(rows.offset[channel].data());
-      return static_cast<int>(column[channel] + pun<offsets>(batches[first_row / batch])[row]);
+      const index_t sum = column[channel] + pun<offsets>(batches[first_row / batch])[row];
+      return Task::is_counter(channel) ? static_cast<int>(sum) : sum;
     }
 
     template <std::size_t K>
     [[nodiscard]] __device__ __forceinline__ auto get(int row) const {
-      constexpr std::size_t c = Task::outputs + K;
-      return Task::template load<K>((Task::sizes[c] == 0 ? 0 : task.addresses[c]) + offset_of(c, row));
+      return Task::template load<K>(address(Task::outputs + K, row));
     }
   };
 
   static constexpr bool may_have_tables = !MayFill && Task::counters > 0;
 
-  /// If each function of the index alone follows the column or the row, it is worked out once for each. Its value
-  /// replaces the offset of its first counter: a column's and a row's, less the origin's, then add up to it.
-  __device__ __forceinline__ static bool tabulate(const Task& task, const grid_plan& plan, offset_list& offsets) {
-    bool all_follow_one_side = true;
-    for_each_tabled_part(task.program, [&]<class Part>(auto input, const Part& /*part*/) {
-      all_follow_one_side &= plan.follow_one_side(Task::outputs + input, Part::inputs);
-    });
-    if (!all_follow_one_side) return false;
+  /// Works out each function of the index alone. Its value replaces the offset of its first counter: a column's and a
+  /// row's, less the origin's, then add up to it.
+  __device__ __forceinline__ static void tabulate(const Task& task, offset_list& offsets) {
     for_each_tabled_part(task.program, [&]<class Part>(auto input, const Part& part) {
       std::uint32_t* const counts = &offsets[Task::outputs + input];
       counts[0] = entry_for(part, counts, std::make_index_sequence<Part::inputs>{});
     });
-    return true;
   }
 
   template <class Part, std::size_t... Ks>
@@ -90,6 +84,16 @@ class grid_kernel {
     const pack<decltype(static_cast<void>(Ks), index_t{})...> values{{static_cast<int>(counts[Ks])}...};
     const auto value = pun<result>(part.template evaluate<typename Task::where, 0, 0>(values, {}));
     return pun<std::uint32_t>(repeat<sizeof(std::uint32_t) / sizeof(result), result>(value));
+  }
+
+  __device__ __forceinline__ static void prefetch_rows(const grid_plan& plan, const index<channels>& column,
+                                                       const located_rows& rows, int row_count) {
+    if (plan.prefetched_inputs == 0) return;
+    VF_UNROLL_BY(1)
+    for (int row = batch + thread_number() % lanes_a_sector<Task>; row < row_count; row += lanes_a_sector<Task>) {
+      prefetch_inputs<Task>(plan.prefetched_inputs,
+                            [&](std::size_t c) { return column[c] + static_cast<int>(rows.offset[c][row]); });
+    }
   }
 
   template <bool HasTables>
@@ -102,7 +106,7 @@ class grid_kernel {
       VF_UNROLL
       for (int k = 0; k < batch; ++k) {
         store_results<false>(task, index<1, typename Task::result>{results[k]}, filled,
-                             [&](std::size_t c) { return task.addresses[c] + some.offset_of(c, k); });
+                             [&](std::size_t c) { return some.address(c, k); });
       }
     }
   }
@@ -171,37 +175,60 @@ class grid_kernel {
     auto& rows = *reinterpret_cast<located_rows*>(shared);
     int block = static_cast<int>(blockIdx.x);
     const int column = plan.blocks_across.take_remainder(block) * plan.block_columns + thread_number();
-    const int first_row = block * plan.block_rows;
-    const int row_count = lesser(plan.block_rows, static_cast<int>(plan.rows.size) - first_row);
-    wait_for_previous_kernel();
+    const bool has_column = thread_number() < plan.block_columns && column < plan.columns.size;
+    const int block_start = block * plan.block_rows;
+    const int end_row = lesser(block_start + plan.block_rows, static_cast<int>(plan.rows.size));
+    const bool has_tables = may_have_tables && plan.has_tables;
 
     // The last warp locates the rows. Its spare lanes repeat the last of those, but for one, which takes the origin.
     const int lane = thread_number() - grid_plan::most_columns;
     constexpr int origin_lane = warp_threads - 1;
-    const bool has_column = thread_number() < plan.block_columns && column < plan.columns.size;
     const side own_side = lane < 0 ? side::column : lane == origin_lane ? side::origin : side::row;
-    const int row = lane == origin_lane ? 0 : first_row + lesser(lane, row_count - 1);
-    located own;
-    [[maybe_unused]] bool has_tables = false;
-    if (has_column || lane >= 0) {
-      own = locate(task, locator, plan, own_side, lane < 0 ? column : row);
-      if constexpr (may_have_tables) has_tables = tabulate(task, plan, own.offset);
-    }
-    if (lane >= 0) {
-      VF_UNROLL
-      for (std::size_t c = 0; c < channels; ++c) rows.offset[c][lane] = own.offset[c];
-      rows.filled[lane] = own.filled;
-    }
-    __syncthreads();
-    if (!has_column) return;
+    wait_for_previous_kernel();
 
-    offset_list offset;
-    VF_UNROLL
-    for (std::size_t c = 0; c < channels; ++c) offset[c] = own.offset[c] - rows.offset[c][origin_lane];
-    if constexpr (may_have_tables) {
-      if (has_tables) return do_rows<true>({task, offset, rows, plan, 0}, row_count, own.filled);
+    index<channels> from_origin{};
+    fill_mask column_filled = 0;
+    VF_UNROLL_BY(1)
+    for (int first_row = block_start; first_row < end_row; first_row += grid_plan::round_rows) {
+      const int row_count = lesser(grid_plan::round_rows, end_row - first_row);
+      const bool is_first = first_row == block_start;
+      located own;
+      if (lane >= 0 || (has_column && is_first)) {
+        const int row = lane == origin_lane ? 0 : first_row + lesser(lane, row_count - 1);
+        own = locate(task, locator, plan, own_side, lane < 0 ? column : row);
+        if (has_tables) tabulate(task, own.offset);
+      }
+      if (!is_first) __syncthreads();
+      if (lane >= 0) {
+        VF_UNROLL
+        for (std::size_t c = 0; c < channels; ++c) rows.offset[c][lane] = own.offset[c];
+        rows.filled[lane] = own.filled;
+      }
+      __syncthreads();
+      if (!has_column) continue;
+      if (is_first) {
+        VF_UNROLL
+        for (std::size_t c = 0; c < channels; ++c)
+          from_origin[c] =
+              task.addresses[c] + static_cast<int>(own.offset[c]) - static_cast<int>(rows.offset[c][origin_lane]);
+        column_filled = own.filled;
+      }
+      prefetch_rows(plan, from_origin, rows, row_count);
+      if (has_tables) {
+        do_rows<may_have_tables>({task, from_origin, rows, plan, 0}, row_count, column_filled);
+      } else {
+        do_rows<false>({task, from_origin, rows, plan, 0}, row_count, column_filled);
+      }
     }
-    do_rows<false>({task, offset, rows, plan, 0}, row_count, own.filled);
+  }
+
+  /// Whether each function of the index alone follows the column or the row, and so is worked out once for each.
+  static bool fits_in_tables(const Task& task, const grid_plan& plan) {
+    bool all_follow_one_side = true;
+    for_each_tabled_part(task.program, [&]<class Part>(auto input, const Part& /*part*/) {
+      all_follow_one_side &= plan.follow_one_side(Task::outputs + input, Part::inputs);
+    });
+    return all_follow_one_side;
   }
 };
 

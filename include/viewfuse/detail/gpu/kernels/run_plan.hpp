@@ -41,8 +41,10 @@ void run_plan(const Job& j, const outline& o, const gpu_plan& plan, const Launch
   if constexpr (kernels::grids) {
     if (plan.method == gpu_plan::grids) {
       using kernel = grid_kernel<task_type, (Job::fills > 0)>;
-      return launcher.template start<kernel>(plan.grid.blocks(), kernel::shared_bytes, task,
-                                             walk_locator_of(j, o, plan), plan.grid);
+      grid_plan grid = plan.grid;
+      grid.has_tables = kernel::fits_in_tables(task, grid);
+      return launcher.template start<kernel>(grid.blocks(), kernel::shared_bytes, task, walk_locator_of(j, o, plan),
+                                             grid);
     }
   }
   if constexpr (kernels::slabs) {

@@ -58,16 +58,13 @@ class row_share {
     await_copies();
   }
 
-  /// Single elements leave few bytes in flight, so L2 is asked for all of them.
+  /// Single elements keep few bytes in flight, so L2 is asked for the whole share at once.
   __device__ __forceinline__ void prefetch() const {
+    constexpr int lanes = lanes_a_sector<Task>;
     if (Width > 1 || plan_.prefetched_inputs == 0) return;
     VF_UNROLL_BY(1)
-    for (int move = thread_number() % lanes_a_sector; move < moves_; move += lanes_a_sector) {
-      VF_UNROLL
-      for (std::size_t c = Task::outputs; c < channels; ++c) {
-        if ((plan_.prefetched_inputs >> (c - Task::outputs) & 1) != 0) prefetch_to_l2(address_after(c, move));
-      }
-    }
+    for (int move = thread_number() % lanes; move < moves_; move += lanes)
+      prefetch_inputs<Task>(plan_.prefetched_inputs, [&](std::size_t c) { return address_after(c, move); });
   }
 
   __device__ __forceinline__ void find_statistics(thread_team<where>& team) {

@@ -123,13 +123,31 @@ __device__ __forceinline__ void await_copies() {
 }
 
 /// So many neighbouring lanes are likely to read one sector. Each therefore prefetches other moves than the rest.
-inline constexpr int lanes_a_sector = 4;
+template <class Task>
+inline constexpr int lanes_a_sector = power_of_two_below(sector_bytes / greater<std::size_t>(Task::widest, 4));
 
 /// Any address will do.
 __device__ __forceinline__ void prefetch_to_l2([[maybe_unused]] index_t address) {
 #ifdef __CUDA_ARCH__
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 #endif
+}
+
+/// Prefetches `address_of(channel)` for each input that has a bit. Few have, so they are tested a group at a time.
+template <class Task, class AddressOf>
+__device__ __forceinline__ void prefetch_inputs(std::uint64_t chosen, const AddressOf& address_of) {
+  constexpr std::size_t group = 4;
+  constexpr std::size_t inputs = lesser(Task::inputs, input_bits);
+  VF_UNROLL
+  for (std::size_t first = 0; first < inputs; first += group) {
+    const auto bits = static_cast<unsigned>(chosen >> first) % (1 << group);
+    if (inputs > group && bits == 0) continue;
+    VF_UNROLL
+    for (std::size_t k = 0; k < group; ++k) {
+      const std::size_t c = Task::outputs + first + k;
+      if (first + k < inputs && !Task::is_counter(c) && (bits >> k & 1) != 0) prefetch_to_l2(address_of(c));
+    }
+  }
 }
 
 /// Position `flat` of a group that holds every axis.

@@ -34,9 +34,9 @@ class leg_cursor {
     return stepped(end_[channel] + offset, steps_[channel], ahead == 0 ? move_ : lesser(move_ + ahead, -1));
   }
 
-  /// Unless that is past the end.
-  __device__ __forceinline__ void prefetch(std::size_t channel, int ahead) const {
-    if (move_ + ahead < 0) prefetch_to_l2(stepped(end_[channel], steps_[channel], move_ + ahead));
+  /// @pre `has_move(ahead)`
+  [[nodiscard]] __device__ __forceinline__ index_t address_within(std::size_t channel, int ahead) const {
+    return stepped(end_[channel], steps_[channel], move_ + ahead);
   }
 
  private:
@@ -164,6 +164,7 @@ __device__ __forceinline__ walk_leg<C> locate_leg(const Task& task, const packed
 template <class Task>
 class prefetcher {
   using cursor = leg_cursor<Task::channel_count>;
+  static constexpr int burst = lesser(lanes_a_sector<Task>, walk_tuning{}.most_moves_a_prefetch);
 
  public:
   __device__ __forceinline__ explicit prefetcher(const walk_plan& plan) : plan_(plan) {}
@@ -171,21 +172,18 @@ class prefetcher {
   /// Must be called once for each batch, of so many moves.
   __device__ __forceinline__ void keep_ahead_of([[maybe_unused]] const cursor& now, [[maybe_unused]] int moves) {
     if constexpr (walk_prefetches<Task>) {
+      if (plan_.prefetched_inputs == 0) return;
       VF_UNROLL_BY(1)
-      for (; asked_ < plan_.prefetch_moves; asked_ += lanes_a_sector)
-        ask_for(now, asked_ + thread_number() % lanes_a_sector);
+      for (; asked_ < plan_.prefetch_moves; asked_ += burst) {
+        const int ahead = asked_ + thread_number() % burst;
+        const auto address_of = [&](std::size_t c) { return now.address_within(c, ahead); };
+        if (now.has_move(ahead)) prefetch_inputs<Task>(plan_.prefetched_inputs, address_of);
+      }
       asked_ -= moves;
     }
   }
 
  private:
-  __device__ __forceinline__ void ask_for(const cursor& now, int ahead) const {
-    for_numbers<lesser(Task::inputs, input_bits)>([&](auto k) {
-      constexpr std::size_t c = Task::outputs + k;
-      if (!Task::is_counter(c) && (plan_.prefetched_inputs >> k & 1) != 0) now.prefetch(c, ahead);
-    });
-  }
-
   const walk_plan& plan_;
   int asked_ = 1;  ///< moves from the present one on
 };

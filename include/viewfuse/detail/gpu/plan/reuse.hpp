@@ -2,6 +2,7 @@
 #pragma once
 
 #include <viewfuse/detail/lower/layout.hpp>
+#include <viewfuse/detail/lower/program.hpp>
 
 namespace viewfuse::detail {
 
@@ -51,7 +52,8 @@ class stencil_finder {
   [[nodiscard]] bool share_stencil(index_t first, index_t second) const {
     bool alike = layout_.operands[first].source == layout_.operands[second].source;
     for (const folded_axis& a : axes_) alike = alike && usual_slope(a, first) == usual_slope(a, second);
-    for (index_t k = 0; k < axes_.size(); ++k) alike = alike && magnitude(distance(first, second, k)) < axes_[k].extent;
+    for (index_t k = 0; k < axes_.size(); ++k)
+      alike = alike && 2 * magnitude(distance(first, second, k)) <= axes_[k].extent;
     return alike;
   }
 
@@ -75,5 +77,19 @@ class stencil_finder {
   list_of<line> inside_;          ///< each channel's offset at one index
   list_of<index_t> first_alike_;  ///< for each channel, the first of its stencil
 };
+
+/// A bit for each input that is the first to make a read of much memory, which is therefore unlikely to be in a cache.
+VF_PLANNER inline std::uint64_t large_reads(const layout& l) {
+  constexpr index_t least_share = 4;  // of the largest
+  const index_t largest = l.operands[l.largest_input()].span.size();
+  std::uint64_t found = 0;
+  for (index_t c = l.outputs; c < lesser<index_t>(l.channels(), l.outputs + input_bits); ++c) {
+    const operand& own = l.operands[c];
+    bool is_wanted = own.size > 0 && own.span.size() * least_share >= largest;
+    for (index_t earlier = l.outputs; earlier < c; ++earlier) is_wanted &= l.operands[earlier].read != own.read;
+    found |= std::uint64_t{is_wanted} << (c - l.outputs);
+  }
+  return found;
+}
 
 }  // namespace viewfuse::detail

@@ -47,6 +47,12 @@ auto make_statistic_job(const Results& results, const Terms& terms, const index<
   return indirect(make_job<Where>(results_of_rows<Where>(results, terms.shape(), is_reduced), values));
 }
 
+/// Each total costs a thread of an interleaved team much, but long shares leave the cache before the results need them.
+template <class Tree>
+inline constexpr index_t interleaved_share = has_result_a_row<Tree> ? statistics_tuning{}.share_for_totals
+                                             : passes_in<Tree> > 1  ? statistics_tuning{}.share_for_passes
+                                                                    : statistics_tuning{}.share_for_one_pass;
+
 /// Whether the kernel may be able to assign a borrowed tree to a destination.
 template <class Destination, class Tree>
 concept suits_statistics_kernel =
@@ -95,7 +101,8 @@ class statistics_job {
                                        statistics_packet<task_for<job_type, false>>,
                                        most_cluster_blocks,
                                        gpu.most_block_bytes() - team_shared_bytes,
-                                       gpu.l2_bytes};
+                                       gpu.l2_bytes,
+                                       interleaved_share<Tree>};
       const auto found = remembered(outline, plan_statistics<job_type::channel_count>, request);
       if (found->teams.length > 0) {
         plan = found;

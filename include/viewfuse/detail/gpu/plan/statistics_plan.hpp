@@ -4,6 +4,7 @@
 
 #include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
 #include <viewfuse/detail/gpu/plan/packet_check.hpp>
+#include <viewfuse/detail/gpu/plan/reuse.hpp>
 #include <viewfuse/detail/gpu/plan/row_axes.hpp>
 
 namespace viewfuse::detail {
@@ -40,7 +41,7 @@ struct row_teams {
   kept_read kept{};
   /// If so, neighbouring threads take neighbouring rows, and a team's threads are spread evenly over their block.
   bool is_interleaved = false;
-  std::uint32_t prefetched_inputs = 0;  ///< a bit for each
+  std::uint64_t prefetched_inputs = 0;  ///< a bit for each
 
   [[nodiscard]] VF_INLINE int team() const { return 1 << log_team; }
   [[nodiscard]] VF_INLINE int start_of_slice(int slice) const { return slice * packets >> (log_team - log_lanes); }
@@ -62,6 +63,7 @@ struct statistics_request {
   index_t most_cluster_blocks;
   index_t most_kept_bytes;
   index_t l2_bytes;
+  index_t interleaved_share;  ///< the elements of a thread, if rows lie side by side
 };
 
 /// The threads for a row of so many loads, each of `load_bytes`. Each thread has at least one.
@@ -75,26 +77,12 @@ inline index_t team_for(index_t loads, index_t load_bytes, index_t rows, index_t
   return power_of_two_to(lesser(lesser(team, loads), most_cluster_blocks * block_threads));
 }
 
-/// The threads for a row of so many elements, which lies beside others.
-inline index_t interleaved_team_for(index_t length, index_t element_bytes) {
+/// The threads for a row that lies beside others.
+inline index_t interleaved_team_for(const statistics_request& request, index_t element_bytes, index_t rows) {
   constexpr statistics_tuning tuned;
-  const index_t least_rows = ceil_div(tuned.least_interleaved_bytes, element_bytes);
-  return power_of_two_to(
-      lesser(power_of_two_from(ceil_div(length, tuned.interleaved_share)), block_threads / least_rows));
-}
-
-/// A bit for each input that is the first to make a read of much memory.
-inline std::uint32_t large_reads(const layout& l) {
-  constexpr index_t least_share = 4;  // of the largest
-  const index_t largest = l.operands[l.largest_input()].span.size();
-  std::uint32_t found = 0;
-  for (index_t c = l.outputs; c < l.channels(); ++c) {
-    const operand& own = l.operands[c];
-    bool is_wanted = own.size > 0 && own.indirect_grain == 0 && own.span.size() * least_share >= largest;
-    for (index_t earlier = l.outputs; earlier < c; ++earlier) is_wanted &= l.operands[earlier].read != own.read;
-    found |= std::uint32_t{is_wanted} << (c - l.outputs);
-  }
-  return found;
+  const index_t share = lesser(request.interleaved_share, rows * request.length / tuned.enough_threads);
+  const index_t wanted = power_of_two_from(ceil_div(request.length, greater(share, tuned.least_interleaved_share)));
+  return power_of_two_to(lesser(wanted, block_threads / ceil_div(tuned.least_interleaved_bytes, element_bytes)));
 }
 
 /// Two axes along the rows, each of one piece; none if the rows are not so simple.
@@ -156,7 +144,7 @@ VF_PLANNER row_teams choose_teams(const layout& l, const row_axis_lists& axes, c
   const index_t loads = request.length / width;
   const index_t load_bytes = width * greater(l.operands[lead].size, 1);
   const index_t rows = size_of(axes.across);
-  const index_t team = rows_lie_side_by_side ? interleaved_team_for(loads, load_bytes)
+  const index_t team = rows_lie_side_by_side ? interleaved_team_for(request, load_bytes, rows)
                                              : team_for(loads, load_bytes, rows, request.most_cluster_blocks);
   const index_t longest_share = team * rows < tuned.enough_threads ? tuned.longest_lone_share : tuned.longest_share;
   if (ceil_div(loads, team) > longest_share) return {};
@@ -170,7 +158,7 @@ VF_PLANNER row_teams choose_teams(const layout& l, const row_axis_lists& axes, c
                   still_inputs(l, part)};
   teams.kept = read_to_keep(l, axes.along[1], teams, request);
   teams.is_interleaved = rows_lie_side_by_side;
-  teams.prefetched_inputs = rows_lie_side_by_side && tuned.prefetches ? large_reads(l) : 0;
+  if (rows_lie_side_by_side && l.indirect_strides.empty()) teams.prefetched_inputs = large_reads(l);
   return teams;
 }
 

@@ -11,6 +11,7 @@ namespace viewfuse::detail {
 /// `Capacity` is for the terms of all cases.
 template <std::size_t C, int Capacity>
 struct row_table {
+  static constexpr std::size_t channels = C;
   static constexpr int capacity = Capacity;
 
   index<C, int> steps;                          ///< of each channel, for a move
@@ -113,9 +114,9 @@ VF_PLANNER threadwise_plan plan_with_table(Table& table, const layout& l, const 
   const walk_choice chosen = choose_walk_across(l, axes, request, overlaps);
   if (chosen.walk.threads == 0) return {};
   table.terms = static_cast<int>(request.length);
+  table.steps = narrowed_steps<Table::channels>(chosen.steps);
   table.folded = fold_type::of(l, l.folded, axes.across);
   for (index_t c = 0; c < l.channels(); ++c) {
-    table.steps[c] = static_cast<int>(chosen.steps[c]);
     for (index_t term = 0; term < size_of(axes.along); ++term)
       table.term_offsets[term][c] = static_cast<int>(offset_at(axes.along, term, c));
   }

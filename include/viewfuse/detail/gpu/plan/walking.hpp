@@ -236,12 +236,15 @@ class walker {
     plan.has_steady_counters = true;
     for (index_t c = 0; c < layout_.channels(); ++c)
       plan.has_steady_counters &= layout_.operands[c].size > 0 || steps[c] == 0;
-    plan.prefetch_moves = static_cast<int>(tuned_.prefetch_moves);
+    index_t new_bytes = 0;  // of a move
     for (index_t c = 0; c < layout_.channels(); ++c) {
       if (!stencils_.starts_stencil(c) || steps[c] == 0) continue;
       const index_t input = stencils_.foremost(c, chosen.walked) - layout_.outputs;
+      new_bytes += layout_.operands[c].size;
       plan.prefetched_inputs |= input < index_t{input_bits} ? std::uint64_t{1} << input : 0;
     }
+    if (new_bytes * batch() >= index_t{bytes_in_flight}) plan.prefetched_inputs = 0;
+    plan.prefetch_moves = static_cast<int>(tuned_.prefetch_moves);
     return {plan, std::move(steps)};
   }
 
