@@ -213,6 +213,39 @@ TEST(cpu_loops, divide_integers_exactly) {
   check_division<std::int64_t>({0, -1, 3, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN});
 }
 
+/// Bits are compared, so the signs of zeros count.
+template <class Real>
+void check_roundings(std::initializer_list<Real> magnitudes) {
+  const auto listed = row_of<vf::host>(magnitudes);
+  const auto x = vf::collect(vf::tiled(vf::concatenated(0, listed, -listed), {20}));
+  const auto check = [&](const auto& v, Real (*expected)(Real)) {
+    const auto found = vf::collect(v);
+    for (index_t k = 0; k < x.size(); ++k) {
+      const Real wanted = expected(x(k));
+      const bool is_same = found(k) == wanted && std::signbit(found(k)) == std::signbit(wanted);
+      ASSERT_TRUE(std::isnan(wanted) ? std::isnan(found(k)) : is_same) << x(k) << " gives " << found(k);
+    }
+  };
+  check(vf::floor(x), std::floor);
+  check(vf::ceil(x), std::ceil);
+  check(vf::rint(x), std::rint);
+}
+
+TEST(cpu_loops, round_as_the_standard_functions_do) {
+  check_roundings<float>({0, 1e-40F, 0.3F, 0.5F, 0.7F, 1, 1.5F, 2.5F, 8'388'607.5F, 8'388'609.F, 3e9F, INFINITY, NAN});
+  check_roundings<double>({0, 0.49999999999999994, 0.5, 3.5, 1'073'741'823.5, 1e300, INFINITY, NAN});
+  check_roundings<double>({0.5, 2'147'483'647.5, 4'503'599'627'370'495.5});
+}
+
+TEST(cpu_loops, convert_long_counters_and_truths) {
+  for (const index_t first : {index_t{0}, (index_t{1} << 31) - 100, index_t{1} << 32}) {
+    const auto counts = vf::sliced(vf::iota<double>(first + 300), vf::range{first, vf::end});
+    const auto is_odd = vf::collect(vf::iota<int>(300) % 2 == 1);
+    const auto found = vf::collect(counts * is_odd + (is_odd - vf::cast<double>(!is_odd)));
+    for (index_t k = 0; k < 300; ++k) ASSERT_EQ(found(k), k % 2 == 1 ? static_cast<double>(first + k + 1) : -1);
+  }
+}
+
 /// Scalars on both sides of what 16 bits hold, on every pair of bytes.
 template <class Byte>
 void check_short_arithmetic() {

@@ -71,7 +71,12 @@ struct fused<applied<Result, F, Arguments...>, true> {
 
   template <method How, std::size_t Operand, class Operands>
   VF_SIMD_INLINE static auto value(const part& p, const Operands& from, batch_position k, std::uint32_t& doubt) {
-    return apply<How, Operand>(p, from, k, doubt, std::index_sequence_for<Arguments...>{});
+    if constexpr (How == method::by_shortcuts && std::same_as<part, applied<Result, convert<Result>, count_input>> &&
+                  std::floating_point<Result>) {
+      return static_cast<Result>(short_count(doubt, from.template load<index_t, Operand>(k)));
+    } else {
+      return apply<How, Operand>(p, from, k, doubt, std::index_sequence_for<Arguments...>{});
+    }
   }
 
  private:

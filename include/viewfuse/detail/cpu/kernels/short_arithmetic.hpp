@@ -23,9 +23,6 @@ inline constexpr interval range_of_type{
 inline constexpr interval too_wide = range_of_type<int>;
 inline bool fits_in_short(const interval& range) { return range_of_type<std::int16_t>.holds(range); }
 
-template <class F, class... Choices>
-concept one_of = (std::same_as<F, Choices> || ...);
-
 // The range of each operation's true results, from those of its arguments. Any other has no short form.
 
 template <std::integral T>

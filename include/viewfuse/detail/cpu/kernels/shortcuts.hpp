@@ -2,10 +2,15 @@
 // sets bits in `doubt`, and the loop is then run again with the operations themselves.
 #pragma once
 
+#include <limits>
+#include <viewfuse/detail/core/convert.hpp>
 #include <viewfuse/detail/cpu/raw_memory.hpp>
 #include <viewfuse/detail/numbers/functions.hpp>
 
 namespace viewfuse::detail::cpu {
+
+template <class F, class... Choices>
+concept one_of = (std::same_as<F, Choices> || ...);
 
 /// An operation that needs no stand-in.
 template <class F, class... Ts>
@@ -38,11 +43,57 @@ VF_SIMD_INLINE auto by_shortcut(std::uint32_t& /*doubt*/, const choose& /*f*/, c
   return blended<meeting_t<A, B>>(first, a, b);
 }
 
+/// To convert a truth to a float would be a branch.
+template <machine_number T>
+  requires std::floating_point<T>
+VF_SIMD_INLINE T by_shortcut(std::uint32_t& /*doubt*/, const convert<T>& /*f*/, const bool& truth) {
+  return blended<T>(truth, 1, 0);
+}
+template <one_of<add, subtract, multiply> F, machine_number T>
+  requires std::floating_point<T>
+VF_SIMD_INLINE T by_shortcut(std::uint32_t& /*doubt*/, const F& f, const bool& truth, const T& b) {
+  return f(blended<T>(truth, 1, 0), b);
+}
+template <one_of<add, subtract, multiply> F, machine_number T>
+  requires std::floating_point<T>
+VF_SIMD_INLINE T by_shortcut(std::uint32_t& /*doubt*/, const F& f, const T& a, const bool& truth) {
+  return f(a, blended<T>(truth, 1, 0));
+}
+
 VF_SIMD_INLINE bool by_shortcut(std::uint32_t& /*doubt*/, const logical_and& /*f*/, const bool& a, const bool& b) {
   return (int{a} & int{b}) != 0;
 }
 VF_SIMD_INLINE bool by_shortcut(std::uint32_t& /*doubt*/, const logical_or& /*f*/, const bool& a, const bool& b) {
   return (int{a} | int{b}) != 0;
+}
+
+/// What takes a number from its whole part, which is nearer to 0, to its rounded value.
+template <class F, class T>
+VF_SIMD_INLINE int rounding_step(T fraction, int whole) {
+  if constexpr (std::same_as<F, math::floor_of>) {
+    return -int{fraction < 0};
+  } else if constexpr (std::same_as<F, math::ceil_of>) {
+    return int{fraction > 0};
+  } else {
+    const int is_odd = whole & 1;
+    const auto passes_half = [&](T part) { return int{part > T{0.5}} | (int{part == T{0.5}} & is_odd); };
+    return passes_half(fraction) - passes_half(-fraction);
+  }
+}
+
+/// g++ rounds vectors only if it is told that nothing traps.
+template <one_of<math::floor_of, math::ceil_of, math::rint_of> F, machine_number T>
+  requires std::floating_point<T>
+VF_SIMD_INLINE T by_shortcut([[maybe_unused]] std::uint32_t& doubt, const F& /*f*/, const T& x) {
+  constexpr T least_without_fraction = 1 / std::numeric_limits<T>::epsilon();
+  constexpr T least_beyond_int = 1 << 30;
+  const bool has_fraction = std::fabs(x) < least_without_fraction;
+  const bool is_small = std::fabs(x) < lesser(least_without_fraction, least_beyond_int);
+  doubt |= has_fraction != is_small ? 1 : 0;
+  const T small = blended<T>(is_small, x, 0);
+  const auto whole = static_cast<int>(small);
+  const auto rounded = static_cast<T>(whole + rounding_step<F>(small - static_cast<T>(whole), whole));
+  return blended<T>(is_small, std::copysign(rounded, x), x);
 }
 
 /// No CPU divides vectors of integers. The inverse of a scalar is found outside the loop.
@@ -66,6 +117,13 @@ template <class T>
 VF_SIMD_INLINE std::uint64_t bits_beyond_int(T value) {
   constexpr std::uint64_t to_positive = std::is_signed_v<T> ? 1 << 30 : 0;
   return (static_cast<std::uint64_t>(value) + to_positive) >> 31;
+}
+
+/// Only AVX-512 converts long integers to floats, and a counter is seldom long.
+VF_SIMD_INLINE int short_count(std::uint32_t& doubt, index_t count) {
+  const auto bits = static_cast<std::uint64_t>(count);
+  doubt |= static_cast<std::uint32_t>(bits >> 31);
+  return static_cast<int>(count);
 }
 
 template <class F, whole_number A, whole_number B>
