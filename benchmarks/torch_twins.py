@@ -425,3 +425,53 @@ def haar_bands_f32(image: Tensor) -> Tensor:
 def motion_blocks_u8(frames: Tensor) -> Tensor:
     changes = (frames[1:].short() - frames[:-1]).abs()
     return changes.reshape(16, 135, 16, 240, 16).sum((2, 4), dtype=torch.int32)
+
+
+def grey_world_f32(photos: Tensor) -> Tensor:
+    values = photos.float()
+    return values * (0.5 / values.mean((1, 2), keepdim=True))
+
+
+def edge_diffusion_f32(image: Tensor) -> Tensor:
+    at = neighbours(image, "replicate")
+    slopes = (at(y, x) - image for y, x in ((1, 0), (-1, 0), (0, 1), (0, -1)))
+    return image + 0.2 * sum(slope / (1 + 4 * slope * slope) for slope in slopes)
+
+
+def head_norm_bf16(queries: Tensor, gain: Tensor) -> Tensor:
+    q = queries.float()
+    return (q / (q.square().mean(3, keepdim=True) + 1e-6).sqrt() * gain).bfloat16().transpose(1, 2).contiguous()
+
+
+def mixup_u8(images: Tensor, shares: Tensor, partners: Tensor) -> Tensor:
+    return (shares * images + (1 - shares) * images[partners]) / 255
+
+
+def distillation_loss_f32(student: Tensor, teacher: Tensor) -> Tensor:
+    found, wanted = (logits - logits.exp().sum(1, keepdim=True).log() for logits in (student, teacher))
+    return (wanted.exp() * (wanted - found)).sum(1)
+
+
+def neighbour_density_f32(places: Tensor, near: Tensor) -> Tensor:
+    return (-(places[near] - places[:, None]).square().sum(2)).exp().sum(1)
+
+
+def coarse_correction_f64(fine: Tensor, coarse: Tensor) -> Tensor:
+    spread = coarse.repeat_interleave(2, 0).repeat_interleave(2, 1).repeat_interleave(2, 2)
+    following = functional.pad(spread[None], (0, 1, 0, 1, 0, 1), "replicate")[0, 1:, 1:, 1:]
+    return fine + 0.5 * (spread + following)
+
+
+def chroma_plane_u8(frames: Tensor) -> Tensor:
+    red, green, blue = frames.int().unbind(3)
+    totals = (128 * blue - 43 * red - 85 * green).reshape(6, 1080, 2, 1920, 2).sum((2, 4), dtype=torch.int32)
+    return ((totals + 128 * 1024) // 1024).byte()
+
+
+def sorted_candidates_f32(boxes: Tensor, order: Tensor, scales: Tensor) -> Tensor:
+    return boxes.gather(1, order.long().expand(-1, -1, 4)) * scales
+
+
+def drawdown_f32(prices: Tensor) -> Tensor:
+    padded = functional.pad(prices[None], (23, 0), "replicate")
+    return functional.max_pool1d(padded, 24, 1)[0] - prices

@@ -47,5 +47,5 @@ TEST(differential, gpu_planned_programs_match_their_element_access) {
 
 }  // namespace differential
 #else
-TEST(differential, gpu_matches_the_model) { GTEST_SKIP() << "this build has no nvcc"; }
+TEST(differential, gpu_matches_the_model) { GTEST_SKIP() << "this build has no GPU code"; }
 #endif

@@ -54,6 +54,19 @@ TEST(emulated_reductions, statistics_of_different_rows_take_stages) {
   static_assert(!vf::detail::uses_statistics<of_two_ranks>);
 }
 
+TEST(emulated_reductions, only_windows_that_share_terms_or_are_few_take_tiles) {
+  using namespace vf::detail;
+  const auto takes_tiles = [](index_t side, index_t step) {
+    const auto x = stand_in_for<float, vf::host>(vf::index<2>{side, side});
+    const auto terms = borrow<vf::host>(x | vf::windowed({3, 3}) | vf::strided({step, step, 1, 1}));
+    using job_type = window_job<vf::host, std::remove_const_t<decltype(terms)>, finding_max<float>>;
+    return job_type(nullptr, terms, {false, false, true, true}, {}, {}, {}).plan != nullptr;
+  };
+  EXPECT_TRUE(takes_tiles(900, 2));
+  EXPECT_FALSE(takes_tiles(900, 3));
+  EXPECT_TRUE(takes_tiles(90, 3));
+}
+
 /// The terms lie along two axes, one of which wraps round. The results have a bend or none, and packets or none.
 TEST(emulated_reductions, short_sums_match_their_element_access) {
   using namespace vf::detail;

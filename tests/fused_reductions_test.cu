@@ -59,5 +59,5 @@ TEST_F(fused, a_softmax_in_place_is_one_kernel_in_a_graph) {
 
 }  // namespace
 #else
-TEST(fused, reductions_match_their_element_access) { GTEST_SKIP() << "this build has no nvcc"; }
+TEST(fused, reductions_match_their_element_access) { GTEST_SKIP() << "this build has no GPU code"; }
 #endif

@@ -12,20 +12,22 @@ endif
 # A .cu file covers both memory spaces. It is built by nvcc, or else as plain C++ for the host cases alone.
 host_and_device_programs = {
   'calls': 'batches/calls.cu',
-  'differential_gpu': 'differential_gpu_test.cu',
   'elements': 'batches/elements.cu',
+  'kernels': 'batches/kernels.cu',
   'reductions': 'batches/reductions.cu',
 }
 
 any_dlpack = is_disabler(dlpack) ? [] : declare_dependency(dependencies: dlpack, compile_args: '-DHAS_DLPACK')
 foreach name, source : host_and_device_programs + host_programs
   is_for_both = name in host_and_device_programs
+  # Without a GPU to run on, `kernels` would only say that it was skipped, which it does as plain C++ too.
+  takes_nvcc = has_cuda and is_for_both and (name != 'kernels' or get_option('test_kernels') == 'build')
   # Compiling takes far longer than running. Level 0 would make Meson ask nvcc for debug kernels; with `plain` it
   # optimises the kernels alone.
-  is_plain = has_cuda and is_for_both and name != 'reductions' # that one would run six times as long
+  is_plain = takes_nvcc and name not in ['kernels', 'reductions'] # those would run six times as long
   tests = executable(
     name + '_test',
-    is_for_both and not has_cuda ? fs.copyfile(source, name + '_test.cpp') : source,
+    is_for_both and not takes_nvcc ? fs.copyfile(source, name + '_test.cpp') : source,
     # One element is aligned to 32 bytes, at which g++ recalls a change to its ABI in version 4.6.
     cpp_args: name == 'backends' ? cpp.get_supported_arguments('-Wno-psabi') : [],
     cuda_args: kernel_args,

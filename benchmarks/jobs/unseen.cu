@@ -5,114 +5,115 @@ namespace {
 
 using namespace bench;
 
-void skin_vertices_f32(job j) {
-  constexpr int vertices = 2'000'000;
-  const auto offsets = j.input<float>({128, 3});
-  const auto bones = j.input<int>({vertices, 4}, 128);
-  const auto weights = j.input<float>({vertices, 4, 1});
-  const auto rest = j.input<float>({vertices, 3});
-  const auto posed = [&] { return rest + vf::reduced(vf::take(offsets, bones, 0) * weights, {1}, vf::sum); };
-  j.time_view(posed, bones, weights, rest);
-}
-
-void pair_scores_f32(job j) {
-  const auto users = j.input<float>({300'000, 64});
-  const auto items = j.input<float>({300'000, 64});
-  const auto user = j.input<int>({400'000}, 300'000);
-  const auto item = j.input<int>({400'000}, 300'000);
-  const auto scores = [&] { return vf::reduced(vf::take(users, user, 0) * vf::take(items, item, 0), {1}, vf::sum); };
-  j.time_view(scores, vf::take(users, user, 0), vf::take(items, item, 0));
-}
-
-void blur_pool_nhwc_f32(job j) {
-  const auto x = j.input<float>({32, 64, 64, 192});
-  const auto taps = j.input<float>({3, 3});
-  const auto pooled = [&] {
-    const auto padded = vf::padded(x, {0, 1, 1, 0}, {0, 1, 1, 0}, vf::pad::reflect);
-    const auto windows = padded | vf::windowed({3, 3}, {1, 2}) | vf::strided({1, 2, 2, 1, 1, 1});
-    return vf::reduced(windows * taps, {4, 5}, vf::sum);
+void grey_world_f32(job j) {
+  const auto photos = j.input<u8>({4, 2160, 3840, 3});
+  const auto balanced = [&] {
+    const auto values = vf::cast<float>(photos);
+    return values * (0.5 / vf::reduced(values, {1, 2}, vf::mean, vf::keepdims));
   };
-  j.time_view(pooled, x);
+  j.time_view(balanced, photos);
 }
 
-void despeckle_f32(job j) {
-  const auto image = j.input<float>({4000, 5000});
-  const auto limited = [&] {
-    const auto windows = image | vf::padded({1, 1}, {1, 1}, vf::pad::edge) | vf::windowed({3, 3});
-    return vf::minimum(image, vf::reduced(windows, {2, 3}, vf::mean) + 0.25);
+void edge_diffusion_f32(job j) {
+  const auto image = j.input<float>({5000, 6000});
+  const auto flux = [&](int y, int x) {
+    const auto slope = vf::shifted(image, {-y, -x}, vf::pad::edge) - image;
+    return slope / (1 + 4 * slope * slope);
   };
-  j.time_view(limited, image);
+  j.time_view([&] { return image + 0.2 * (flux(1, 0) + flux(-1, 0) + flux(0, 1) + flux(0, -1)); }, image);
 }
 
-void residual_norm_f64(job j) {
-  const auto u = j.input<double>({4002, 4002});
-  const auto sources = j.input<double>({4000, 4000});
-  const auto at = [&](int y, int x) { return vf::sliced(u, range{1 + y, 4001 + y}, range{1 + x, 4001 + x}); };
-  const auto row_norms = [&] {
-    const auto residual = at(1, 0) + at(-1, 0) + at(0, 1) + at(0, -1) - 4 * at(0, 0) - sources;
-    return vf::sqrt(vf::reduced(residual * residual, {1}, vf::sum));
+void head_norm_bf16(job j) {
+  const auto queries = j.input<bf16>({4, 3072, 24, 128});
+  const auto gain = j.input<float>({128});
+  const auto by_heads = [&] {
+    const auto q = vf::cast<float>(queries);
+    const auto scaled = q / vf::sqrt(vf::reduced(q * q, {3}, vf::mean, vf::keepdims) + 1e-6) * gain;
+    return vf::permuted(vf::cast<bf16>(scaled), {0, 2, 1, 3});
   };
-  j.time_view(row_norms, u, sources);
+  j.time_view(by_heads, queries);
 }
 
-void modulated_norm_f32(job j) {
-  const auto x = j.input<float>({16, 1024, 1152});
-  const auto scale = j.input<float>({16, 1, 1152});
-  const auto shift = j.input<float>({16, 1, 1152});
-  const auto modulated = [&] {
-    const auto statistic = [&](const auto& op) { return vf::reduced(x, {2}, op, vf::keepdims); };
-    return (x - statistic(vf::mean)) / vf::sqrt(statistic(vf::var) + 1e-6) * (1 + scale) + shift;
-  };
-  j.time_view(modulated, x);
+void mixup_u8(job j) {
+  const auto images = j.input<u8>({384, 3, 224, 224});
+  const auto shares = j.input<float>({384, 1, 1, 1});
+  const auto partners = j.input<int>({384}, 384);
+  const auto mixed = [&] { return (shares * images + (1 - shares) * vf::take(images, partners, 0)) / 255; };
+  j.time_view(mixed, images);
 }
 
-void common_reference_f32(job j) {
-  const auto probes = j.input<float>({20, 96, 30'000});
-  j.time_view([&] { return probes - vf::reduced(probes, {1}, vf::mean, vf::keepdims); }, probes);
-}
-
-void mosaic_u8(job j) {
-  const auto tiles = j.input<u8>({12 * 14, 360, 480, 3});
-  const auto sheet = [&] {
-    const auto framed = vf::padded(tiles, {0, 2, 2, 0}, {0, 2, 2, 0}, 255);
-    return framed | vf::reshaped({12, 14, 364, 484, 3}) | vf::permuted({0, 2, 1, 3, 4});
-  };
-  j.time_view(sheet, tiles);
-}
-
-void haar_bands_f32(job j) {
-  const auto image = j.input<float>({6000, 6000});
-  const auto at = [&](int y, int x) { return vf::sliced(image, range{y, vf::end, 2}, range{x, vf::end, 2}); };
-  const auto bands = [&] {
-    const auto band = [&](float down, float across) {
-      return at(0, 0) + across * at(0, 1) + down * (at(1, 0) + across * at(1, 1));
+void distillation_loss_f32(job j) {
+  const auto student = j.input<float>({24'000, 1000});
+  const auto teacher = j.input<float>({24'000, 1000});
+  const auto losses = [&] {
+    const auto log_shares = [](const auto& logits) {
+      return logits - vf::log(vf::reduced(vf::exp(logits), {1}, vf::sum, vf::keepdims));
     };
-    return 0.5 * vf::stacked(0, band(1, 1), band(1, -1), band(-1, 1), band(-1, -1));
+    const auto wanted = log_shares(teacher);
+    return vf::reduced(vf::exp(wanted) * (wanted - log_shares(student)), {1}, vf::sum);
   };
-  j.time_view(bands, image);
+  j.time_view(losses, student, teacher);
 }
 
-void motion_blocks_u8(job j) {
-  const auto frames = j.input<u8>({17, 2160, 3840});
-  const auto changes = [&] {
-    const auto from = [&](int first) { return vf::sliced(frames, range{first, first + 16}); };
-    const auto blocks = vf::reshaped(vf::abs(from(1) - from(0)), {16, 135, 16, 240, 16});
-    return vf::cast<int>(vf::reduced(blocks, {2, 4}, vf::sum));
+void neighbour_density_f32(job j) {
+  constexpr int particles = 1'000'000;
+  const auto places = j.input<float>({particles, 3});
+  const auto own = vf::expanded(vf::iota<int>(particles), 1);
+  const auto neighbours = j.given((own + vf::iota<int>(24) * 29 + 1) % particles);
+  const auto densities = [&] {
+    const auto apart = vf::take(places, neighbours, 0) - vf::expanded(places, 1);
+    return vf::reduced(vf::exp(-vf::reduced(apart * apart, {2}, vf::sum)), {1}, vf::sum);
   };
-  j.time_view(changes, frames);
+  j.time_view(densities, places, neighbours);
+}
+
+void coarse_correction_f64(job j) {
+  const auto fine = j.input<double>({240, 240, 240});
+  const auto coarse = j.input<double>({120, 120, 120});
+  const auto corrected = [&] {
+    const auto spread = vf::repeated(coarse, {2, 2, 2});
+    return fine + 0.5 * (spread + vf::shifted(spread, {-1, -1, -1}, vf::pad::edge));
+  };
+  j.time_view(corrected, fine, coarse);
+}
+
+void chroma_plane_u8(job j) {
+  const auto frames = j.input<u8>({6, 2160, 3840, 3});
+  const auto plane = [&] {
+    const auto colour = [&](int k) { return vf::sliced(frames, vf::all, vf::all, vf::all, k); };
+    const auto blue = vf::reshaped(128 * colour(2) - 43 * colour(0) - 85 * colour(1), {6, 1080, 2, 1920, 2});
+    return vf::cast<u8>((vf::reduced(blue, {2, 4}, vf::sum) + 128 * 1024) / 1024);
+  };
+  j.time_view(plane, frames);
+}
+
+void sorted_candidates_f32(job j) {
+  const auto boxes = j.input<float>({64, 100'000, 4});
+  const auto order = j.input<int>({64, 100'000, 1}, 100'000);
+  const auto scales = j.input<float>({64, 1, 4});
+  j.time_view([&] { return vf::take_along(boxes, order, 1) * scales; }, boxes, order);
+}
+
+void drawdown_f32(job j) {
+  const auto prices = j.input<float>({3000, 10'000});
+  const auto falls = [&] {
+    const auto recent = prices | vf::padded({0, 23}, {0, 0}, vf::pad::edge) | vf::windowed({24}, {1});
+    return vf::reduced(recent, {2}, vf::max) - prices;
+  };
+  j.time_view(falls, prices);
 }
 
 }  // namespace
 
 int main() {
-  RUN_JOB(skin_vertices_f32);
-  RUN_JOB(pair_scores_f32);
-  RUN_JOB(blur_pool_nhwc_f32);
-  RUN_JOB(despeckle_f32);
-  RUN_JOB(residual_norm_f64);
-  RUN_JOB(modulated_norm_f32);
-  RUN_JOB(common_reference_f32);
-  RUN_JOB(mosaic_u8);
-  RUN_JOB(haar_bands_f32);
-  RUN_JOB(motion_blocks_u8);
+  RUN_JOB(grey_world_f32);
+  RUN_JOB(edge_diffusion_f32);
+  RUN_JOB(head_norm_bf16);
+  RUN_JOB(mixup_u8);
+  RUN_JOB(distillation_loss_f32);
+  RUN_JOB(neighbour_density_f32);
+  RUN_JOB(coarse_correction_f64);
+  RUN_JOB(chroma_plane_u8);
+  RUN_JOB(sorted_candidates_f32);
+  RUN_JOB(drawdown_f32);
 }

@@ -62,8 +62,9 @@ struct walk_tuning {
   index_t stencil_moves = 32;  ///< each walk starts by reading its stencil's whole depth
   double folded_locating = 3;  ///< costs as much as so many moves
   double formula_locating = 12;
-  double reread_byte = 0.3;  ///< a byte from L2 costs this share of one from memory
-  index_t stencil_rows = 8;  ///< of a block, along a third axis that a stencil reaches along
+  double scattered_block = 0.1;  ///< beside the cost of a move
+  double reread_byte = 0.3;      ///< a byte from L2 costs this share of one from memory
+  index_t stencil_rows = 8;      ///< of a block, along a third axis that a stencil reaches along
   /// Of a formula. In local memory they are written to main memory, but in shared memory they shrink the cache.
   index_t most_shared_variables = 8;
   index_t prefetch_moves = 6;  ///< ahead of a thread

@@ -92,7 +92,13 @@ class described_stages {
   /// Empty if the tree must be cut into stages.
   template <class Results, class Tree>
   static std::string kernel_by_rows(const Results& results, const Tree& tree) {
-    const statistics_job<Home, Results, Tree> whole(results, tree, portable_cluster_blocks, {});
+    return with_fewest_inputs<repeat_tuning{}.beside_statistics>(tree, [&]<class Fewest>(const Fewest& fewest) {
+      return kernel_of(statistics_job<Home, Results, Fewest>(results, fewest, portable_cluster_blocks, {}));
+    });
+  }
+
+  template <class Job>
+  static std::string kernel_of(const Job& whole) {
     if (whole.threadwise != nullptr) return "a team of 1, which walks across the rows";
     if (whole.plan == nullptr) return {};
     const row_teams& teams = whole.plan->teams;

@@ -8,15 +8,15 @@
 namespace viewfuse::detail {
 
 template <class F, class... Parents>
-struct functor_for_rows {
-  static const F& of(const F& f) { return f; }
-};
+const F& functor_for_rows(const zip<F, Parents...>& node) {
+  return node.functor();
+}
 template <class Dividend, class Divisor>
   requires is_constant_in_rows<Divisor> && std::same_as<element_t<Dividend>, float> &&
            std::same_as<element_t<Divisor>, float>
-struct functor_for_rows<divide, Dividend, Divisor> {
-  static divide_by_constant of(const divide& /*operation*/) { return {}; }
-};
+divide_by_constant functor_for_rows(const zip<divide, Dividend, Divisor>& /*node*/) {
+  return {};
+}
 
 /// From an index of some terms to one of a view that goes with their results.
 template <std::size_t ParentRank>
@@ -72,7 +72,8 @@ class statistic_finder {
     if constexpr (is_reduction<Part>) {
       return rewritten_reduction(part);
     } else if constexpr (has_reductions<Part>) {
-      return zip_over_terms<ResultRank>(part, std::make_index_sequence<parent_count<Part>>{});
+      return widened_over(part, part.functor(),
+                          [&](const auto& parent) { return this->part_over_terms<ResultRank>(parent); });
     } else if constexpr (rank_v<Part> == 0 || ResultRank == R) {
       return part;
     } else {
@@ -85,11 +86,6 @@ class statistic_finder {
       }
       return remap(own_shape, rule, part);
     }
-  }
-
-  template <std::size_t ResultRank, class F, class... Parents, std::size_t... Ks>
-  auto zip_over_terms(const zip<F, Parents...>& node, std::index_sequence<Ks...> /*parents*/) {
-    return widened_zip(node.functor(), part_over_terms<ResultRank>(at<Ks>(node.inputs()))...);
   }
 
   template <class Node>
@@ -120,13 +116,15 @@ class statistic_finder {
     } else if constexpr (is_reduction<Tree>) {
       return rewritten_reduction(tree);
     } else {
-      return rewritten_zip(tree, std::make_index_sequence<parent_count<Tree>>{});
+      return widened_over(tree, functor_for_rows(tree), [&](const auto& parent) { return this->rewritten(parent); });
     }
   }
 
-  template <class F, class... Parents, std::size_t... Ks>
-  auto rewritten_zip(const zip<F, Parents...>& node, std::index_sequence<Ks...> /*parents*/) {
-    return widened_zip(functor_for_rows<F, Parents...>::of(node.functor()), rewritten(at<Ks>(node.inputs()))...);
+  /// A zip of `change(parent)` for each of a node's parents, whose shapes may have grown.
+  template <class Node, class F, class Change>
+  auto widened_over(const Node& node, const F& f, const Change& change) {
+    return with_numbers<parent_count<Node>>(
+        [&](auto... k) { return this->widened_zip(f, change(at<k>(node.inputs()))...); });
   }
 
   template <class F, class... Parents>

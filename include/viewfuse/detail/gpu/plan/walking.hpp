@@ -91,6 +91,9 @@ class walker {
     const double idle_loads = static_cast<double>(round_up(made.moves_a_run, batch())) / moves;
     made.cost = locating / static_cast<double>(lesser(made.moves_a_run, wanted)) + idle_loads -
                 tuned_.reread_byte * spared_traffic(walked, moves);
+    // Memory serves many arrays slowly if a block takes several short ranges of each.
+    const bool scatters = walked == 0 && made.near[0] < lesser<index_t>(block_threads, extents_[0]);
+    if (scatters && layout_.channels() > index_t{few_walked_inputs}) made.cost += tuned_.scattered_block;
     return made;
   }
 

@@ -1,6 +1,7 @@
 // A reduction of windows, made ready for the window kernel.
 #pragma once
 
+#include <viewfuse/detail/gpu/plan/threadwise_plan.hpp>
 #include <viewfuse/detail/gpu/plan/window_ending.hpp>
 #include <viewfuse/detail/gpu/plan/window_tiling.hpp>
 #include <viewfuse/detail/lower/plan_memory.hpp>
@@ -170,13 +171,19 @@ class window_job {
       if (!add_term_axis(parent_axes, own)) return false;
     }
     bool slides = false;
+    bool share_terms = false;
     for (index_t a = 0; a < std::ssize(windows_.origin); ++a) {
       windows_along& own = parent_axes[a];
       own.first = windows_.origin[a];
       if (own.terms > 1 && own.weight_step != 0) return false;  // a thread's windows share each weight
-      slides |= own.terms > 1 && own.count > 1;
+      if (own.terms == 1 || own.count == 1) continue;
+      slides = true;
+      share_terms |= magnitude(own.step) < own.terms * magnitude(own.spacing);
     }
-    return slides;
+    // Windows that share no terms may be plain rows, which the threadwise kernel reads without a copy.
+    const index_t results = size_of(collapsed(terms.shape(), is_reduced));
+    const bool are_rows = is_strided<Terms> && !share_terms && are_many_rows(results, terms.size() / results);
+    return slides && !(are_rows && ending::operands == 0);
   }
 };
 
