@@ -54,7 +54,7 @@ TEST(emulated_reductions, statistics_of_different_rows_take_stages) {
   static_assert(!vf::detail::uses_statistics<of_two_ranks>);
 }
 
-TEST(emulated_reductions, only_windows_that_share_terms_or_are_few_take_tiles) {
+TEST(emulated_reductions, only_windows_that_share_many_terms_or_are_few_take_tiles) {
   using namespace vf::detail;
   const auto takes_tiles = [](index_t side, index_t step) {
     const auto x = stand_in_for<float, vf::host>(vf::index<2>{side, side});
@@ -62,8 +62,8 @@ TEST(emulated_reductions, only_windows_that_share_terms_or_are_few_take_tiles) {
     using job_type = window_job<vf::host, std::remove_const_t<decltype(terms)>, finding_max<float>>;
     return job_type(nullptr, terms, {false, false, true, true}, {}, {}, {}).plan != nullptr;
   };
-  EXPECT_TRUE(takes_tiles(900, 2));
-  EXPECT_FALSE(takes_tiles(900, 3));
+  EXPECT_TRUE(takes_tiles(900, 1));
+  EXPECT_FALSE(takes_tiles(900, 2));
   EXPECT_TRUE(takes_tiles(90, 3));
 }
 

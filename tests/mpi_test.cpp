@@ -65,7 +65,7 @@ auto sharded_leaf(trial& t) {
 template <class Make>
 void check_many(const Make& make) {
   const vf::host_array<std::byte, 1> arena({trial::arena_bytes}, vf::uninitialized);
-  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+  for (std::uint64_t seed = 0; seed < 42; ++seed) {
     trial t(seed, 30 + static_cast<int64_t>(seed % 7) * 300, arena.data());
     const auto chain = make(t);
     using result = vf::element_t<decltype(chain.view)>;

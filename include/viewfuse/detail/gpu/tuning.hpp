@@ -159,6 +159,10 @@ struct window_tuning {
   index_t most_streaming_bytes = 40'000;
   index_t least_tile_area = 8;  ///< in windows; a block may take more shared memory to have so much
   double waiting_blocks = 2;
+
+  // For windows of wide elements that overlap, to be taken as plain rows.
+  index_t most_row_readers = 4;  ///< windows that read one element
+  index_t most_shared_row_terms = 16;
 };
 
 /// None is read from the GPU, so that a sum is rounded alike on all of them.

@@ -61,7 +61,7 @@ class row_share {
   /// Single elements keep few bytes in flight, so L2 is asked for the whole share at once.
   __device__ __forceinline__ void prefetch() const {
     constexpr int lanes = lanes_a_sector<Task>;
-    if (Width > 1 || plan_.prefetched_inputs == 0) return;
+    if (plan_.prefetched_inputs == 0) return;
     VF_UNROLL_BY(1)
     for (int move = thread_number() % lanes; move < moves_; move += lanes)
       prefetch_inputs<Task>(plan_.prefetched_inputs, [&](std::size_t c) { return address_after(c, move); });
@@ -186,7 +186,7 @@ struct statistics_kernel {
     // Spare teams take the last row again, as all threads must reach the barriers.
     row_share<Task, Width> own(task, locator, plan, lesser(row, rows - 1), lane);
     wait_for_previous_kernel();
-    own.prefetch();
+    if constexpr (Width == 1) own.prefetch();
     own.keep_read(shared + team_shared_bytes);
     own.find_statistics(team);
     team.stop_reading();

@@ -102,10 +102,13 @@ VF_PLANNER gpu_plan plan_program(const outline& o, const gpu_request& request) {
   const walk_choice walks = walker::choose(l, axes, request.facts.walk, request.gpu);
 
   if constexpr (HasSlabs) {
-    if (l.folded.exact && !walks.walk.in_packets) {
-      const slab_choice slabs = slab_shaper<>::choose(l, axes, short_fold<C>::capacity, request.gpu);
+    // Merged with a faster axis, one that a stencil reaches along has it reach too far for a slab.
+    for (const axis_list tried : {axis_list(axes), axis_list(l.folded.axes)}) {
+      if (!l.folded.exact || walks.walk.in_packets) break;
+      const slab_choice slabs = slab_shaper<>::choose(l, tried, short_fold<C>::capacity, request.gpu);
       if (slabs.plan.blocks > 0 && request.gpu.slab_weight * slabs.cost <= cost_to_beat(l, slabs.plan))
         return plan_slabs<C>(l, slabs);
+      if (axes.size() == l.folded.axes.size()) break;
     }
   }
   if constexpr (HasGrids) {

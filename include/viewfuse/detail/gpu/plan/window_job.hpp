@@ -171,19 +171,25 @@ class window_job {
       if (!add_term_axis(parent_axes, own)) return false;
     }
     bool slides = false;
-    bool share_terms = false;
+    index_t readers = 1;  // windows, of an element
     for (index_t a = 0; a < std::ssize(windows_.origin); ++a) {
       windows_along& own = parent_axes[a];
       own.first = windows_.origin[a];
       if (own.terms > 1 && own.weight_step != 0) return false;  // a thread's windows share each weight
       if (own.terms == 1 || own.count == 1) continue;
       slides = true;
-      share_terms |= magnitude(own.step) < own.terms * magnitude(own.spacing);
+      readers *= ceil_div(own.terms * magnitude(own.spacing), greater<index_t>(magnitude(own.step), 1));
     }
-    // Windows that share no terms may be plain rows, which the threadwise kernel reads without a copy.
-    const index_t results = size_of(collapsed(terms.shape(), is_reduced));
-    const bool are_rows = is_strided<Terms> && !share_terms && are_many_rows(results, terms.size() / results);
-    return slides && !(are_rows && ending::operands == 0);
+    return slides && !are_plain_rows(size_of(collapsed(terms.shape(), is_reduced)), terms.size(), readers);
+  }
+
+  /// Whether the windows share so few terms that the threadwise kernel is faster, which reads them without a copy.
+  static bool are_plain_rows(index_t windows, index_t all_terms, index_t readers) {
+    constexpr window_tuning tuned;
+    const index_t terms = all_terms / windows;
+    const bool may_share = sizeof(element_t<Terms>) >= sizeof(float) && terms <= tuned.most_shared_row_terms;
+    return is_strided<Terms> && ending::operands == 0 && are_many_rows(windows, terms) &&
+           readers <= (may_share ? tuned.most_row_readers : 1);
   }
 };
 
