@@ -98,8 +98,8 @@ struct formula {
   [[nodiscard, gnu::noinline]] bool differ_by_constant(const linear_sum& s, const linear_sum& t) const {
     if (s.count != t.count) return false;
     for (int k = 0; k < s.count; ++k) {
-      const summand& ours = parts_of(s)[k];
-      const summand& theirs = parts_of(t)[k];
+      const summand ours = parts_of(s)[k];
+      const summand theirs = parts_of(t)[k];
       if (ours.variable != theirs.variable || ours.factor != theirs.factor) return false;
     }
     return true;

@@ -132,7 +132,7 @@ class route {
   [[nodiscard]] cell dense_cell(const box& b) const {
     cell found{.bytes = memory.size};
     for (; found.axes + 1 < rank; found.bytes *= shape[found.axes++]) {
-      const leg& s = along(found.axes)[0];
+      const leg s = along(found.axes)[0];
       const bool whole = lesser(b.extent[found.axes], s.end) == shape[found.axes];
       if (!whole || s.slope != found.bytes || s.filled != 0) break;
       found.offset += s.offset;

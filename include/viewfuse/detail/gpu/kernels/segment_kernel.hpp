@@ -112,6 +112,7 @@ struct segment_kernel {
       if constexpr (decltype(task.program)::fills == 0) start.filled = 0;  // tests would keep loads from overlapping
       const auto run = static_cast<int>(lesser<index_t>(start.run, length - done));
       const int packets = ((run - 1) >> log_spacing) + 1;
+      if constexpr (Width == 1 && Task::inputs > 2) prefetch(task, pass, start, packets, lane);
       totals.add(start, packets, log_spacing, pass.still_inputs);
       output = start.offset[0];
       done += packets << log_spacing;
@@ -132,6 +133,18 @@ struct segment_kernel {
   }
 
  private:
+  /// Inputs that read the same memory leave few bytes in flight. So each lane asks L2 for other moves of its run.
+  __device__ __forceinline__ static void prefetch(const Task& task, const segment_pass& pass,
+                                                  const place<Task::channel_count>& start, int moves, int lane) {
+    if (pass.prefetched_inputs == 0) return;
+    VF_UNROLL_BY(1)
+    for (int move = lane; move < moves; move += 1 << pass.log_team) {
+      prefetch_inputs<Task>(pass.prefetched_inputs, [&](std::size_t c) {
+        return task.addresses[c] + start.offset[c] + start.slope[c] * (move << pass.log_team);
+      });
+    }
+  }
+
   /// Only lane 0 gets it.
   template <class Op>
   __device__ __forceinline__ static auto total_of_team(const packet_totals<Task, Target, Width>& own, const Op& op,

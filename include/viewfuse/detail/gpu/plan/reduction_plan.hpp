@@ -5,6 +5,7 @@
 
 #include <viewfuse/detail/gpu/plan/gpu_facts.hpp>
 #include <viewfuse/detail/gpu/plan/packet_check.hpp>
+#include <viewfuse/detail/gpu/plan/reuse.hpp>
 #include <viewfuse/detail/lower/lookups.hpp>
 
 namespace viewfuse::detail {
@@ -60,6 +61,8 @@ struct segment_pass {
   int log_packet_positions = 0;    ///< along a stripe
   index_t output_step = 0;         ///< within a packet
   std::uint32_t still_inputs = 0;  ///< bit k: input k is the same all through a packet
+
+  std::uint64_t prefetched_inputs = 0;  ///< a bit for each
 };
 
 /// The step between the outputs along an axis; 0 if that varies.
@@ -157,6 +160,9 @@ class segment_planner {
     const index_t lanes = lanes_reduce_ ? clamped(size_of(axis_list(axes.reduced)) / least_share, 1, warp_threads) : 1;
     pass.log_stripe_lanes = pass.log_team = floor_log2(lanes);
     pass.log_packet_positions = floor_log2(packet_terms_);
+    if (axes.side_by_side > 1 || pass.in_packets) return;
+    const folded_axes all = joined_lists(axes.reduced, axes.kept);
+    pass.prefetched_inputs = stencil_finder(layout_, all).first_inputs();
   }
 
   void cut_segments() {

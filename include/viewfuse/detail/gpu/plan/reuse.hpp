@@ -29,6 +29,14 @@ class stencil_finder {
            first_alike_[c] == c;
   }
 
+  /// A bit for each input that does.
+  [[nodiscard]] std::uint64_t first_inputs() const {
+    std::uint64_t found = 0;
+    for (index_t k = 0; k < lesser<index_t>(layout_.channels() - layout_.outputs, input_bits); ++k)
+      found |= std::uint64_t{starts_stencil(layout_.outputs + k)} << k;
+    return found;
+  }
+
   /// How many positions along an axis the reads of a stencil span, less one.
   [[nodiscard]] VF_PLANNER index_t depth(index_t first, index_t axis) const {
     interval distances;
