@@ -110,7 +110,7 @@ struct grid_tuning {
   index_t short_walk = 4;  ///< walks by formula of fewer moves give way to a grid
   index_t least_rows = 8;  ///< of a block
   index_t least_columns = 96;
-  index_t less_room_percent = 80;
+  index_t less_room_percent = 80;  ///< more axes become columns if blocks then need so much of the threads
   index_t most_rounds = 4;
   index_t least_waves = 3;  ///< of blocks; with fewer, the last leaves much of the GPU idle
   index_t blocks_a_multiprocessor = 4;

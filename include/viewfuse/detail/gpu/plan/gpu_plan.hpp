@@ -102,7 +102,7 @@ VF_PLANNER gpu_plan plan_program(const outline& o, const gpu_request& request) {
   const walk_choice walks = walker::choose(l, axes, request.facts.walk, request.gpu);
 
   if constexpr (HasSlabs) {
-    // Merged with a faster axis, one that a stencil reaches along has it reach too far for a slab.
+    // Merging can turn a stencil's step along one axis into many steps along another, too many for a slab to hold.
     for (const axis_list tried : {axis_list(axes), axis_list(l.folded.axes)}) {
       if (!l.folded.exact || walks.walk.in_packets) break;
       const slab_choice slabs = slab_shaper<>::choose(l, tried, short_fold<C>::capacity, request.gpu);

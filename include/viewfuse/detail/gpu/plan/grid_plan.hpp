@@ -9,8 +9,8 @@ namespace viewfuse::detail {
 struct grid_plan {
   static constexpr int most_columns = block_threads - warp_threads;
   static constexpr int batch = 4;  ///< rows that a thread evaluates together
-  static constexpr int round_rows =
-      warp_threads - batch;  ///< that a warp locates at once: whole batches, with a lane to spare
+  /// A block takes its rows in *rounds* of so many, which one warp locates: whole batches, with a lane to spare.
+  static constexpr int round_rows = warp_threads - batch;
 
   axis_group columns;
   axis_group rows;
