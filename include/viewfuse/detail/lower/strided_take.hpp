@@ -3,10 +3,10 @@
 // here are borrowed.
 #pragma once
 
+#include <viewfuse/detail/core/weighted_positions.hpp>
 #include <viewfuse/detail/lower/indirect.hpp>
 #include <viewfuse/detail/lower/strided.hpp>
 #include <viewfuse/detail/lower/table_read.hpp>
-#include <viewfuse/views/positions.hpp>
 
 namespace viewfuse::detail {
 
