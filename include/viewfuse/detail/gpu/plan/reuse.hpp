@@ -18,7 +18,7 @@ class stencil_finder {
     inside_ = trace(l.addresses, all_axes, sample).lines;
     for (index_t c = 0; c < l.channels(); ++c) {
       index_t first = lesser(c, l.outputs);
-      while (first < c && !(first_alike_[first] == first && share_stencil(first, c))) ++first;
+      while (first < c && (first_alike_[first] != first || !share_stencil(first, c))) ++first;
       first_alike_.push_back(first);
     }
   }
@@ -91,7 +91,7 @@ VF_PLANNER inline std::uint64_t large_reads(const layout& l) {
   constexpr index_t least_share = 4;  // of the largest
   const index_t largest = l.operands[l.largest_input()].span.size();
   std::uint64_t found = 0;
-  for (index_t c = l.outputs; c < lesser<index_t>(l.channels(), l.outputs + input_bits); ++c) {
+  for (index_t c = l.outputs; c < lesser<index_t>(l.channels(), l.outputs + index_t{input_bits}); ++c) {
     const operand& own = l.operands[c];
     bool is_wanted = own.size > 0 && own.span.size() * least_share >= largest;
     for (index_t earlier = l.outputs; earlier < c; ++earlier) is_wanted &= l.operands[earlier].read != own.read;
