@@ -36,8 +36,9 @@ class planned_programs {
   }
 
   /// The weights depend on the last two axes alone. A grid has tables of them if both axes are its columns, or if the
-  /// last weight depends on one of them only.
+  /// last weight depends on one of them only. Planes too small for a grid are walked along, with steady counters.
   void weights_of_positions() {
+    check_weights({4000, 8, 10}, 8, "along axis 0");
     check_weights({9, 70, 260}, 70, "columns over axes (1, 2)");
     check_weights({3, 70, 440}, 70, "columns over axes (2)");
     check_weights({3, 70, 440}, 1, "columns over axes (2)");
